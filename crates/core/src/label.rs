@@ -1,0 +1,94 @@
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
+use serde_json::Value;
+
+/// What a model's labels are, which decides what counts as a correct one.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Labels {
+    /// Any text, such as a method's name.
+    #[default]
+    Open,
+    /// These names, in the order of their class indices.
+    Classes(Vec<String>),
+    /// The query that the code matches best.
+    Queries,
+}
+
+impl Labels {
+    /// Whether `predicted` is right, given a dataset's label and query. `None` where the label means nothing to the model.
+    pub fn judge(&self, predicted: &str, label: &str, query: Option<&str>) -> Option<bool> {
+        self.expected(label, query).map(|expected| canonical_label(&expected) == canonical_label(predicted))
+    }
+
+    /// The dataset's label in the model's own spelling. A name wins over a class index.
+    pub fn expected(&self, label: &str, query: Option<&str>) -> Option<String> {
+        let canonical = canonical_label(label);
+        match self {
+            Self::Open => Some(canonical),
+            Self::Queries => query.filter(|_| canonical == "1").map(str::to_owned),
+            Self::Classes(names) => names
+                .iter()
+                .find(|name| *name == label)
+                .or_else(|| names.iter().find(|name| canonical_label(name).eq_ignore_ascii_case(&canonical)))
+                .or_else(|| names.get(canonical.parse::<usize>().ok()?))
+                .cloned(),
+        }
+    }
+}
+
+/// One spelling for the ways in which people write a class: `1`, `1.0`, `1,0` and `TRUE` all give "1".
+pub fn canonical_label(label: &str) -> String {
+    let label = label.trim();
+    if label.eq_ignore_ascii_case("true") {
+        return "1".into();
+    }
+    if label.eq_ignore_ascii_case("false") {
+        return "0".into();
+    }
+    match label.split_once(['.', ',']) {
+        Some((whole, zeros)) if whole.parse::<i64>().is_ok() && zeros.bytes().all(|digit| digit == b'0') => {
+            whole.into()
+        }
+        _ => label.into(),
+    }
+}
+
+/// Reads a label that is written as text, a whole number or a boolean.
+pub fn deserialize_label<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    match Value::deserialize(input)? {
+        Value::Null => Ok(None),
+        Value::String(text) => Ok(Some(text)),
+        value @ (Value::Number(_) | Value::Bool(_)) => Ok(Some(canonical_label(&value.to_string()))),
+        _ => Err(D::Error::custom("expected a label: text or a class index")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn classes(names: &[&str]) -> Labels {
+        Labels::Classes(names.iter().map(|&name| name.into()).collect())
+    }
+
+    #[test]
+    fn a_label_matches_by_name_or_by_class_index() {
+        let labels = classes(&["safe", "vulnerable"]);
+        for label in ["vulnerable", "Vulnerable", "1", "1.0", "TRUE"] {
+            assert_eq!(labels.judge("vulnerable", label, None), Some(true), "{label}");
+            assert_eq!(labels.judge("safe", label, None), Some(false), "{label}");
+        }
+    }
+
+    #[test]
+    fn a_name_wins_over_an_index() {
+        assert_eq!(classes(&["1", "0"]).expected("1", None).as_deref(), Some("1"));
+    }
+
+    #[test]
+    fn a_label_that_the_model_lacks_is_unknown_and_not_wrong() {
+        assert_eq!(classes(&["LABEL_0", "LABEL_1"]).judge("LABEL_1", "buggy", None), None);
+        assert_eq!(Labels::Queries.judge("sort", "0", Some("sort")), None);
+        assert_eq!(Labels::Queries.judge("sort", "1", Some("sort")), Some(true));
+    }
+}

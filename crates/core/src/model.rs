@@ -1,0 +1,96 @@
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use crate::{Labels, UnitIndex, excerpt};
+
+/// One program for the model to judge: a sample's original, or a candidate.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Query<'a> {
+    pub sample: &'a str,
+    /// The kept units, rendered.
+    pub code: &'a str,
+    /// The text of each kept unit.
+    pub units: Vec<&'a str>,
+    /// The original index of each kept unit, ascending.
+    pub kept: &'a [UnitIndex],
+    pub query: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub pinned: &'a [UnitIndex],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub candidates: &'a [UnitIndex],
+    /// The original function's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<&'a str>,
+    /// The label that the model gave the original.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<&'a str>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Prediction {
+    pub label: String,
+    /// The model's confidence in `label`.
+    pub score: f64,
+    /// The model's confidence in the query's `target`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target_score: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Answer {
+    Prediction(Prediction),
+    /// "I cannot read this input". Never a failure of the model itself, which is an `Err`.
+    Invalid {
+        #[serde(rename = "invalid")]
+        reason: String,
+        /// For an overlong input, the number of leading units that would fit.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        fits: Option<u32>,
+    },
+}
+
+impl Answer {
+    pub fn invalid(reason: impl Into<String>) -> Self {
+        Self::Invalid { reason: reason.into(), fits: None }
+    }
+}
+
+/// A batch of queries in, answers out. A model never truncates its input.
+pub trait Model {
+    /// One answer for each query, in order.
+    fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>>;
+
+    fn labels(&self) -> Labels {
+        Labels::Open
+    }
+}
+
+/// Asks a model, and turns an impossible answer into an error, so that it can never pass for a verdict.
+pub fn ask(model: &mut dyn Model, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
+    if queries.is_empty() {
+        return Ok(Vec::new());
+    }
+    let answers = model.answer(queries)?;
+    Answer::check(queries, &answers)?;
+    Ok(answers)
+}
+
+impl Answer {
+    /// Checks that there is one answer for each query, and that every score is a probability.
+    pub fn check(queries: &[Query<'_>], answers: &[Self]) -> Result<()> {
+        let (asked, answered) = (queries.len(), answers.len());
+        ensure!(asked == answered, "the model gave {answered} answers to {asked} queries; it must give one for each");
+        for (query, answer) in queries.iter().zip(answers) {
+            let Self::Prediction(prediction) = answer else { continue };
+            for score in [prediction.score].into_iter().chain(prediction.target_score) {
+                ensure!(
+                    (0.0..=1.0).contains(&score),
+                    "the model gave the score {score} for sample {}; a score must be a probability in 0..1",
+                    excerpt(query.sample, 200)
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,19 @@
+//! Reducers as state machines over indices: take a candidate, give a verdict.
+//!
+//! A reducer never sees text and never calls anything, so a caller can park thousands of them, each at the
+//! point where it needs the model, and fill a batch from all of them. The cost is that a reducer may offer
+//! the same set twice; remembering verdicts is the caller's job.
+
+mod ddmin;
+
+pub use ddmin::Ddmin;
+
+/// A search for a small set of units that keeps the model's label.
+pub trait Reducer: Send {
+    /// The units to try next, ascending and never empty, or `None` when the search is over.
+    /// Each candidate must get its [`verdict`](Self::verdict) before the next is asked for.
+    fn candidate(&mut self) -> Option<Vec<u32>>;
+
+    /// Says whether the last candidate kept the label.
+    fn verdict(&mut self, accepted: bool);
+}

@@ -1,0 +1,39 @@
+use super::Language;
+use crate::screens;
+
+#[rustfmt::skip]
+pub(super) static JAVA: Language = Language {
+    name: "java",
+    aliases: &[],
+    extensions: &["java"],
+    grammar: || tree_sitter_java::LANGUAGE.into(),
+    wrappers: &[("class W {\n", "\n}"), ("", "\n")],
+    screen: Some(screens::java),
+    line_comment: "//",
+    indentation_matters: false,
+    control_words: &[
+        "if", "else", "for", "while", "do", "switch", "case", "break", "continue", "return", "try", "catch", "finally",
+        "throw",
+    ],
+    keywords: &[
+        "abstract", "assert", "class", "const", "default", "enum", "extends", "final", "goto", "implements", "import",
+        "instanceof", "interface", "native", "new", "package", "private", "protected", "public", "static", "strictfp",
+        "super", "synchronized", "this", "throws", "transient", "volatile",
+    ],
+    type_words: &["boolean", "byte", "char", "double", "float", "int", "long", "short", "void"],
+    literal_words: &["true", "false", "null"],
+    capitalised_types: true,
+    literals: &[
+        "string_literal", "character_literal", "decimal_integer_literal", "hex_integer_literal",
+        "octal_integer_literal", "binary_integer_literal", "decimal_floating_point_literal",
+        "hex_floating_point_literal",
+    ],
+    types: &["type_identifier"],
+    annotations: &["annotation", "marker_annotation"],
+    generics: &["type_arguments", "type_parameters"],
+    functions: &["method_declaration", "constructor_declaration"],
+    classes: &["class_declaration", "interface_declaration", "enum_declaration", "record_declaration"],
+    holders: &[],
+    preamble: &[],
+    doubtful: &["compact_constructor_declaration", "template_expression"],
+};

@@ -1,0 +1,25 @@
+//! Languages as data: units, categories, rendering and the gate.
+//!
+//! A [`Program`] is an immutable original, and a candidate is a list of its unit indices. A language is a
+//! tree-sitter grammar and one table, so nothing outside `languages/` and `screens/` names a language. The cost is
+//! that categories are syntactic: no name is resolved, and no macro is expanded.
+
+mod category;
+mod functions;
+mod gate;
+mod languages;
+mod lexemes;
+mod parser;
+mod program;
+mod render;
+mod screens;
+mod split;
+
+pub use functions::{Function, functions};
+pub use gate::Gatekeeper;
+pub use languages::Language;
+pub use program::Program;
+pub use split::{MAX_CODE_BYTES, MAX_NESTING, MAX_UNITS};
+
+#[cfg(test)]
+mod tests;

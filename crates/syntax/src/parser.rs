@@ -1,0 +1,111 @@
+//! Parsing a sample inside its wrapper, and walking the tree.
+
+use std::cell::RefCell;
+use std::ops::{ControlFlow, Range};
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+use crate::Language;
+
+/// Error recovery can take minutes on garbage. The budget counts the parser's progress reports (one for each 100
+/// operations), not seconds, so that the same sample is refused on every machine.
+const MAX_PROGRESS_REPORTS: usize = 50_000;
+
+thread_local! {
+    static PARSER: RefCell<(Parser, &'static str)> = RefCell::new((Parser::new(), ""));
+}
+
+pub(crate) type Wrapper = (&'static str, &'static str);
+
+/// The tree of a sample inside a wrapper.
+pub(crate) struct Parsed {
+    pub(crate) tree: Tree,
+    pub(crate) text: String,
+    /// Where the sample lies in `text`.
+    pub(crate) inner: Range<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum OnError {
+    Stop,
+    Recover,
+}
+
+impl Parsed {
+    /// The tree of valid code, and `None` as soon as the screen or the parser finds an error.
+    pub(crate) fn valid(language: &Language, wrapper: Wrapper, code: &str, screened: bool) -> Option<Self> {
+        let text = [wrapper.0, code, wrapper.1].concat();
+        if screened && language.screen.is_some_and(|screen| !screen(&text)) {
+            return None;
+        }
+        let tree = parse(language, &text, OnError::Stop).filter(|tree| !tree.root_node().has_error())?;
+        // Code such as `} class X {` parses only by breaking out of its wrapper.
+        let stays_inside = wrapper.0.is_empty() || tree.root_node().child_count() == 1;
+        stays_inside.then(|| Self { tree, text, inner: wrapper.0.len()..wrapper.0.len() + code.len() })
+    }
+
+    /// The best tree that there is, errors and all. `None` only when the parser runs past its budget.
+    pub(crate) fn best(language: &Language, code: &str) -> Option<Self> {
+        let recovered = |&(before, after): &Wrapper| {
+            let text = [before, code, after].concat();
+            let tree = parse(language, &text, OnError::Recover)?;
+            Some(Self { tree, text, inner: before.len()..before.len() + code.len() })
+        };
+        let first = recovered(&language.wrappers[0])?;
+        if !first.tree.root_node().has_error() {
+            return Some(first);
+        }
+        language.wrappers[1..].iter().find_map(|&wrapper| Self::valid(language, wrapper, code, false)).or(Some(first))
+    }
+
+    pub(crate) fn text_of(&self, node: Node<'_>) -> &str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+
+    pub(crate) fn is_in_sample(&self, node: Node<'_>) -> bool {
+        self.inner.contains(&node.start_byte())
+    }
+
+    /// Visits nodes in source order, each with its ancestors, and enters those for which `visit` says so.
+    /// It does not recurse, so a deep tree cannot overflow the stack.
+    pub(crate) fn walk<'tree>(&'tree self, mut visit: impl FnMut(Node<'tree>, &[Node<'tree>]) -> bool) {
+        let mut cursor = self.tree.walk();
+        let mut ancestors = Vec::new();
+        loop {
+            let node = cursor.node();
+            if visit(node, &ancestors) && cursor.goto_first_child() {
+                ancestors.push(node);
+                continue;
+            }
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return;
+                }
+                ancestors.pop();
+            }
+        }
+    }
+}
+
+fn parse(language: &Language, text: &str, on_error: OnError) -> Option<Tree> {
+    PARSER.with_borrow_mut(|(parser, loaded)| {
+        if *loaded != language.name {
+            parser.set_language(&(language.grammar)()).expect("the grammars are built with this tree-sitter");
+            *loaded = language.name;
+        }
+        let mut reports = 0;
+        let mut progress = |state: &ParseState| {
+            reports += 1;
+            let stop = reports > MAX_PROGRESS_REPORTS || (on_error == OnError::Stop && state.has_error());
+            if stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let options = ParseOptions::new().progress_callback(&mut progress);
+        let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
+        let tree = parser.parse_with_options(&mut read, None, Some(options));
+        if tree.is_none() {
+            // A halted parser would resume, with the next text.
+            parser.reset();
+        }
+        tree
+    })
+}

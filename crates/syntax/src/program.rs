@@ -1,0 +1,61 @@
+use anyhow::{Result, ensure};
+use distract_core::{Scheme, Unit, UnitIndex};
+
+use crate::Language;
+
+/// A sample split into units.
+#[derive(Debug, Clone)]
+pub struct Program {
+    pub(crate) language: &'static Language,
+    pub(crate) scheme: Scheme,
+    pub(crate) source: String,
+    pub(crate) units: Vec<Unit>,
+}
+
+impl Program {
+    /// A program whose units were split earlier, perhaps by another tool.
+    pub fn from_units(language: &'static Language, scheme: Scheme, source: String, units: Vec<Unit>) -> Result<Self> {
+        let mut covered = 0;
+        for (index, unit) in units.iter().enumerate() {
+            ensure!(
+                unit.start >= covered && source.get(unit.range()) == Some(&unit.text),
+                "unit {index} is not bytes {}..{} of the source, or overlaps the unit before it",
+                unit.start,
+                unit.end
+            );
+            covered = unit.end;
+        }
+        let program = Self { language, scheme, source, units };
+        ensure!(
+            program.units.is_empty() || program.render(&program.all()) == program.source,
+            "its {scheme} units do not give back its source"
+        );
+        Ok(program)
+    }
+
+    pub fn language(&self) -> &'static Language {
+        self.language
+    }
+
+    /// The text that the units' spans refer to: the sample's code, or its given tokens joined by one space.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub fn units(&self) -> &[Unit] {
+        &self.units
+    }
+
+    pub fn into_parts(self) -> (String, Vec<Unit>) {
+        (self.source, self.units)
+    }
+
+    /// The candidate that keeps everything.
+    pub fn all(&self) -> Vec<UnitIndex> {
+        (0..self.units.len() as UnitIndex).collect()
+    }
+
+    pub fn texts(&self, kept: &[UnitIndex]) -> Vec<&str> {
+        kept.iter().map(|&index| self.units[index as usize].text.as_str()).collect()
+    }
+}

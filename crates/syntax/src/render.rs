@@ -1,0 +1,113 @@
+//! Candidates as text.
+
+use std::ops::Range;
+
+use distract_core::{Category, Scheme, Unit, UnitIndex};
+
+use crate::lexemes::is_word;
+use crate::{Language, Program};
+
+/// How the GREAT dataset spells Python's layout.
+pub(crate) const LAYOUT_TOKENS: [&str; 3] = ["#NEWLINE#", "#INDENT#", "#UNINDENT#"];
+
+impl Program {
+    /// The text that the model sees for a candidate. `kept` is ascending.
+    pub fn render(&self, kept: &[UnitIndex]) -> String {
+        match self.scheme {
+            Scheme::Token => self.render_tokens(kept),
+            Scheme::Given => self.texts(kept).join(" "),
+            Scheme::Letters | Scheme::Char | Scheme::Line => self.texts(kept).concat(),
+        }
+    }
+
+    /// The text that the gate sees: the same, except that given tokens get their line breaks back.
+    pub fn render_for_parser(&self, kept: &[UnitIndex]) -> String {
+        match self.scheme {
+            Scheme::Given => lay_out(self.language, self.texts(kept).into_iter()).0,
+            _ => self.render(kept),
+        }
+    }
+
+    fn render_tokens(&self, kept: &[UnitIndex]) -> String {
+        let mut text = String::with_capacity(self.source.len());
+        let mut previous: Option<usize> = None;
+        for index in kept.iter().map(|&index| index as usize) {
+            text.push_str(match previous {
+                None if index == 0 => self.gap_before(0),
+                None if self.language.indentation_matters => self.indentation(index),
+                None => "",
+                Some(previous) if previous + 1 == index => self.gap_before(index),
+                Some(previous) => self.bridge(previous, index),
+            });
+            text.push_str(&self.units[index].text);
+            previous = Some(index);
+        }
+        if previous.is_some_and(|last| last + 1 == self.units.len()) {
+            text.push_str(self.gap_before(self.units.len()));
+        }
+        text
+    }
+
+    fn gap_before(&self, index: usize) -> &str {
+        let start = index.checked_sub(1).map_or(0, |previous| self.units[previous].end as usize);
+        &self.source[start..self.units.get(index).map_or(self.source.len(), |unit| unit.start as usize)]
+    }
+
+    /// The whitespace between two units whose neighbours were removed. The last line break wins: it ends any line
+    /// comment, and gives the right unit the indentation of its own line.
+    fn bridge(&self, left: usize, right: usize) -> &str {
+        let gaps = || (left + 1..=right).rev().map(|index| self.gap_before(index));
+        gaps()
+            .find(|gap| breaks_line(gap))
+            .or_else(|| gaps().find(|gap| !gap.is_empty()))
+            .unwrap_or_else(|| if would_fuse(&self.units[left], &self.units[right]) { " " } else { "" })
+    }
+
+    fn indentation(&self, index: usize) -> &str {
+        let gap = (1..=index).rev().map(|index| self.gap_before(index)).find(|gap| breaks_line(gap));
+        gap.unwrap_or(self.gap_before(0)).rsplit('\n').next().unwrap_or_default()
+    }
+}
+
+/// A line break after a backslash continues its line.
+fn breaks_line(gap: &str) -> bool {
+    gap.split_inclusive(['\n']).any(|line| line.ends_with(['\n', '\r']) && !line.trim_end().ends_with('\\'))
+}
+
+/// Whether two units could be read as something else when they touch. A space is added only then, because a
+/// subword tokenizer gives ` x` and `x` different ids, and the difference could pass for a distractor.
+fn would_fuse(left: &Unit, right: &Unit) -> bool {
+    let (Some(last), Some(first)) = (left.text.chars().next_back(), right.text.chars().next()) else { return false };
+    let separates = |character| matches!(character, '(' | ')' | '[' | ']' | '{' | '}' | ',' | ';');
+    let wordlike = |character| is_word(character) || matches!(character, '"' | '\'' | '`' | '\\' | '#' | '@');
+    if separates(last) || separates(first) {
+        return last == '[' && first == '[';
+    }
+    // A number can go on with a dot or an exponent's sign, and a regular expression with flags.
+    let is_number = left.category == Category::Literal && !matches!(last, '"' | '\'' | '`');
+    let continues_literal = is_number && (wordlike(first) || first == '.' || matches!(last, 'e' | 'E' | 'p' | 'P'));
+    wordlike(last) == wordlike(first) || continues_literal || (last == '.' && first.is_ascii_digit())
+}
+
+/// Given tokens as source text, with the place of each.
+pub(crate) fn lay_out<'a>(language: &Language, tokens: impl Iterator<Item = &'a str>) -> (String, Vec<Range<usize>>) {
+    let [newline, indent, unindent] = LAYOUT_TOKENS;
+    let (mut text, mut ranges, mut depth) = (String::new(), Vec::new(), 0usize);
+    for token in tokens {
+        let is_layout = LAYOUT_TOKENS.contains(&token);
+        if !is_layout {
+            let at_line_start = text.is_empty() || text.ends_with('\n');
+            text.extend(std::iter::repeat_n(' ', if at_line_start { depth } else { 1 }));
+            text.push_str(token);
+        }
+        ranges.push(text.len() - if is_layout { 0 } else { token.len() }..text.len());
+        if token == indent {
+            depth += 1;
+        } else if token == unindent {
+            depth = depth.saturating_sub(1);
+        } else if token == newline || token.starts_with(language.line_comment) {
+            text.push('\n');
+        }
+    }
+    (text, ranges)
+}
