@@ -1,1 +1,41 @@
+//! The command line: arguments in, tables and messages out. Here the pipeline meets the models.
+//!
+//! Results go to stdout, and progress and warnings to stderr. The exit code is 0 on success, 2 for a wrong call or
+//! manifest, and 1 otherwise.
 
+mod arguments;
+mod backend;
+mod commands;
+mod progress;
+mod summary;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+use distract_pipeline::ManifestError;
+pub use distract_store::Stage;
+
+use crate::arguments::{Arguments, StageArguments};
+
+/// The `distract` program.
+pub fn main() -> ExitCode {
+    exit(commands::dispatch(Arguments::parse().command))
+}
+
+/// One stage as a program of its own.
+pub fn stage_main(stage: Stage) -> ExitCode {
+    let about = Arguments::command().find_subcommand(stage.as_str()).and_then(|command| command.get_about().cloned());
+    let command = StageArguments::command().name(format!("distract-{stage}")).about(about.unwrap_or_default());
+    let arguments = StageArguments::from_arg_matches(&command.version(env!("CARGO_PKG_VERSION")).get_matches());
+    exit(commands::stage(stage, arguments.unwrap_or_else(|error| error.exit())))
+}
+
+fn exit(result: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    writeln!(std::io::stderr(), "error: {}", progress::harmless(&format!("{error:#}"))).ok();
+    ExitCode::from(if error.is::<ManifestError>() { 2 } else { 1 })
+}

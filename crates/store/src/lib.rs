@@ -1,1 +1,22 @@
+//! The run's folder: table schemas, shards, atomic commits and fingerprints.
+//!
+//! A table is a folder of small Parquet files, one for each shard, and shard `n` of every table holds the same
+//! samples. So a stage reads and commits one shard at a time, and a file that exists is finished. The cost is many
+//! small files.
 
+mod folder;
+mod foreign;
+mod job;
+mod parquet_file;
+mod record;
+mod run;
+mod schema;
+mod tables;
+
+pub use folder::{Folder, Shard};
+pub use foreign::read_foreign;
+pub use job::{Job, Progress};
+pub use record::{FORMAT_VERSION, Inputs, StageRecord};
+pub use run::{Lock, Run, Stage};
+pub use schema::{Column, Kind, Table};
+pub use tables::{Outcome, Predicted, Recorded, Rejected, Status, Step, Tokenized};

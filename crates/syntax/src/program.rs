@@ -37,6 +37,10 @@ impl Program {
         self.language
     }
 
+    pub fn scheme(&self) -> Scheme {
+        self.scheme
+    }
+
     /// The text that the units' spans refer to: the sample's code, or its given tokens joined by one space.
     pub fn source(&self) -> &str {
         &self.source

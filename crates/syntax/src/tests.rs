@@ -139,7 +139,8 @@ fn every_sample_is_one_function() {
     for (name, code) in SAMPLES {
         let keeper = Gatekeeper::new(language(name), Gate::Function, code).unwrap_or_else(|| panic!("{name}"));
         assert!(!keeper.passes(&format!("{code}\n{code}")), "{name}");
-        assert!(!keeper.passes(&without(&tokens(name, code), &[")"])), "{name}");
+        let (before, after) = code.rsplit_once(')').unwrap();
+        assert!(!keeper.passes(&[before, after].concat()), "{name}");
     }
 }
 

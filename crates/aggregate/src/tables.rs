@@ -1,0 +1,210 @@
+//! The tables that the stage writes. `docs/results.md` describes each column.
+
+use distract_core::{Category, UnitIndex, choices};
+use distract_store::Kind::{Flag, Float, Integer, List, Text};
+use distract_store::{Column, Stage, Status, Table};
+use serde::{Deserialize, Serialize};
+
+use crate::trace::{Move, Trace, average_and_maximum};
+
+choices! {
+    /// Which way removing a distractor moves the score.
+    Direction {
+        /// It cast doubt on the prediction.
+        Increase = "increase",
+        /// The prediction leaned on it.
+        Decrease = "decrease",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SampleRow {
+    pub sample_id: String,
+    pub group: Option<String>,
+    pub predicted: Option<String>,
+    pub correct: Option<bool>,
+    pub status: Status,
+    pub ungated: bool,
+    pub clipped: bool,
+    pub units: usize,
+    pub minimal_units: usize,
+    pub steps: usize,
+    pub original_score: Option<f64>,
+    pub minimal_score: Option<f64>,
+    pub average_change: Option<f64>,
+    pub maximum_change: Option<f64>,
+    pub average_change_from_original: Option<f64>,
+    pub maximum_change_from_original: Option<f64>,
+    pub increases: u64,
+    pub decreases: u64,
+}
+
+impl Table for SampleRow {
+    const STAGE: Stage = Stage::Aggregate;
+    const NAME: &'static str = "samples";
+    const COLUMNS: &'static [Column] = &[
+        ("sample_id", Text),
+        ("group", Text),
+        ("predicted", Text),
+        ("correct", Flag),
+        ("status", Text),
+        ("ungated", Flag),
+        ("clipped", Flag),
+        ("units", Integer),
+        ("minimal_units", Integer),
+        ("steps", Integer),
+        ("original_score", Float),
+        ("minimal_score", Float),
+        ("average_change", Float),
+        ("maximum_change", Float),
+        ("average_change_from_original", Float),
+        ("maximum_change_from_original", Float),
+        ("increases", Integer),
+        ("decreases", Integer),
+    ];
+}
+
+impl SampleRow {
+    pub(crate) fn new(trace: &Trace, threshold: f64) -> Self {
+        let (changes, from_original): (Vec<f64>, Vec<f64>) =
+            trace.moves().map(|step| (step.change, step.change_from_original)).unzip();
+        let (average_change, maximum_change) = average_and_maximum(&changes).unzip();
+        let (average_change_from_original, maximum_change_from_original) = average_and_maximum(&from_original).unzip();
+        let ([increases, decreases], (units, minimal_units)) = (Direction::count(&changes, threshold), trace.sizes());
+        Self {
+            sample_id: trace.sample.sample_id.clone(),
+            group: trace.sample.group.clone(),
+            predicted: trace.prediction.label.clone(),
+            correct: trace.prediction.correct,
+            status: trace.outcome.status,
+            ungated: trace.outcome.ungated,
+            clipped: trace.outcome.clipped,
+            units,
+            minimal_units,
+            steps: changes.len(),
+            original_score: trace.steps.first().map(|step| step.score),
+            minimal_score: trace.steps.last().map(|step| step.score),
+            average_change,
+            maximum_change,
+            average_change_from_original,
+            maximum_change_from_original,
+            increases,
+            decreases,
+        }
+    }
+}
+
+/// A drastic step.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DistractorRow {
+    pub sample_id: String,
+    pub step: u32,
+    pub direction: Direction,
+    pub previous_score: f64,
+    pub score: f64,
+    pub change: f64,
+    pub change_from_original: f64,
+    pub rebound: bool,
+    pub removed: Vec<UnitIndex>,
+    pub tokens: Vec<String>,
+    pub categories: Vec<Category>,
+    pub ungated: bool,
+    pub clipped: bool,
+}
+
+impl Table for DistractorRow {
+    const STAGE: Stage = Stage::Aggregate;
+    const NAME: &'static str = "distractors";
+    const COLUMNS: &'static [Column] = &[
+        ("sample_id", Text),
+        ("step", Integer),
+        ("direction", Text),
+        ("previous_score", Float),
+        ("score", Float),
+        ("change", Float),
+        ("change_from_original", Float),
+        ("rebound", Flag),
+        ("removed", List(&Integer)),
+        ("tokens", List(&Text)),
+        ("categories", List(&Text)),
+        ("ungated", Flag),
+        ("clipped", Flag),
+    ];
+}
+
+impl DistractorRow {
+    pub(crate) fn new(trace: &Trace, step: &Move<'_>, threshold: f64) -> Option<Self> {
+        Some(Self {
+            direction: Direction::of(step.change, threshold)?,
+            sample_id: trace.sample.sample_id.clone(),
+            step: step.step.step,
+            previous_score: step.previous_score,
+            score: step.step.score,
+            change: step.change,
+            change_from_original: step.change_from_original,
+            rebound: step.is_rebound(),
+            removed: step.step.removed.clone(),
+            tokens: step.removed.iter().map(|unit| unit.text.clone()).collect(),
+            categories: step.removed.iter().map(|unit| unit.category).collect(),
+            ungated: trace.outcome.ungated,
+            clipped: trace.outcome.clipped,
+        })
+    }
+}
+
+/// How often a token, or any token of a category, was removed in a drastic step of one direction.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counts {
+    /// Units removed.
+    pub count: u64,
+    pub steps: u64,
+    pub samples: u64,
+    /// Steps that removed no other non-blank unit.
+    pub alone: u64,
+    /// The part of `count` that comes from ungated samples, and from clipped ones.
+    pub ungated: u64,
+    pub clipped: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TokenRow {
+    pub token: String,
+    pub category: Category,
+    pub direction: Direction,
+    pub rank: u64,
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+impl Table for TokenRow {
+    const STAGE: Stage = Stage::Aggregate;
+    const NAME: &'static str = "tokens";
+    const COLUMNS: &'static [Column] = &[
+        ("token", Text),
+        ("category", Text),
+        ("direction", Text),
+        ("rank", Integer),
+        ("count", Integer),
+        ("steps", Integer),
+        ("samples", Integer),
+        ("alone", Integer),
+        ("ungated", Integer),
+        ("clipped", Integer),
+    ];
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CategoryRow {
+    pub category: Category,
+    pub direction: Direction,
+    pub rank: u64,
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+impl Table for CategoryRow {
+    const STAGE: Stage = Stage::Aggregate;
+    const NAME: &'static str = "categories";
+    const COLUMNS: &'static [Column] = TokenRow::COLUMNS.split_at(1).1;
+}

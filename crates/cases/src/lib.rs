@@ -1,0 +1,104 @@
+//! A sample joined with its units, ready to be put to a model.
+//!
+//! Every stage that asks a model builds its queries here, so an original and its candidates can never be
+//! presented in two different ways.
+
+use anyhow::{Context, Result, ensure};
+use distract_core::{Gate, Query, Sample, UnitIndex, excerpt};
+use distract_store::{Run, Shard, Tokenized};
+use distract_syntax::{Language, Program};
+
+#[derive(Debug, Clone)]
+pub struct Case {
+    pub id: String,
+    pub label: Option<String>,
+    pub query: Option<String>,
+    pub default_gate: Option<Gate>,
+    pub program: Program,
+    /// Why the sample cannot be put to a model.
+    pub unusable: Option<String>,
+    name: Option<String>,
+    /// Ascending.
+    pinned: Vec<UnitIndex>,
+    candidates: Vec<UnitIndex>,
+    visible: usize,
+}
+
+impl Case {
+    pub fn load(run: &Run, shard: Shard) -> Result<Vec<Self>> {
+        let (samples, units) = (run.read::<Sample>(shard)?, run.read::<Tokenized>(shard)?);
+        ensure!(samples.len() == units.len(), "shard {} has not as many rows of units as of samples", shard.0);
+        samples.into_iter().zip(units).map(|(sample, units)| Self::new(sample, units)).collect()
+    }
+
+    pub fn new(sample: Sample, tokenized: Tokenized) -> Result<Self> {
+        let Tokenized { language, scheme, source, units, name, variables, reason, .. } = tokenized;
+        let count = units.len();
+        let blank = units.iter().all(|unit| unit.is_blank());
+        let program = Language::named(&language)
+            .and_then(|language| Program::from_units(language, scheme, source, units))
+            .with_context(|| format!("sample {}", excerpt(&sample.sample_id, 200)))?;
+        let mut pinned = [&sample.pinned[..], &variables].concat();
+        pinned.sort_unstable();
+        pinned.dedup();
+        let candidates = if sample.candidates.is_empty() { variables } else { sample.candidates };
+        let stray = pinned.iter().chain(&candidates).find(|&&index| index as usize >= count);
+        let unusable = reason
+            .or_else(|| blank.then(|| "empty".into()))
+            .or_else(|| stray.map(|index| format!("bad pin: unit {index} is pinned, but there are {count} units")));
+        Ok(Self {
+            id: sample.sample_id,
+            label: sample.label,
+            query: sample.query,
+            default_gate: sample.default_gate,
+            program,
+            unusable,
+            name: name.or(sample.name),
+            pinned,
+            candidates,
+            visible: count,
+        })
+    }
+
+    /// Freezes every unit after the first `visible`: hidden from the model, but still seen by the gate.
+    pub fn clip(&mut self, visible: u32) {
+        self.visible = self.visible.min(visible as usize);
+        self.pinned.retain(|&index| index < visible);
+        self.candidates.retain(|&index| index < visible);
+    }
+
+    pub fn is_clipped(&self) -> bool {
+        self.visible < self.program.units().len()
+    }
+
+    /// The units that the model sees of the original.
+    pub fn original(&self) -> Vec<UnitIndex> {
+        (0..self.visible as UnitIndex).collect()
+    }
+
+    /// Where each pinned unit stands among the kept ones, or `None` if one is missing.
+    pub fn pinned_positions(&self, kept: &[UnitIndex]) -> Option<Vec<usize>> {
+        self.pinned.iter().map(|index| kept.binary_search(index).ok()).collect()
+    }
+
+    /// The text that the gate sees for a candidate, frozen tail included.
+    pub fn gate_text(&self, kept: &[UnitIndex]) -> String {
+        let tail = self.visible as UnitIndex..self.program.units().len() as UnitIndex;
+        self.program.render_for_parser(&kept.iter().copied().chain(tail).collect::<Vec<_>>())
+    }
+
+    /// `code` is `kept`, rendered.
+    pub fn query<'a>(&'a self, kept: &'a [UnitIndex], code: &'a str, target: Option<&'a str>) -> Query<'a> {
+        Query {
+            sample: &self.id,
+            code,
+            units: self.program.texts(kept),
+            kept,
+            query: self.query.as_deref(),
+            pinned: &self.pinned,
+            candidates: &self.candidates,
+            name: self.name.as_deref(),
+            target,
+        }
+    }
+}

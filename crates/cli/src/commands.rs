@@ -1,0 +1,124 @@
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use distract_pipeline::{Manifest, ManifestError, Override, Stages, execute};
+use distract_store::{Progress, Run, Stage};
+use serde_json::json;
+
+use crate::arguments::{Command, RunArguments, StageArguments, Tuning};
+use crate::backend::Models;
+use crate::progress::Terminal;
+use crate::summary;
+
+pub(crate) fn dispatch(command: Command) -> Result<()> {
+    match command {
+        Command::Run(arguments) => run(arguments),
+        Command::Status { target, json } => {
+            let (manifest, run) = open(&target)?;
+            status(&manifest, &run, Stage::Aggregate, json)
+        }
+        Command::Ingest(arguments) => stage(Stage::Ingest, arguments),
+        Command::Tokenize(arguments) => stage(Stage::Tokenize, arguments),
+        Command::Infer(arguments) => stage(Stage::Infer, arguments),
+        Command::Reduce(arguments) => stage(Stage::Reduce, arguments),
+        Command::Aggregate(arguments) => stage(Stage::Aggregate, arguments),
+        Command::Serve { model, tuning } => serve(&model, tuning),
+    }
+}
+
+fn run(RunArguments { manifests, until, dry_run, out, tuning }: RunArguments) -> Result<()> {
+    use_threads(tuning.jobs)?;
+    // Every manifest is checked before the first one starts its hours of work.
+    let mut experiments: Vec<(Manifest, PathBuf)> = Vec::new();
+    for path in &manifests {
+        let manifest = Manifest::load(path, &tuning.overrides)?;
+        let folder = match &out {
+            Some(out) if manifests.len() == 1 => out.clone(),
+            parent => parent.as_deref().unwrap_or(Path::new(RUNS)).join(&manifest.name),
+        };
+        if experiments.iter().any(|(_, other)| *other == folder) {
+            bail!(ManifestError(format!(
+                "two manifests are named \"{}\"; set another name in {}",
+                manifest.name,
+                path.display()
+            )));
+        }
+        experiments.push((manifest, folder));
+    }
+    let last = until.unwrap_or(Stage::Aggregate);
+    for (manifest, folder) in experiments {
+        let run = Run::open(folder)?;
+        if dry_run {
+            status(&manifest, &run, last, false)?
+        } else {
+            run_stages(&manifest, &run, Stages::Until(last), last)?
+        }
+    }
+    Ok(())
+}
+
+const RUNS: &str = "runs";
+
+fn open(arguments: &StageArguments) -> Result<(Manifest, Run)> {
+    use_threads(arguments.tuning.jobs)?;
+    let manifest = Manifest::load(&arguments.manifest, &arguments.tuning.overrides)?;
+    let run = Run::open(arguments.out.clone().unwrap_or_else(|| Path::new(RUNS).join(&manifest.name)))?;
+    Ok((manifest, run))
+}
+
+pub(crate) fn stage(stage: Stage, arguments: StageArguments) -> Result<()> {
+    let (manifest, run) = open(&arguments)?;
+    run_stages(&manifest, &run, Stages::Only(stage), stage)
+}
+
+fn run_stages(manifest: &Manifest, run: &Run, stages: Stages, last: Stage) -> Result<()> {
+    let terminal = Terminal::new();
+    execute(manifest, run, stages, &mut Models::new(manifest, &terminal), &terminal)?;
+    let text = summary::findings(manifest, run, last, &|warning| terminal.warn(warning))?;
+    Ok(io::stdout().write_all(text.as_bytes())?)
+}
+
+fn status(manifest: &Manifest, run: &Run, last: Stage, as_json: bool) -> Result<()> {
+    let terminal = Terminal::new();
+    let mut stages = distract_pipeline::status(manifest, run, &mut Models::new(manifest, &terminal))?;
+    stages.retain(|status| status.stage <= last);
+    let text = if as_json {
+        let up_to_date = stages.iter().all(|status| status.up_to_date);
+        format!(
+            "{:#}\n",
+            json!({ "name": manifest.name, "out": run.path().to_string_lossy(), "up_to_date": up_to_date, "stages": stages })
+        )
+    } else {
+        summary::states(manifest, run, &stages)
+    };
+    Ok(io::stdout().write_all(text.as_bytes())?)
+}
+
+fn serve(source: &str, Tuning { jobs, mut overrides }: Tuning) -> Result<()> {
+    use_threads(jobs)?;
+    overrides.insert(0, Override::new("model.source", source));
+    // As a manifest's child, we are given its length like any other.
+    if let Ok(length) = std::env::var("DISTRACT_MAX_LENGTH") {
+        overrides.insert(0, Override::new("model.max_length", &length));
+    }
+    let (manifest, terminal) = (Manifest::from_overrides(&overrides)?, Terminal::new());
+    let (name, mut model) = Models::new(&manifest, &terminal).standalone()?;
+    distract_protocol::serve(model.as_mut(), name, io::stdin().lock(), io::stdout().lock())
+}
+
+/// Must come before any other thread starts.
+fn use_threads(jobs: Option<NonZeroUsize>) -> Result<()> {
+    const VARIABLE: &str = "RAYON_NUM_THREADS";
+    let inherited = || std::env::var(VARIABLE).ok()?.parse().ok();
+    let jobs =
+        jobs.or_else(inherited).or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    // candle takes its number of threads from this variable alone, and without it counts the cores in every product.
+    #[allow(unsafe_code)]
+    // SAFETY: the process has no other thread yet, so nothing is reading the environment.
+    unsafe {
+        std::env::set_var(VARIABLE, jobs.to_string());
+    }
+    rayon::ThreadPoolBuilder::new().num_threads(jobs).build_global().context("cannot start the threads; lower --jobs")
+}

@@ -1,0 +1,62 @@
+use anyhow::{Context, Result, ensure};
+use distract_core::Sample;
+use distract_sources::Entry;
+use distract_syntax::{Language, functions};
+
+use super::{EachRecord, Reader};
+use crate::{Fields, Settings};
+
+/// A source tree. Each function is a sample.
+pub(super) struct Files {
+    only: Option<&'static Language>,
+    name_is_label: bool,
+}
+
+impl Files {
+    pub(super) fn new(settings: &Settings) -> Result<Self> {
+        let name_is_label = settings.fields == Fields { label: Some("name".into()), ..Fields::default() };
+        ensure!(
+            name_is_label || settings.fields == Fields::default(),
+            "the files format takes only ingest.fields = {{ label = \"name\" }}"
+        );
+        Ok(Self { only: settings.language.as_deref().map(Language::named).transpose()?, name_is_label })
+    }
+
+    fn language(&self, name: &str) -> Option<&'static Language> {
+        Language::of_file(Entry::plain_name(name)).find(|&language| self.only.is_none_or(|only| only == language))
+    }
+}
+
+impl Reader for Files {
+    fn reads(&self, name: &str, _named: bool) -> bool {
+        self.language(name).is_some()
+    }
+
+    fn read(&self, entry: &mut Entry<'_>, each: EachRecord<'_>) -> Result<()> {
+        let language = self.language(&entry.name).context("not a source file")?;
+        let found = match entry.text()?.and_then(|text| functions(language, &text)) {
+            Ok(found) => found,
+            Err(error) => return each(1, Err(error)),
+        };
+        let mut previous_line = 0;
+        for function in found {
+            let column = if function.line == previous_line { format!(":{}", function.column) } else { String::new() };
+            previous_line = function.line;
+            let sample = Sample {
+                sample_id: format!("{}:{}{column}", entry.name, function.line),
+                code: function.code,
+                label: self.name_is_label.then(|| function.name.clone()),
+                group: Some(entry.name.clone()),
+                name: Some(function.name),
+                language: Some(language.name.into()),
+                ..Sample::default()
+            };
+            each(function.line as u64, Ok(sample.into()))?;
+        }
+        Ok(())
+    }
+
+    fn uses_file_names(&self) -> bool {
+        true
+    }
+}

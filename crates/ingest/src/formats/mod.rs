@@ -1,0 +1,99 @@
+//! One file for each dataset format.
+
+mod codesearchnet;
+mod codesplit;
+mod files;
+mod great;
+mod sbabi;
+mod sivand;
+mod table;
+
+use std::fmt;
+
+use anyhow::{Result, ensure};
+use distract_core::Sample;
+use distract_sources::{Entry, Location};
+use distract_store::Recorded;
+
+use crate::{Fields, Format, Settings};
+
+pub(crate) fn reader<'a>(format: Format, settings: &'a Settings) -> Result<Box<dyn Reader + 'a>> {
+    let takes_fields = matches!(format, Format::Jsonl | Format::Csv | Format::Parquet | Format::Files);
+    ensure!(
+        takes_fields || settings.fields == Fields::default(),
+        "the {format} format has fixed fields; remove ingest.fields, or set ingest.format = \"jsonl\""
+    );
+    Ok(match format {
+        Format::CodeSearchNet => Box::new(codesearchnet::CodeSearchNet),
+        Format::Jsonl | Format::Csv | Format::Parquet => Box::new(table::Table { format, fields: &settings.fields }),
+        Format::Files => Box::new(files::Files::new(settings)?),
+        Format::CodeSplit => Box::new(codesplit::CodeSplit),
+        Format::Great => Box::new(great::Great),
+        Format::Sbabi => Box::new(sbabi::Sbabi::default()),
+        Format::Sivand => Box::new(sivand::Sivand),
+    })
+}
+
+/// Takes each record's line, and the record or what is wrong with it.
+pub(crate) type EachRecord<'a> = &'a mut dyn FnMut(u64, Result<Record>) -> Result<()>;
+
+pub(crate) trait Reader {
+    /// Whether a file is one of this format's. `named` says that the user named it, and not just its folder.
+    fn reads(&self, name: &str, named: bool) -> bool;
+
+    /// A first pass, for a format that keeps its labels apart from its samples.
+    fn prepare(&mut self, _location: &Location) -> Result<()> {
+        Ok(())
+    }
+
+    fn read(&self, entry: &mut Entry<'_>, each: EachRecord<'_>) -> Result<()>;
+
+    /// Whether ids or labels come from the files' names.
+    fn uses_file_names(&self) -> bool {
+        false
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Record {
+    /// With an empty id if the dataset gives none.
+    pub(crate) sample: Sample,
+    pub(crate) split: Option<String>,
+    pub(crate) trace: Vec<Recorded>,
+}
+
+impl From<Sample> for Record {
+    fn from(sample: Sample) -> Self {
+        Self { sample, ..Self::default() }
+    }
+}
+
+/// A fault of the manifest and not of one record, which skipping records would only hide.
+#[derive(Debug)]
+pub(crate) struct Misread(pub(crate) String);
+
+impl fmt::Display for Misread {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Misread {}
+
+fn is_json_lines(name: &str) -> bool {
+    matches!(Entry::extension(name).as_str(), "jsonl" | "ndjson")
+}
+
+/// Reads a file that has one record on each line.
+fn read_lines(entry: &mut Entry<'_>, each: EachRecord<'_>, parse: impl Fn(&str) -> Result<Record>) -> Result<()> {
+    let mut lines = entry.lines()?;
+    while let Some(line) = lines.next_record()? {
+        each(lines.number(), line.and_then(|line| parse(&line)))?;
+    }
+    Ok(())
+}
+
+/// `.txt`, also with a shard's number after it.
+fn is_text(name: &str) -> bool {
+    Entry::extension(name).starts_with("txt")
+}

@@ -1,0 +1,70 @@
+use std::num::NonZeroUsize;
+
+use distract_core::choices;
+use serde::{Deserialize, Serialize};
+
+choices! {
+    Format {
+        CodeSearchNet = "codesearchnet",
+        Jsonl = "jsonl",
+        Csv = "csv",
+        Parquet = "parquet",
+        Files = "files",
+        CodeSplit = "codesplit",
+        Great = "great",
+        Sbabi = "sbabi",
+        Sivand = "sivand",
+    }
+}
+
+choices! {
+    /// What a bad record does.
+    #[derive(Default)]
+    OnError {
+        #[default]
+        Stop = "stop",
+        /// It is counted, and listed in the `rejected` table.
+        Skip = "skip",
+    }
+}
+
+/// The manifest's `[ingest]` section. `docs/manifest.md` describes each key.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Settings {
+    pub path: String,
+    pub sha256: Option<String>,
+    pub format: Option<Format>,
+    pub sample: Option<NonZeroUsize>,
+    pub split: Option<String>,
+    pub fields: Fields,
+    /// Which files of a source tree to read.
+    pub language: Option<String>,
+    pub on_error: OnError,
+    pub shard_size: Option<NonZeroUsize>,
+    pub command: Option<Vec<String>>,
+}
+
+impl Settings {
+    /// By default few enough that an interrupted run loses little, and enough that files cost little.
+    pub fn samples_per_shard(&self) -> usize {
+        self.shard_size.map_or(64, NonZeroUsize::get)
+    }
+}
+
+/// The dataset's own names for our fields.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Fields {
+    pub id: Option<String>,
+    pub code: Option<String>,
+    pub tokens: Option<String>,
+    pub label: Option<String>,
+    pub query: Option<String>,
+    pub group: Option<String>,
+    pub pinned: Option<String>,
+    pub candidates: Option<String>,
+    pub name: Option<String>,
+    pub language: Option<String>,
+    pub split: Option<String>,
+}

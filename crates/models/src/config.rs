@@ -1,0 +1,74 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use distract_core::{excerpt, listed};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+/// One of a checkpoint's JSON files.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Config {
+    pub(crate) path: PathBuf,
+    pub(crate) fields: Map<String, Value>,
+}
+
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .map_err(|error| anyhow!("{} is malformed: {}", path.display(), excerpt(&error.to_string(), 200)))
+}
+
+impl Config {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        Ok(Self { path: path.into(), fields: read_json(path)? })
+    }
+
+    /// `None` for a key that is absent or null.
+    pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        let value = self.fields.get(key).cloned().unwrap_or_default();
+        serde_json::from_value(value).with_context(|| format!("{} has an invalid {key}", self.path.display()))
+    }
+
+    pub(crate) fn size(&self, key: &str) -> Result<usize> {
+        let size = self.get::<u32>(key)?.filter(|&size| size > 0);
+        size.map(|size| size as usize).with_context(|| format!("{} must give {key}, above 0", self.path.display()))
+    }
+
+    /// Refuses a variant of an architecture that we would compute wrongly.
+    pub(crate) fn require(&self, key: &str, supported: impl Into<Value>) -> Result<()> {
+        let (found, supported) = (self.fields.get(key).unwrap_or(&Value::Null), supported.into());
+        ensure!(
+            found.is_null() || *found == supported,
+            "{} has {key} = {found}, and only {supported} is supported; run this model through model.command",
+            self.path.display()
+        );
+        Ok(())
+    }
+
+    /// The label of each logit. One logit is a sigmoid, and stands for two.
+    pub(crate) fn labels(&self, logits: usize) -> Result<Vec<String>> {
+        let named: Map<String, Value> = self.get("id2label")?.unwrap_or_default();
+        let default = |index| format!("LABEL_{index}");
+        // Training scripts leave the base model's placeholder labels in the config, whatever head they add.
+        let are_placeholders = named.iter().all(|(index, name)| *name == format!("LABEL_{index}"));
+        let shown = self.path.display();
+        ensure!(
+            are_placeholders || named.len() == logits,
+            "{shown} names the labels {}, but the head has {logits} logits; set model.config to the right one",
+            listed(named.values())
+        );
+        if logits == 1 {
+            return Ok(vec!["0".into(), "1".into()]);
+        }
+        if are_placeholders {
+            return Ok((0..logits).map(default).collect());
+        }
+        let name =
+            |index: usize| named.get(&index.to_string()).map(|name| name.as_str().map_or(name.to_string(), Into::into));
+        let labels: Vec<String> =
+            (0..logits).map(name).collect::<Option<_>>().with_context(|| format!("{shown} has gaps in id2label"))?;
+        let are_distinct = labels.iter().collect::<std::collections::HashSet<_>>().len() == logits;
+        ensure!(are_distinct, "{shown} gives two classes one name in id2label; rename one");
+        Ok(labels)
+    }
+}

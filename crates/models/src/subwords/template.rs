@@ -1,0 +1,76 @@
+use anyhow::{Context, Result, anyhow, ensure};
+use tokenizers::{Encoding, Token, Tokenizer};
+
+use super::Encoded;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Piece {
+    Special(u32),
+    Query,
+    Code,
+}
+
+/// How special subwords, a query and code make up one input. Each piece has its segment.
+#[derive(Debug, Clone)]
+pub(super) struct Template(Vec<(Piece, u32)>);
+
+impl Template {
+    /// Reads a template such as `[CLS] {query} [SEP] {code}:1 [SEP]:1`.
+    pub(super) fn parse(text: &str, tokenizer: &Tokenizer) -> Result<Self> {
+        let piece = |word: &str| {
+            let (word, segment) = word.strip_suffix(":1").map_or((word, 0), |word| (word, 1));
+            let piece = match word {
+                "{query}" => Piece::Query,
+                "{code}" => Piece::Code,
+                _ => Piece::Special(tokenizer.token_to_id(word).with_context(|| {
+                    format!("the input template has {word}, which the tokenizer lacks; check model.template and model.tokenizer")
+                })?),
+            };
+            anyhow::Ok((piece, segment))
+        };
+        let template = Self(text.split_whitespace().map(piece).collect::<Result<_>>()?);
+        ensure!(
+            template.0.iter().filter(|(piece, _)| *piece == Piece::Code).count() == 1,
+            "model.template must have {{code}} once"
+        );
+        Ok(template)
+    }
+
+    /// The tokenizer's own template, found by passing it one marker for each text.
+    pub(super) fn of(tokenizer: &Tokenizer, is_pair: bool) -> Result<Self> {
+        const QUERY: u32 = u32::MAX;
+        const CODE: u32 = u32::MAX - 1;
+        let marker = |id, segment| Encoding::from_tokens(vec![Token::new(id, String::new(), (0, 0))], segment);
+        let (first, second) = if is_pair { (marker(QUERY, 0), Some(marker(CODE, 1))) } else { (marker(CODE, 0), None) };
+        let marked =
+            tokenizer.post_process(first, second, true).map_err(|error| anyhow!("the tokenizer failed: {error}"))?;
+        let pieces = marked.get_ids().iter().map(|&id| match id {
+            QUERY => Piece::Query,
+            CODE => Piece::Code,
+            id => Piece::Special(id),
+        });
+        let template = Self(pieces.zip(marked.get_type_ids().iter().copied()).collect());
+        ensure!(
+            matches!(template.0.first(), Some((Piece::Special(_), _))),
+            "the tokenizer adds no subword for the head to read; set model.template, for example \"<s> {{code}} </s>\""
+        );
+        Ok(template)
+    }
+
+    pub(super) fn has_query(&self) -> bool {
+        self.0.iter().any(|(piece, _)| *piece == Piece::Query)
+    }
+
+    pub(super) fn fill(&self, query: &[u32], code: &[u32]) -> Encoded {
+        let mut encoded = Encoded::default();
+        for (piece, segment) in &self.0 {
+            encoded.ids.extend(match piece {
+                Piece::Special(id) => std::slice::from_ref(id),
+                Piece::Query => query,
+                Piece::Code => code,
+            });
+            encoded.segments.resize(encoded.ids.len(), *segment);
+        }
+        encoded
+    }
+}

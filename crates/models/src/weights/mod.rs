@@ -1,0 +1,218 @@
+//! Named tensors in checkpoint files.
+//!
+//! Opening reads only an index. A tensor is read when it is asked for, straight into its final buffer, so a file
+//! with a second, unused encoder costs no memory, and neither does a memory map of what is already packed.
+
+mod pickle;
+mod safetensors;
+mod stored;
+mod torch;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, bail, ensure};
+use distract_core::{excerpt, listed};
+
+use self::stored::Stored;
+
+pub(crate) struct Weights {
+    tensors: BTreeMap<String, (PathBuf, Stored)>,
+    read: Mutex<BTreeSet<String>>,
+}
+
+impl Weights {
+    pub(crate) fn open(paths: &[PathBuf]) -> Result<Self> {
+        let mut tensors = BTreeMap::new();
+        for path in paths {
+            let found = index(path).with_context(|| format!("cannot read the weights in {}", path.display()))?;
+            for (name, stored) in found {
+                let earlier = tensors.insert(plain_name(&name), (path.clone(), stored));
+                ensure!(earlier.is_none(), "{} repeats the tensor {}", path.display(), excerpt(&name, 200));
+            }
+        }
+        Ok(Self { tensors, read: Mutex::default() })
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.tensors.keys().map(String::as_str)
+    }
+
+    pub(crate) fn scope(&self, prefix: &str) -> Scope<'_> {
+        Scope { weights: self, prefix: prefix.into() }
+    }
+
+    /// The tensors that nothing has asked for, apart from buffers that hold no learnt values.
+    pub(crate) fn unread(&self) -> Vec<&str> {
+        let read = self.read.lock().expect("no reader panics");
+        let is_buffer = |name: &str| name.ends_with("position_ids") || name.ends_with("token_type_ids");
+        self.names().filter(|name| !read.contains(*name) && !is_buffer(name)).collect()
+    }
+}
+
+fn index(path: &Path) -> Result<Vec<(String, Stored)>> {
+    let mut file = File::open(path)?;
+    let mut start = Vec::new();
+    file.by_ref().take(32).read_to_end(&mut start)?;
+    file.rewind()?;
+    let tensors = match start[..] {
+        _ if start.starts_with(b"version https://git-lfs") => bail!("it is only a Git LFS pointer; run git lfs pull"),
+        [b'P', b'K', 3, 4, ..] => torch::index_zip(file),
+        [_, _, _, _, _, 0, 0, 0, b'{', ..] => safetensors::index(file),
+        [0x80, ..] => torch::index_legacy(file),
+        _ => bail!("it is neither a safetensors file nor a PyTorch one; it may be damaged, so copy it again"),
+    };
+    let tensors =
+        tensors.map_err(|error| anyhow::anyhow!("{error:#}; if it is damaged or cut short, copy it again"))?;
+    ensure!(!tensors.is_empty(), "it holds no named tensors; save model.state_dict(), not the model itself");
+    Ok(tensors)
+}
+
+/// A tensor's name without what DataParallel, torch.compile and training loops wrap around it.
+fn plain_name(name: &str) -> String {
+    let is_wrapper = |part: &&str| matches!(*part, "module" | "_orig_mod" | "state_dict" | "model_state_dict");
+    let name = name.split('.').filter(|part| !is_wrapper(part)).collect::<Vec<_>>().join(".");
+    name.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
+}
+
+/// The tensors under one prefix.
+#[derive(Clone)]
+pub(crate) struct Scope<'a> {
+    weights: &'a Weights,
+    prefix: String,
+}
+
+impl<'a> Scope<'a> {
+    pub(crate) fn at(&self, name: impl std::fmt::Display) -> Self {
+        Self { weights: self.weights, prefix: self.full_name(&name.to_string()) }
+    }
+
+    /// The scope that holds this one.
+    pub(crate) fn parent(&self) -> Self {
+        self.weights.scope(self.prefix.rsplit_once('.').map_or("", |(parent, _)| parent))
+    }
+
+    fn full_name(&self, name: &str) -> String {
+        if self.prefix.is_empty() { name.into() } else { format!("{}.{name}", self.prefix) }
+    }
+
+    /// The part of a full name that follows the prefix, if the tensor is in this scope.
+    pub(crate) fn relative<'name>(&self, name: &'name str) -> Option<&'name str> {
+        name.strip_prefix(&self.full_name(""))
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.shape(name).is_ok()
+    }
+
+    pub(crate) fn shape(&self, name: &str) -> Result<&'a [usize]> {
+        Ok(&self.find(&self.full_name(name))?.1.shape)
+    }
+
+    fn find(&self, name: &str) -> Result<&'a (PathBuf, Stored)> {
+        self.weights.tensors.get(name).with_context(|| {
+            let roots: BTreeSet<_> = self.weights.names().filter_map(|name| name.split('.').next()).collect();
+            format!(
+                "the weights lack {name} (they hold: {}); check that the config is theirs (model.config)",
+                listed(roots)
+            )
+        })
+    }
+
+    /// A tensor's values as fp32, in row-major order.
+    pub(crate) fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        let name = self.full_name(name);
+        let (path, stored) = self.find(&name)?;
+        let place = || format!("{name} in {}", path.display());
+        ensure!(
+            stored.shape == shape,
+            "{} has the shape {:?}, but the config implies {shape:?}; set model.config to the one it was trained with",
+            place(),
+            stored.shape
+        );
+        let values =
+            File::open(path).map_err(anyhow::Error::from).and_then(|file| stored.read(file)).with_context(place)?;
+        self.weights.read.lock().expect("no reader panics").insert(name);
+        Ok(values)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::parity::fixtures;
+
+    const FILES: [&str; 3] = ["zip.bin", "legacy.bin", "tensors.safetensors"];
+
+    fn read_all(bytes: &[u8]) -> Result<Vec<Vec<f32>>> {
+        let file = tempfile::NamedTempFile::new()?;
+        std::fs::write(&file, bytes)?;
+        let weights = Weights::open(&[file.path().into()])?;
+        let scope = weights.scope("");
+        weights.unread().into_iter().map(|name| scope.get(name, scope.shape(name)?)).collect()
+    }
+
+    fn original(name: &str) -> Vec<u8> {
+        std::fs::read(fixtures().join("files").join(name)).unwrap()
+    }
+
+    #[test]
+    fn views_and_narrow_types_read_as_pytorch_has_them() {
+        let counting: Vec<f32> = (0..6u8).map(f32::from).collect();
+        // In the order of their names: bf16, f16, f32, f64, offset, transposed.
+        let mut expected = vec![counting; 4];
+        expected.extend([vec![3.0, 4.0, 5.0], vec![0.0, 3.0, 1.0, 4.0, 2.0, 5.0]]);
+        for name in FILES {
+            assert_eq!(read_all(&original(name)).unwrap(), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_file_cut_anywhere_is_refused() {
+        for name in FILES {
+            let bytes = original(name);
+            for length in 0..bytes.len() {
+                assert!(read_all(&bytes[..length]).is_err(), "{name} cut to {length} bytes");
+            }
+        }
+    }
+
+    #[test]
+    fn a_changed_value_fails_the_zip_checksum() {
+        let mut bytes = original("zip.bin");
+        let five =
+            bytes.windows(8).position(|window| window == [4f32.to_le_bytes(), 5f32.to_le_bytes()].concat()).unwrap();
+        bytes[five] ^= 1;
+        assert!(format!("{:#}", read_all(&bytes).unwrap_err()).contains("checksum"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(fuzz_cases()) })]
+
+        /// A panic or a runaway allocation fails the test.
+        #[test]
+        fn damaged_files_give_an_error_or_no_more_values_than_they_hold(
+            file in 0..FILES.len(),
+            edits in prop::collection::vec((any::<prop::sample::Index>(), prop::collection::vec(any::<u8>(), 0..3), 0usize..3), 1..5),
+        ) {
+            let mut bytes = original(FILES[file]);
+            for (position, inserted, removed) in edits {
+                let start = position.index(bytes.len() - removed);
+                bytes.splice(start..start + removed, inserted);
+            }
+            for values in read_all(&bytes).unwrap_or_default() {
+                prop_assert!(values.len() <= bytes.len() && values.iter().all(|value| value.is_finite()));
+            }
+        }
+    }
+
+    fn fuzz_cases() -> u32 {
+        std::env::var("PROPTEST_CASES").map_or(5_000, |cases| cases.parse().unwrap())
+    }
+}

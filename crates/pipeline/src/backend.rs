@@ -1,0 +1,22 @@
+use anyhow::Result;
+use distract_core::Model;
+use distract_store::{Inputs, Run};
+use serde_json::Value;
+
+/// What decides a model's answers, beyond its settings.
+#[derive(Debug, Clone, Default)]
+pub struct Identity {
+    pub inputs: Inputs,
+    /// Recorded with the run, but no reason to run again: where the files came from.
+    pub provenance: Value,
+}
+
+/// The source of a manifest's model.
+pub trait Backend {
+    /// With `fetch`, files are downloaded and a child process is started. Without it, the result is `None` if the
+    /// identity cannot be known until then.
+    fn identify(&mut self, run: &Run, fetch: bool) -> Result<Option<Identity>>;
+
+    /// The model, loaded on the first call.
+    fn model(&mut self, run: &Run) -> Result<&mut dyn Model>;
+}

@@ -1,0 +1,105 @@
+use anyhow::{Result, bail};
+use distract_core::{Answer, Labels, Prediction, Query, UnitIndex, deserialize_label, null_as_default};
+use serde::{Deserialize, Serialize};
+
+pub(crate) const VERSION: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Hello {
+    pub(crate) protocol: u32,
+    pub(crate) model: String,
+    /// Class names by index, with which a dataset's `1` can match the model's `vulnerable`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    labels: Option<Vec<String>>,
+    /// "search" for a model whose label is the best-matching query.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    task: Option<String>,
+}
+
+impl Hello {
+    pub(crate) fn new(model: String, labels: Labels) -> Self {
+        let task = (labels == Labels::Queries).then(|| "search".into());
+        Self {
+            protocol: VERSION,
+            model,
+            task,
+            labels: if let Labels::Classes(names) = labels { Some(names) } else { None },
+        }
+    }
+
+    pub(crate) fn labels(&self) -> Labels {
+        match (&self.labels, self.task.as_deref()) {
+            (_, Some("search")) => Labels::Queries,
+            (Some(names), _) => Labels::Classes(names.clone()),
+            (None, _) => Labels::Open,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Request<Q> {
+    pub(crate) queries: Q,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Response<A> {
+    pub(crate) answers: A,
+}
+
+/// A [`Query`] that owns its parts. Only `code` is required.
+#[derive(Deserialize)]
+pub(crate) struct ReceivedQuery {
+    code: String,
+    #[serde(default, deserialize_with = "null_as_default")]
+    sample: String,
+    #[serde(default, deserialize_with = "null_as_default")]
+    units: Vec<String>,
+    #[serde(default, deserialize_with = "null_as_default")]
+    kept: Vec<UnitIndex>,
+    #[serde(default, deserialize_with = "null_as_default")]
+    pinned: Vec<UnitIndex>,
+    #[serde(default, deserialize_with = "null_as_default")]
+    candidates: Vec<UnitIndex>,
+    query: Option<String>,
+    name: Option<String>,
+    target: Option<String>,
+}
+
+impl ReceivedQuery {
+    pub(crate) fn borrow(&self) -> Query<'_> {
+        Query {
+            sample: &self.sample,
+            code: &self.code,
+            units: self.units.iter().map(String::as_str).collect(),
+            kept: &self.kept,
+            query: self.query.as_deref(),
+            pinned: &self.pinned,
+            candidates: &self.candidates,
+            name: self.name.as_deref(),
+            target: self.target.as_deref(),
+        }
+    }
+}
+
+/// An [`Answer`] before it is checked.
+#[derive(Deserialize)]
+pub(crate) struct ReceivedAnswer {
+    #[serde(default, deserialize_with = "deserialize_label")]
+    label: Option<String>,
+    score: Option<f64>,
+    target_score: Option<f64>,
+    invalid: Option<String>,
+    fits: Option<u32>,
+}
+
+impl ReceivedAnswer {
+    pub(crate) fn check(self) -> Result<Answer> {
+        Ok(match self {
+            Self { invalid: Some(reason), label: None, fits, .. } => Answer::Invalid { reason, fits },
+            Self { invalid: None, label: Some(label), score: Some(score), target_score, .. } => {
+                Answer::Prediction(Prediction { label, score, target_score })
+            }
+            _ => bail!("an answer must have either a \"label\" and a numeric \"score\", or \"invalid\""),
+        })
+    }
+}

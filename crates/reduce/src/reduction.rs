@@ -1,0 +1,291 @@
+//! One sample's reduction, which stops whenever it needs the model.
+
+use std::num::NonZeroU64;
+
+use distract_cases::Case;
+use distract_core::{Answer, Digest, Gate, Query, Scheme, UnitIndex};
+use distract_ddmin::Reducer;
+use distract_store::{Outcome, Status, Step};
+use distract_syntax::Gatekeeper;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Settings;
+
+pub(crate) struct Reduction {
+    case: Case,
+    label: String,
+    reducer: Box<dyn Reducer>,
+    gate: Gate,
+    /// `None` when the original fails the gate.
+    gatekeeper: Option<Gatekeeper>,
+    max_tests: u64,
+    max_model_calls: u64,
+
+    /// The sets tried so far. One that comes again was refused, since later sets are smaller than an accepted one.
+    tested: FxHashSet<u128>,
+    /// For each input that the model has seen, its score if it kept the label.
+    answers: FxHashMap<u128, Option<f64>>,
+    unreadable: u64,
+    kept: Vec<UnitIndex>,
+    steps: Vec<Step>,
+    state: State,
+}
+
+enum State {
+    Searching,
+    Asking { kept: Vec<UnitIndex>, code: String, input: u128 },
+    Minimal,
+    OutOfBudget(&'static str),
+}
+
+fn key(numbers: impl Iterator<Item = u32>, text: &str) -> u128 {
+    Digest::key(&numbers.flat_map(u32::to_le_bytes).chain(text.bytes()).collect::<Vec<_>>())
+}
+
+impl Reduction {
+    /// `label` and `score` are the model's answer about the original, which counts as test 1 and as one call.
+    pub(crate) fn new(case: Case, label: String, score: f64, settings: &Settings) -> Self {
+        let kept = case.original();
+        let gate = settings.gate.or(case.default_gate).unwrap_or(Gate::Parses);
+        let budget = |limit: Option<NonZeroU64>| limit.map_or(u64::MAX, NonZeroU64::get);
+        let mut reduction = Self {
+            label,
+            reducer: settings.algorithm.start(kept.clone()),
+            gate,
+            gatekeeper: Gatekeeper::new(case.program.language(), gate, &case.gate_text(&kept)),
+            max_tests: budget(settings.max_tests),
+            max_model_calls: budget(settings.max_model_calls),
+            tested: FxHashSet::from_iter([key(kept.iter().copied(), "")]),
+            answers: FxHashMap::default(),
+            unreadable: 0,
+            steps: vec![Step { sample_id: case.id.clone(), step: 0, test: 1, score, removed: Vec::new() }],
+            state: State::Searching,
+            kept,
+            case,
+        };
+        if let Some((_, input)) = reduction.input(&reduction.kept) {
+            reduction.answers.insert(input, Some(score));
+        }
+        reduction
+    }
+
+    /// A candidate's text, and what identifies it to the model: that text, and where the pinned units stand in it.
+    /// `None` if it lacks a pinned unit.
+    fn input(&self, kept: &[UnitIndex]) -> Option<(String, u128)> {
+        let positions = self.case.pinned_positions(kept)?;
+        let code = self.case.program.render(kept);
+        let input = key(positions.into_iter().map(|position| position as u32), &code);
+        Some((code, input))
+    }
+
+    fn passes_gate(&self, kept: &[UnitIndex], code: &str) -> bool {
+        let Some(gatekeeper) = self.gatekeeper.filter(|_| self.gate != Gate::None) else { return true };
+        let sees_same_text = !self.case.is_clipped() && self.case.program.scheme() != Scheme::Given;
+        if sees_same_text { gatekeeper.passes(code) } else { gatekeeper.passes(&self.case.gate_text(kept)) }
+    }
+
+    /// Tries candidates until one needs the model or the search is over.
+    pub(crate) fn advance(&mut self) {
+        while matches!(self.state, State::Searching) {
+            self.state = match self.reducer.candidate() {
+                Some(kept) => self.test(kept),
+                None => State::Minimal,
+            };
+        }
+    }
+
+    fn test(&mut self, kept: Vec<UnitIndex>) -> State {
+        let set = key(kept.iter().copied(), "");
+        if self.tested.contains(&set) {
+            return self.decide(kept, None);
+        }
+        if self.tested.len() as u64 >= self.max_tests {
+            return State::OutOfBudget("reduce.max_tests");
+        }
+        let input = self.input(&kept).filter(|(code, _)| self.passes_gate(&kept, code));
+        let known = input.as_ref().map_or(Some(None), |(_, input)| self.answers.get(input).copied());
+        if known.is_none() && self.answers.len() as u64 >= self.max_model_calls {
+            return State::OutOfBudget("reduce.max_model_calls");
+        }
+        self.tested.insert(set);
+        match (known, input) {
+            (None, Some((code, input))) => State::Asking { kept, code, input },
+            (known, _) => self.decide(kept, known.flatten()),
+        }
+    }
+
+    /// `score` is `None` for a refused candidate.
+    fn decide(&mut self, kept: Vec<UnitIndex>, score: Option<f64>) -> State {
+        self.reducer.verdict(score.is_some());
+        if let Some(score) = score {
+            let removed = self.kept.iter().copied().filter(|index| kept.binary_search(index).is_err()).collect();
+            let (step, test) = (self.steps.len() as u32, self.tested.len() as u64);
+            self.steps.push(Step { sample_id: self.case.id.clone(), step, test, score, removed });
+            self.kept = kept;
+        }
+        State::Searching
+    }
+
+    pub(crate) fn question(&self) -> Option<Query<'_>> {
+        let State::Asking { kept, code, .. } = &self.state else { return None };
+        Some(self.case.query(kept, code, Some(&self.label)))
+    }
+
+    pub(crate) fn answer(&mut self, answer: Answer) {
+        let State::Asking { kept, input, .. } = std::mem::replace(&mut self.state, State::Searching) else {
+            unreachable!("an answer follows a question");
+        };
+        let score = match answer {
+            Answer::Prediction(prediction) => (prediction.label == self.label).then_some(prediction.score),
+            Answer::Invalid { .. } => {
+                self.unreadable += 1;
+                None
+            }
+        };
+        self.answers.insert(input, score);
+        self.state = self.decide(kept, score);
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        matches!(self.state, State::Minimal | State::OutOfBudget(_))
+    }
+
+    pub(crate) fn finish(self) -> (Outcome, Vec<Step>) {
+        let ungated = self.gatekeeper.is_none();
+        let (status, reason) = match self.state {
+            State::OutOfBudget(setting) => (Status::Budget, format!("{setting} was reached")),
+            _ => (Status::Minimal, "no single unit can be removed".into()),
+        };
+        let note = if ungated {
+            format!("; reduced without the gate, because the original fails \"{}\"", self.gate)
+        } else {
+            String::new()
+        };
+        let outcome = Outcome {
+            status,
+            reason: Some(reason + &note),
+            tests: self.tested.len() as u64,
+            model_calls: self.answers.len() as u64,
+            unreadable: self.unreadable,
+            gate: Some(if ungated { Gate::None } else { self.gate }),
+            ungated,
+            clipped: self.case.is_clipped(),
+            minimal: Some(self.case.program.render(&self.kept)),
+            sample_id: self.case.id,
+        };
+        (outcome, self.steps)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use distract_core::{Prediction, Sample};
+    use distract_store::Tokenized;
+    use distract_syntax::{Language, Program};
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const CODE: &str = "int f(int a) { int b = a + 1; if (b > 2) { g(b, b); } return a * b; }";
+
+    fn case(code: &str, pinned: Vec<UnitIndex>) -> Case {
+        let (source, units) =
+            Program::split(Language::named("java").unwrap(), Scheme::Token, code).unwrap().into_parts();
+        let (sample_id, language, scheme) = (String::new(), "java".into(), Scheme::Token);
+        let tokenized =
+            Tokenized { sample_id, language, scheme, source, units, name: None, variables: Vec::new(), reason: None };
+        Case::new(Sample { pinned, ..Sample::default() }, tokenized).unwrap()
+    }
+
+    /// The result, and every text that the model was asked about.
+    fn reduce(
+        case: &Case,
+        settings: &Settings,
+        keeps_label: impl Fn(&str) -> bool,
+    ) -> (Outcome, Vec<Step>, Vec<String>) {
+        let (mut reduction, mut asked) = (Reduction::new(case.clone(), "true".into(), 1.0, settings), Vec::new());
+        reduction.advance();
+        while let Some(code) = reduction.question().map(|query| query.code.to_owned()) {
+            reduction.answer(Answer::Prediction(Prediction {
+                label: keeps_label(&code).to_string(),
+                score: 0.5,
+                target_score: None,
+            }));
+            asked.push(code);
+            reduction.advance();
+        }
+        let (outcome, steps) = reduction.finish();
+        (outcome, steps, asked)
+    }
+
+    fn gated(gate: Gate) -> Settings {
+        Settings { gate: Some(gate), ..Settings::default() }
+    }
+
+    #[test]
+    fn sets_are_counted_once_and_texts_are_asked_once() {
+        // Of the sets {0,1} {2,3} {0} {1} {2} {3} and four of three units, only three texts are new.
+        let (outcome, steps, asked) = reduce(&case("a a a a", Vec::new()), &gated(Gate::None), |_| false);
+        assert_eq!(asked, ["a a", "a", "a a a"]);
+        assert_eq!((outcome.tests, outcome.model_calls, steps.len()), (11, 4, 1));
+    }
+
+    #[test]
+    fn a_budget_ends_a_sample_with_its_best_result_so_far() {
+        let settings = Settings { max_model_calls: NonZeroU64::new(3), ..gated(Gate::None) };
+        let (outcome, steps, _) = reduce(&case(CODE, Vec::new()), &settings, |_| true);
+        assert_eq!((outcome.status, outcome.model_calls, steps.len()), (Status::Budget, 3, 3));
+        let settings = Settings { max_tests: NonZeroU64::new(5), ..gated(Gate::Parses) };
+        let (outcome, ..) = reduce(&case(CODE, Vec::new()), &settings, |_| true);
+        assert_eq!((outcome.status, outcome.tests), (Status::Budget, 5));
+    }
+
+    #[test]
+    fn an_original_that_fails_the_gate_is_reduced_without_it_and_marked() {
+        let (outcome, ..) = reduce(&case("int f( { x", Vec::new()), &gated(Gate::Parses), |code| code.contains('x'));
+        assert_eq!((outcome.ungated, outcome.gate, outcome.minimal.as_deref()), (true, Some(Gate::None), Some("x")));
+    }
+
+    #[test]
+    fn the_gate_sees_a_frozen_tail_and_the_model_does_not() {
+        let mut case = case(CODE, Vec::new());
+        case.clip(14);
+        let (outcome, steps, asked) = reduce(&case, &gated(Gate::Function), |_| true);
+        assert!(outcome.clipped && !outcome.ungated && steps.len() > 1);
+        assert!(asked.iter().all(|code| code.contains('{') && !code.contains("if")), "{asked:?}");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 64, ..Default::default() })]
+
+        #[test]
+        fn the_result_keeps_label_pins_and_gate_and_is_one_minimal(
+            gate in prop::sample::select(Gate::ALL),
+            pinned in prop::collection::vec(0u32..35, 0..3),
+            salt: u64,
+            percent in 0u64..=100,
+        ) {
+            let case = case(CODE, pinned.clone());
+            let keeps_label = |code: &str| code == CODE || distract_core::seeded_rank(salt, code) % 100 < percent;
+            let gatekeeper = Gatekeeper::new(case.program.language(), gate, CODE).unwrap();
+            let accepts = |kept: &[UnitIndex]| {
+                let code = case.program.render(kept);
+                pinned.iter().all(|pin| kept.contains(pin)) && gatekeeper.passes(&code) && keeps_label(&code)
+            };
+            let (outcome, steps, asked) = reduce(&case, &gated(gate), keeps_label);
+            let mut kept = case.original();
+            for step in &steps {
+                kept.retain(|index| !step.removed.contains(index));
+                prop_assert!(accepts(&kept));
+            }
+            for position in (0..kept.len()).filter(|_| kept.len() > 1) {
+                prop_assert!(!accepts(&[&kept[..position], &kept[position + 1..]].concat()));
+            }
+            prop_assert_eq!(outcome.model_calls as usize, asked.len() + 1);
+            prop_assert!(!pinned.is_empty() || asked.iter().collect::<HashSet<_>>().len() == asked.len());
+        }
+    }
+}

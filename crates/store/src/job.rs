@@ -1,0 +1,29 @@
+use crate::{Folder, Run, Shard};
+
+/// Where a stage tells users how it is getting on.
+pub trait Progress: Sync {
+    /// `done` of `total` samples need no work. The total is unknown while a dataset is being read.
+    fn start(&self, done: u64, total: Option<u64>);
+    fn advance(&self, samples: u64);
+    fn note(&self, message: &str);
+    fn warn(&self, message: &str);
+}
+
+/// What a stage is given: earlier stages' tables to read, and a folder to write.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub run: &'a Run,
+    pub out: &'a Folder,
+    pub seed: u64,
+    pub progress: &'a dyn Progress,
+}
+
+impl Job<'_> {
+    /// The shards that are not `done` yet. Starts the progress display.
+    pub fn pending(&self, done: impl Fn(Shard) -> bool) -> Vec<Shard> {
+        let (done, pending): (Vec<_>, Vec<_>) = self.run.shards().into_iter().partition(|&shard| done(shard));
+        let finished = self.run.count_samples(&done);
+        self.progress.start(finished, Some(finished + self.run.count_samples(&pending)));
+        pending
+    }
+}

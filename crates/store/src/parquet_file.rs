@@ -1,0 +1,50 @@
+//! Rows to and from one Parquet file.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use distract_core::listed;
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+use serde::de::DeserializeOwned;
+
+use crate::Table;
+use crate::schema::fields;
+
+pub(crate) fn write<T: Table>(file: &mut File, rows: &[T]) -> Result<()> {
+    let batch = serde_arrow::to_record_batch(&fields(T::COLUMNS), &rows)?;
+    let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+    let mut writer = ArrowWriter::try_new(file, batch.schema(), Some(properties))?;
+    writer.write(&batch)?;
+    writer.close()?;
+    Ok(())
+}
+
+pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
+    let rows = || {
+        let mut rows = Vec::new();
+        for batch in open(path)?.build()? {
+            let batch = batch?;
+            rows.extend(serde_arrow::from_record_batch::<Vec<T>>(&batch).map_err(|error| {
+                let schema = batch.schema();
+                let found =
+                    listed(schema.fields().iter().map(|field| format!("{} {}", field.name(), field.data_type())));
+                anyhow!("{} (its columns: {found})", error.to_string().lines().next().unwrap_or_default())
+            })?);
+        }
+        anyhow::Ok(rows)
+    };
+    rows().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The number of rows, from the footer. An error means that the file is missing or cut short.
+pub(crate) fn count(path: &Path) -> Result<u64> {
+    Ok(open(path)?.metadata().file_metadata().num_rows().try_into()?)
+}
+
+fn open(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {
+    Ok(ParquetRecordBatchReaderBuilder::try_new(File::open(path)?)?)
+}

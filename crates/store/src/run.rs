@@ -1,0 +1,106 @@
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use distract_core::{Digest, Sample, choices};
+use serde_json::{Value, json};
+
+use crate::folder::entries;
+use crate::{FORMAT_VERSION, Folder, Inputs, Shard, Table};
+
+choices! {
+    /// In the order in which they run.
+    Stage { Ingest = "ingest", Tokenize = "tokenize", Infer = "infer", Reduce = "reduce", Aggregate = "aggregate" }
+}
+
+/// A run's folder.
+#[derive(Debug, Clone)]
+pub struct Run {
+    root: Folder,
+}
+
+/// The right to write to a run. The system takes it back when the process ends, however it ends.
+#[derive(Debug)]
+pub struct Lock {
+    _file: File,
+}
+
+impl Run {
+    /// The file that marks a folder as a run's, and records how to repeat it.
+    pub const FILE: &str = "run.json";
+
+    /// Opens a run, which need not exist yet.
+    pub fn open(path: impl Into<PathBuf>) -> Result<Self> {
+        let run = Self { root: Folder::at(path) };
+        let format = run.record()?.and_then(|record| record["format"].as_u64()).unwrap_or(0);
+        ensure!(
+            format <= u64::from(FORMAT_VERSION),
+            "{} has format version {format}, and this release reads up to {FORMAT_VERSION}; upgrade distract",
+            run.path().display()
+        );
+        Ok(run)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.root.path()
+    }
+
+    pub fn record(&self) -> Result<Option<Value>> {
+        self.root.read_json(Self::FILE)
+    }
+
+    /// Sets keys of the run's record, and keeps the others.
+    pub fn note(&self, entries: impl IntoIterator<Item = (&'static str, Value)>) -> Result<()> {
+        let old = self.record()?;
+        let mut record = old.clone().filter(Value::is_object).unwrap_or_else(|| json!({}));
+        record["format"] = FORMAT_VERSION.into();
+        entries.into_iter().for_each(|(key, value)| record[key] = value);
+        if old.as_ref() == Some(&record) { Ok(()) } else { self.root.write_json(Self::FILE, &record) }
+    }
+
+    /// Creates the folder if need be, and keeps other processes from writing to it.
+    pub fn lock(&self) -> Result<Lock> {
+        let shown = self.path().display();
+        if self.record()?.is_none() {
+            // Stages replace their folders, so one that is the user's own must never be taken for ours.
+            let taken =
+                entries(self.path())?.into_iter().find(|path| Stage::ALL.iter().any(|s| path.ends_with(s.as_str())));
+            if let Some(taken) = taken {
+                bail!("{} exists, and {shown} is not a run's folder; choose another with --out", taken.display());
+            }
+        }
+        let file = fs::create_dir_all(self.path())
+            .and_then(|()| File::options().create(true).append(true).open(self.path().join(".lock")))
+            .with_context(|| format!("cannot write to {shown}; choose another folder with --out"))?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                bail!("another run is using {shown}; wait for it, or choose another --out")
+            }
+            result => result.with_context(|| format!("cannot lock {shown}"))?,
+        }
+        self.note([])?;
+        Ok(Lock { _file: file })
+    }
+
+    /// Where users find a stage's results.
+    pub fn folder(&self, stage: Stage) -> Folder {
+        Folder::at(self.path().join(stage.as_str()))
+    }
+
+    /// Where results for these inputs lie while they are not the published ones.
+    pub fn shelf(&self, stage: Stage, inputs: &Inputs) -> Result<Folder> {
+        Ok(Folder::at(self.path().join(".shelf").join(format!("{stage}-{}", Digest::of(inputs)?.short()))))
+    }
+
+    pub fn shards(&self) -> Vec<Shard> {
+        self.folder(Stage::Ingest).shards::<Sample>()
+    }
+
+    pub fn read<T: Table>(&self, shard: Shard) -> Result<Vec<T>> {
+        self.folder(T::STAGE).read(shard)
+    }
+
+    pub fn count_samples(&self, shards: &[Shard]) -> u64 {
+        shards.iter().filter_map(|&shard| self.folder(Stage::Ingest).count::<Sample>(shard)).sum()
+    }
+}

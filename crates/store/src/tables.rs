@@ -1,0 +1,203 @@
+//! The tables that pass between stages. `docs/results.md` describes each column.
+
+use distract_core::{Gate, Sample, Scheme, Unit, UnitIndex, choices, null_as_default};
+use serde::{Deserialize, Serialize};
+
+use crate::Kind::{Flag, Float, Integer, List, Record, Text};
+use crate::{Column, Stage, Table};
+
+impl Table for Sample {
+    const STAGE: Stage = Stage::Ingest;
+    const NAME: &'static str = "samples";
+    const COLUMNS: &'static [Column] = &[
+        ("sample_id", Text),
+        ("code", Text),
+        ("label", Text),
+        ("query", Text),
+        ("group", Text),
+        ("name", Text),
+        ("tokens", List(&Text)),
+        ("pinned", List(&Integer)),
+        ("candidates", List(&Integer)),
+        ("faults", List(&Record(&[("start", Integer), ("end", Integer)]))),
+        ("language", Text),
+        ("default_units", Text),
+        ("default_gate", Text),
+    ];
+}
+
+/// A record that did not become a sample, because the user chose to skip bad ones.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Rejected {
+    pub place: String,
+    pub reason: String,
+}
+
+impl Table for Rejected {
+    const STAGE: Stage = Stage::Ingest;
+    const NAME: &'static str = "rejected";
+    const COLUMNS: &'static [Column] = &[("place", Text), ("reason", Text)];
+}
+
+/// One step of a published trace.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Recorded {
+    pub sample_id: String,
+    pub test: u64,
+    pub units: u32,
+    pub code: String,
+    pub label: String,
+    pub score: f64,
+}
+
+impl Table for Recorded {
+    const STAGE: Stage = Stage::Ingest;
+    const NAME: &'static str = "recorded";
+    const COLUMNS: &'static [Column] = &[
+        ("sample_id", Text),
+        ("test", Integer),
+        ("units", Integer),
+        ("code", Text),
+        ("label", Text),
+        ("score", Float),
+    ];
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tokenized {
+    pub sample_id: String,
+    pub language: String,
+    pub scheme: Scheme,
+    /// The text that the units' spans refer to.
+    pub source: String,
+    pub units: Vec<Unit>,
+    /// The function's name, as the code has it.
+    pub name: Option<String>,
+    /// Variables that the stage found. They are pinned, and are the candidates of a sample that brings none.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub variables: Vec<UnitIndex>,
+    /// Why the sample has no units.
+    pub reason: Option<String>,
+}
+
+impl Table for Tokenized {
+    const STAGE: Stage = Stage::Tokenize;
+    const NAME: &'static str = "units";
+    const COLUMNS: &'static [Column] = &[
+        ("sample_id", Text),
+        ("language", Text),
+        ("scheme", Text),
+        ("source", Text),
+        ("units", List(&Record(&[("text", Text), ("start", Integer), ("end", Integer), ("category", Text)]))),
+        ("name", Text),
+        ("variables", List(&Integer)),
+        ("reason", Text),
+    ];
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Predicted {
+    pub sample_id: String,
+    // Null where there is no prediction, but never absent: a misspelt column must not read as "all skipped".
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub label: Option<String>,
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub score: Option<f64>,
+    pub correct: Option<bool>,
+    /// The dataset's label, in the model's spelling.
+    pub expected: Option<String>,
+    /// For a clipped sample, the number of leading units that the model sees.
+    pub visible: Option<u32>,
+    /// Why there is no prediction.
+    pub reason: Option<String>,
+}
+
+impl Table for Predicted {
+    const STAGE: Stage = Stage::Infer;
+    const NAME: &'static str = "predictions";
+    const COLUMNS: &'static [Column] = &[
+        ("sample_id", Text),
+        ("label", Text),
+        ("score", Float),
+        ("correct", Flag),
+        ("expected", Text),
+        ("visible", Integer),
+        ("reason", Text),
+    ];
+}
+
+/// An accepted candidate. Step 0 is the original.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub sample_id: String,
+    pub step: u32,
+    pub test: u64,
+    pub score: f64,
+    pub removed: Vec<UnitIndex>,
+}
+
+impl Table for Step {
+    const STAGE: Stage = Stage::Reduce;
+    const NAME: &'static str = "steps";
+    const COLUMNS: &'static [Column] =
+        &[("sample_id", Text), ("step", Integer), ("test", Integer), ("score", Float), ("removed", List(&Integer))];
+}
+
+choices! {
+    Status { Minimal = "minimal", Budget = "budget", Skipped = "skipped" }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub sample_id: String,
+    pub status: Status,
+    pub reason: Option<String>,
+    pub tests: u64,
+    pub model_calls: u64,
+    /// Candidates that the model said it could not read.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub unreadable: u64,
+    /// The gate that the candidates really passed.
+    pub gate: Option<Gate>,
+    /// The original failed the gate, so the sample was reduced without one.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub ungated: bool,
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub clipped: bool,
+    /// The last accepted candidate, as the model saw it.
+    pub minimal: Option<String>,
+}
+
+impl Outcome {
+    pub fn skipped(sample_id: String, reason: Option<String>) -> Self {
+        Self {
+            sample_id,
+            status: Status::Skipped,
+            reason,
+            tests: 0,
+            model_calls: 0,
+            unreadable: 0,
+            gate: None,
+            ungated: false,
+            clipped: false,
+            minimal: None,
+        }
+    }
+}
+
+impl Table for Outcome {
+    const STAGE: Stage = Stage::Reduce;
+    const NAME: &'static str = "outcomes";
+    const COLUMNS: &'static [Column] = &[
+        ("sample_id", Text),
+        ("status", Text),
+        ("reason", Text),
+        ("tests", Integer),
+        ("model_calls", Integer),
+        ("unreadable", Integer),
+        ("gate", Text),
+        ("ungated", Flag),
+        ("clipped", Flag),
+        ("minimal", Text),
+    ];
+}
