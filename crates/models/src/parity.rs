@@ -1,4 +1,4 @@
-//! Every architecture and layout against PyTorch. `scripts/make_fixtures.py` writes the checkpoints and the
+//! Every architecture and layout against PyTorch. `scripts/fixtures/make.py` writes the checkpoints and the
 //! expected values; `DISTRACT_FIXTURES` points these tests at the full-size ones that it can also write.
 
 use std::path::PathBuf;

@@ -28,20 +28,20 @@ impl Gatekeeper {
         self.gate == Gate::None
             || Parsed::valid(self.language, self.wrapper, code, self.strict).is_some_and(|parsed| {
                 (self.gate == Gate::Parses || is_one_function(self.language, &parsed))
-                    && !(self.strict && self.is_doubtful(&parsed))
+                    && !(self.strict && is_doubtful(self.language, &parsed))
             })
     }
+}
 
-    /// tree-sitter reads a reserved word as an identifier wherever the word itself cannot stand, as in `int if;`.
-    fn is_doubtful(&self, parsed: &Parsed) -> bool {
-        let mut doubtful = false;
-        parsed.walk(|node, _| {
-            doubtful |= match node.kind() {
-                "identifier" | "type_identifier" => self.language.reserved(parsed.text_of(node)).is_some(),
-                kind => self.language.doubtful.contains(&kind),
-            };
-            !doubtful
-        });
-        doubtful
-    }
+/// tree-sitter reads a reserved word as an identifier wherever the word itself cannot stand, as in `int if;`.
+pub(crate) fn is_doubtful(language: &Language, parsed: &Parsed) -> bool {
+    let mut doubtful = false;
+    parsed.walk(|node, _| {
+        doubtful |= match node.kind() {
+            "identifier" | "type_identifier" => language.reserved(parsed.text_of(node)).is_some(),
+            kind => language.doubtful.contains(&kind),
+        };
+        !doubtful
+    });
+    doubtful
 }

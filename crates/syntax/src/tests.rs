@@ -234,19 +234,35 @@ proptest! {
     fn the_bracket_screens_refuse_only_what_the_parser_refuses(sample in 0usize..2, start in 0u32..70, length in 1u32..12) {
         let program = tokens(SAMPLES[sample].0, SAMPLES[sample].1);
         let kept: Vec<_> = program.all().into_iter().filter(|index| !(start..start + length).contains(index)).collect();
-        let (language, text) = (program.language(), program.render(&kept));
-        let valid = |screened| Parsed::valid(language, language.wrappers[0], &text, screened);
-        // The screen also knows that a keyword is no identifier, which the gate otherwise checks after parsing.
-        let has_loose_keyword = |parsed: &Parsed| {
-            let mut found = false;
-            parsed.walk(|node, _| {
-                found |= node.kind().ends_with("identifier") && language.reserved(parsed.text_of(node)).is_some();
-                true
-            });
-            found
-        };
-        if valid(false).is_some_and(|parsed| !has_loose_keyword(&parsed)) {
-            prop_assert!(valid(true).is_some(), "{text}");
+        assert_screen_is_sound(program.language(), &program.render(&kept));
+    }
+}
+
+/// Says whether the text is valid.
+fn assert_screen_is_sound(language: &Language, text: &str) -> bool {
+    let valid = |screened| Parsed::valid(language, language.wrappers[0], text, screened);
+    // The screen also knows that a keyword is no identifier, which the gate otherwise checks after parsing.
+    let is_valid = valid(false).is_some_and(|parsed| !crate::gate::is_doubtful(language, &parsed));
+    assert!(!is_valid || valid(true).is_some(), "the screen refuses: {text}");
+    is_valid
+}
+
+#[test]
+#[ignore = "needs DISTRACT_DATA"]
+fn the_java_screen_refuses_no_valid_variant_of_real_methods() {
+    let data = std::path::PathBuf::from(std::env::var_os("DISTRACT_DATA").expect("DISTRACT_DATA is not set"));
+    let mut valid = 0;
+    for name in ["java-large/methods.jsonl.gz", "codesearchnet/java_test_200.jsonl.gz"] {
+        let file = flate2::read::GzDecoder::new(std::fs::File::open(data.join(name)).unwrap());
+        for line in std::io::read_to_string(file).unwrap().lines() {
+            let record: serde_json::Value = serde_json::from_str(line).unwrap();
+            let program = tokens("java", record["code"].as_str().unwrap());
+            let all = program.all();
+            for (start, length) in (0..all.len().min(60)).zip((0..4).cycle()) {
+                let kept = [&all[..start], all.get(start + length..).unwrap_or_default()].concat();
+                valid += usize::from(assert_screen_is_sound(program.language(), &program.render(&kept)));
+            }
         }
     }
+    assert!(valid > 10_000, "only {valid} variants were valid");
 }

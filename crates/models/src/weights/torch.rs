@@ -6,6 +6,7 @@ use std::io::{BufReader, Read, Seek};
 
 use anyhow::{Context, Result, ensure};
 use distract_core::excerpt;
+use zip::read::{ArchiveOffset, Config};
 use zip::{CompressionMethod, ZipArchive};
 
 use super::pickle::{Id, Pickle, Value, number};
@@ -13,7 +14,9 @@ use super::stored::{Element, Storage, Stored};
 
 pub(super) fn index_zip(file: File) -> Result<Vec<(String, Stored)>> {
     let size = file.metadata()?.len();
-    let mut archive = ZipArchive::new(BufReader::new(file))?;
+    // Left to guess the offset, zip 9 misplaces the directory of a PyTorch file whose name has 21 characters.
+    let config = Config { archive_offset: ArchiveOffset::Known(0) };
+    let mut archive = ZipArchive::with_config(config, BufReader::new(file))?;
     let (mut storages, mut pickle) = (HashMap::new(), None);
     for index in 0..archive.len() {
         let mut member = archive.by_index_raw(index)?;

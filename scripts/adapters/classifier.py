@@ -1,0 +1,91 @@
+"""What the transformers and ONNX Runtime adapters share: tokenizing, batching, and logits to answers."""
+
+import argparse
+import hashlib
+import math
+import os
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from distract_model import Answer, Invalid, Query, serve_batches
+
+Batch = dict[str, Any]
+Forward = Callable[[Batch], list[list[float]]]
+BATCH_SUBWORDS = 2048
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    length = os.environ.get("DISTRACT_MAX_LENGTH")
+    parser.add_argument("--max-length", type=int, default=length, help="default: model.max_length, or the window")
+    parser.add_argument("--code-only", action="store_true", help="ignore a sample's query")
+
+
+def digest(parts: Iterable[bytes]) -> str:
+    hasher = hashlib.sha256()
+    for part in parts:
+        hasher.update(part)
+    return hasher.hexdigest()[:16]
+
+
+class Classifier:
+    """A sequence classifier over code, or over a query/code pair where the sample has a query."""
+
+    def __init__(self, forward: Forward, tokenizer: Any, config: Any, arguments: argparse.Namespace) -> None:
+        self.forward, self.tokenizer, self.code_only = forward, tokenizer, arguments.code_only
+        # RoBERTa's first two positions are never used.
+        unused = 2 if "roberta" in config.model_type else 0
+        positions = getattr(config, "max_position_embeddings", math.inf) - unused
+        self.max_length = arguments.max_length or min(tokenizer.model_max_length, positions)
+        names = [str(config.id2label[index]) for index in range(config.num_labels)]
+        self.labels = ["0", "1"] if len(names) == 1 else names
+
+    def serve(self, weights: str) -> None:
+        vocabulary = repr(sorted(self.tokenizer.get_vocab().items()))
+        serve_batches(self.predict, digest(part.encode() for part in [weights, vocabulary, *self.labels]), self.labels)
+
+    def encode(self, query: Query, code: str) -> Batch:
+        texts = [code] if self.code_only or query.get("query") is None else [query["query"], code]
+        # As a batch of one, because transformers takes a lone empty second text for none.
+        encoded = self.tokenizer(*([text] for text in texts), verbose=False)
+        return {name: rows[0] for name, rows in encoded.items()}
+
+    def predict(self, queries: list[Query]) -> list[Answer]:
+        inputs = [self.encode(query, query["code"]) for query in queries]
+        lengths = [len(encoded["input_ids"]) for encoded in inputs]
+        answers: dict[int, Answer] = {}
+        for index, length in enumerate(lengths):
+            if length > self.max_length:
+                reason = f"too long: {length} subwords, and the limit is {self.max_length}"
+                answers[index] = Invalid(reason, self.fitting_units(queries[index]))
+        for group in similar_lengths([index for index in range(len(queries)) if index not in answers], lengths):
+            batch = self.tokenizer.pad([inputs[index] for index in group], padding=len(group) > 1, return_tensors="np")
+            for index, logits in zip(group, self.forward(dict(batch)), strict=True):
+                answers[index] = self.answer(logits, queries[index].get("target"))
+        return [answers[index] for index in range(len(queries))]
+
+    def answer(self, logits: list[float], target: str | None) -> Answer:
+        # A sigmoid is the softmax of its logit and zero.
+        logits = [0.0, *logits] if len(logits) == 1 else logits
+        weights = [math.exp(logit - max(logits)) for logit in logits]
+        shares = {label: weight / sum(weights) for label, weight in zip(self.labels, weights, strict=True)}
+        label = max(shares, key=shares.__getitem__)
+        return label, shares[label], None if target is None else shares.get(target)
+
+    def fitting_units(self, query: Query) -> int:
+        code, ends = query["code"], [0]
+        for unit in query["units"]:
+            ends.append(code.index(unit, ends[-1]) + len(unit))
+        return bisect_right(ends[1:], self.max_length, key=lambda end: len(self.encode(query, code[:end])["input_ids"]))
+
+
+def similar_lengths(indices: list[int], lengths: list[int]) -> Iterator[list[int]]:
+    """Groups inputs so that little of a batch is padding."""
+    group: list[int] = []
+    for index in sorted(indices, key=lengths.__getitem__):
+        if group and (lengths[index] > 1.15 * lengths[group[0]] or (len(group) + 1) * lengths[index] > BATCH_SUBWORDS):
+            yield group
+            group = []
+        group.append(index)
+    if group:
+        yield group

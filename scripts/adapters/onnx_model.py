@@ -1,0 +1,42 @@
+#!/usr/bin/env python3
+"""A sequence classifier exported to ONNX as a distract model. Its first output must be the logits.
+
+[model]
+command = ["python3", "scripts/adapters/onnx_model.py", "model.onnx", "--tokenizer", "FOLDER_OR_HUB_ID"]
+"""
+
+import argparse
+from pathlib import Path
+
+from classifier import Batch, Classifier, add_arguments, digest
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("model", type=Path, help="the .onnx file")
+    parser.add_argument("--tokenizer", help="where the tokenizer and config.json are; default: beside the file")
+    add_arguments(parser)
+    arguments = parser.parse_args()
+
+    import numpy
+    import onnxruntime
+    from transformers import AutoConfig, AutoTokenizer
+
+    session = onnxruntime.InferenceSession(arguments.model, providers=["CPUExecutionProvider"])
+    types = {item.name: "int32" if "int32" in item.type else "int64" for item in session.get_inputs()}
+
+    def forward(batch: Batch) -> list[list[float]]:
+        batch.setdefault("token_type_ids", numpy.zeros_like(batch["input_ids"]))
+        return session.run(None, {name: batch[name].astype(kind) for name, kind in types.items()})[0].tolist()
+
+    # A large model keeps its weights in files beside the graph, whose names start with the graph's.
+    files = sorted(path for path in arguments.model.parent.iterdir() if path.name.startswith(arguments.model.name))
+    source = arguments.tokenizer or arguments.model.parent
+    classifier = Classifier(
+        forward, AutoTokenizer.from_pretrained(source), AutoConfig.from_pretrained(source), arguments
+    )
+    classifier.serve(digest(path.read_bytes() for path in files))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,128 @@
+//! A second run does only what is missing, and finished work is never lost.
+
+use std::fs;
+
+use distract_store::{Outcome, Step};
+
+use crate::support::{Output, Project, fixture, mock};
+
+fn finished() -> Project {
+    let project = Project::with_methods(&mock("--weight if 0.2"));
+    project.run(&[]).succeeds();
+    assert!(!project.take_queries().is_empty());
+    project
+}
+
+#[test]
+fn threads_and_locations_make_nothing_stale() {
+    let project = finished();
+    fs::create_dir(project.path("moved")).unwrap();
+    fs::rename(project.path("methods.jsonl"), project.path("moved/renamed.jsonl")).unwrap();
+    fs::rename(project.path("runs/study"), project.path("moved/run")).unwrap();
+    let settings = ["ingest.path=moved/renamed.jsonl", "--out=moved/run", "--jobs=1"];
+    assert_eq!(project.pending(&settings), [""; 0]);
+    assert!(!project.run(&settings).succeeds().stderr.contains("running"));
+    assert!(project.take_queries().is_empty());
+}
+
+#[test]
+fn status_and_a_dry_run_start_no_model_and_write_nothing() {
+    let project = Project::with_methods(&mock(""));
+    assert_eq!(project.pending(&[])[0], "ingest");
+    assert!(project.run(&["--dry-run"]).succeeds().stdout.contains("missing"));
+    assert!(!project.path("runs").exists() && project.take_log().is_empty());
+}
+
+#[test]
+fn a_setting_makes_its_own_stage_stale_and_none_before_it() {
+    let project = finished();
+    let settings = [
+        ("aggregate.threshold=0.3", "aggregate"),
+        ("reduce.gate=none", "reduce"),
+        ("model.overlong=clip", "infer"),
+        ("tokenize.units=line", "tokenize"),
+        ("ingest.sample=5", "ingest"),
+    ];
+    for (setting, stage) in settings {
+        assert_eq!(project.pending(&[setting])[0], stage);
+    }
+    project.run(&["aggregate.threshold=0.3"]).succeeds().logs("changed: aggregate.threshold");
+    assert!(project.take_queries().is_empty());
+    assert_eq!(project.json("aggregate/summary.json")["decreases"], 0);
+}
+
+#[test]
+fn changed_data_or_a_changed_model_is_noticed() {
+    let project = finished();
+    Output::of(project.command("run", &[]).env("MOCK_NAME", "retrained")).succeeds().logs("changed: the model's name");
+    assert!(!project.take_queries().is_empty());
+    let methods = fs::read_to_string(project.path("methods.jsonl")).unwrap();
+    project.write("methods.jsonl", methods.replace("best", "most"));
+    assert_eq!(project.pending(&[])[0], "ingest");
+
+    let project = Project::with_methods(&fixture("bert"));
+    project.run(&["--until=infer"]).succeeds();
+    for file in ["config.json", "model.safetensors", "tokenizer.json"] {
+        let original = crate::support::repository(&format!("crates/models/fixtures/bert/{file}"));
+        project.write(&format!("copy/{file}"), fs::read(original).unwrap());
+    }
+    assert_eq!(project.pending(&["model.source=copy"])[0], "reduce");
+    let mut weights = fs::read(project.path("copy/model.safetensors")).unwrap();
+    *weights.iter_mut().nth_back(3).unwrap() ^= 1;
+    project.write("copy/model.safetensors", weights);
+    assert_eq!(project.pending(&["model.source=copy"])[0], "infer");
+}
+
+#[test]
+fn only_missing_and_damaged_shards_are_done_again() {
+    let project = finished();
+    let (steps, outcomes) = (project.table::<Step>(), project.table::<Outcome>());
+    fs::remove_file(project.path("runs/study/reduce/steps/part-000001.parquet")).unwrap();
+    project.write("runs/study/reduce/outcomes/part-000002.parquet", "PAR1");
+    project.run(&[]).succeeds().logs("missing or damaged");
+    let calls: u64 = outcomes[8..24].iter().map(|outcome| outcome.model_calls - 1).sum();
+    assert_eq!(project.take_queries().len() as u64, calls);
+    assert_eq!((project.table::<Step>(), project.table::<Outcome>()), (steps, outcomes));
+}
+
+#[test]
+fn a_run_that_failed_carries_on_to_the_same_result() {
+    let (whole, project) = (finished(), Project::with_methods(&mock("--weight if 0.2")));
+    project.run(&["--until=infer"]).succeeds();
+    let calls: u64 = whole.table::<Outcome>().iter().map(|outcome| outcome.model_calls - 1).sum();
+    let mut crashing = project.command("run", &[]);
+    Output::of(crashing.env("MOCK_FAULT", "crash").env("MOCK_AFTER", (calls - 1).to_string())).fails(1, &["reduce"]);
+    project.run(&[]).succeeds().logs("reduce: resuming");
+    assert_eq!(project.table::<Step>(), whole.table::<Step>());
+}
+
+#[test]
+fn a_failure_under_new_settings_leaves_the_old_results() {
+    let project = finished();
+    let summary = project.json("aggregate/summary.json");
+    project.write("bad.jsonl", "{\"code\": \"a\"}\n{oops\n");
+    project.run(&["ingest.path=bad.jsonl"]).fails(1, &["bad.jsonl line 2"]);
+    project.run(&["model.source=./absent"]).fails(1, &["absent does not exist", "model.source"]);
+    Output::of(project.command("run", &["reduce.gate=none"]).env("MOCK_FAULT", "crash")).fails(1, &["reduce"]);
+    assert_eq!(project.pending(&[]), [""; 0]);
+    assert_eq!(project.json("aggregate/summary.json"), summary);
+}
+
+#[test]
+fn returning_to_earlier_settings_repeats_no_model_work() {
+    let project = finished();
+    let steps = project.table::<Step>();
+    project.run(&["ingest.sample=5", "--until=infer"]).succeeds();
+    assert!(!project.path("runs/study/reduce").exists() && !project.path("runs/study/aggregate").exists());
+    project.take_queries();
+    project.run(&["--until=reduce"]).succeeds();
+    assert!(project.take_queries().is_empty());
+    assert_eq!(project.table::<Step>(), steps);
+}
+
+#[test]
+fn a_newer_format_is_refused_by_name() {
+    let project = Project::with_methods(&mock(""));
+    project.write("runs/study/run.json", "{\"format\": 999}");
+    project.run(&[]).fails(1, &["format version 999", "upgrade"]);
+}

@@ -1,0 +1,177 @@
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use distract_store::{Run, Step, Table};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// A path in the repository.
+pub(crate) fn repository(path: &str) -> String {
+    format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A path in the public data.
+pub(crate) fn data(path: &str) -> String {
+    let root = std::env::var_os("DISTRACT_DATA").expect("DISTRACT_DATA is not set");
+    std::path::absolute(root).unwrap().join(path).display().to_string()
+}
+
+/// The `[model]` section for `scripts/testing/mock_model.py`.
+pub(crate) fn mock(arguments: &str) -> String {
+    let script = repository("scripts/testing/mock_model.py");
+    let words: Vec<&str> = ["python3", &script].into_iter().chain(arguments.split_whitespace()).collect();
+    format!("[model]\ncommand = {}\n", json!(words))
+}
+
+/// The `[model]` section for one of the tiny checkpoints.
+pub(crate) fn fixture(name: &str) -> String {
+    format!("[model]\nsource = {}\n", json!(repository(&format!("crates/models/fixtures/{name}"))))
+}
+
+/// A scratch folder with a manifest, `study.toml`, whose run goes to `runs/study`.
+pub(crate) struct Project {
+    folder: TempDir,
+}
+
+#[derive(Debug)]
+pub(crate) struct Output {
+    pub(crate) code: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Project {
+    pub(crate) fn new(manifest: &str) -> Self {
+        let project = Self { folder: TempDir::new().unwrap() };
+        project.write("study.toml", manifest);
+        project
+    }
+
+    /// Over a copy of our own Java methods, in shards of 8. `rest` is the rest of the manifest.
+    pub(crate) fn with_methods(rest: &str) -> Self {
+        let project = Self::new(&format!("[ingest]\npath = \"methods.jsonl\"\nshard_size = 8\n{rest}"));
+        fs::copy(repository("datasets/java_methods.jsonl"), project.path("methods.jsonl")).unwrap();
+        project
+    }
+
+    /// Over these records.
+    pub(crate) fn with_records(records: &[Value], rest: &str) -> Self {
+        let project = Self::new(&format!("[ingest]\npath = \"data.jsonl\"\n{rest}"));
+        project.write("data.jsonl", records.iter().map(|record| format!("{record}\n")).collect::<String>());
+        project
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub(crate) fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(self.folder.path())
+            .env("MOCK_LOG", self.path("mock.log"))
+            .env("DISTRACT_CACHE", self.path("cache"));
+        command
+    }
+
+    /// `distract SUBCOMMAND study.toml`, with each of `settings` as a `--set`, or as it is if it starts with a dash.
+    pub(crate) fn command(&self, subcommand: &str, settings: &[&str]) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_distract"));
+        let argument =
+            |setting: &&str| if setting.starts_with('-') { (*setting).into() } else { format!("--set={setting}") };
+        command.args([subcommand, "study.toml"]).args(settings.iter().map(argument));
+        command
+    }
+
+    pub(crate) fn run(&self, settings: &[&str]) -> Output {
+        Output::of(&mut self.command("run", settings))
+    }
+
+    /// The stages that are not up to date.
+    pub(crate) fn pending(&self, settings: &[&str]) -> Vec<String> {
+        let status: Value =
+            serde_json::from_str(&Output::of(self.command("status", settings).arg("--json")).succeeds().stdout)
+                .unwrap();
+        let stages = status["stages"].as_array().unwrap().iter().filter(|stage| stage["up_to_date"] == false);
+        stages.map(|stage| stage["stage"].as_str().unwrap().into()).collect()
+    }
+
+    pub(crate) fn table<T: Table>(&self) -> Vec<T> {
+        Run::open(self.path("runs/study")).unwrap().folder(T::STAGE).read_table(T::NAME).unwrap()
+    }
+
+    pub(crate) fn traces(&self) -> BTreeMap<String, Vec<Step>> {
+        let mut traces: BTreeMap<String, Vec<Step>> = BTreeMap::new();
+        self.table::<Step>().into_iter().for_each(|step| traces.entry(step.sample_id.clone()).or_default().push(step));
+        traces
+    }
+
+    /// A JSON file of the run.
+    pub(crate) fn json(&self, name: &str) -> Value {
+        read_json(self.path("runs/study").join(name))
+    }
+
+    /// What the mock has logged since this was last called.
+    pub(crate) fn take_log(&self) -> Vec<Value> {
+        let text = fs::read_to_string(self.path("mock.log")).unwrap_or_default();
+        self.write("mock.log", "");
+        text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// The queries that the mock has been asked since this was last called.
+    pub(crate) fn take_queries(&self) -> Vec<Value> {
+        self.take_log().into_iter().filter(|entry| entry["code"].is_string()).collect()
+    }
+}
+
+pub(crate) fn read_json(path: impl AsRef<Path>) -> Value {
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
+impl Output {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub(crate) fn succeeds(self) -> Self {
+        assert_eq!(self.code, Some(0), "{}", self.stderr);
+        self
+    }
+
+    /// Ends with this code and exactly one error, which has all these parts.
+    #[track_caller]
+    pub(crate) fn fails(self, code: i32, parts: &[&str]) -> Self {
+        let error = self.stderr.split_once("error: ").map_or("", |(_, error)| error);
+        assert!(parts.iter().all(|part| error.contains(part)), "expected {parts:?} in: {}", self.stderr);
+        assert_eq!(self.stderr.lines().filter(|line| line.starts_with("error: ")).count(), 1, "{}", self.stderr);
+        assert_eq!(self.code, Some(code), "{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn logs(self, part: &str) -> Self {
+        assert!(self.stderr.contains(part), "expected {part:?} in: {}", self.stderr);
+        self
+    }
+}
+
+/// The same steps in the same tests, with scores within 1e-4.
+#[track_caller]
+pub(crate) fn assert_same_traces(ours: &[Step], theirs: &[Step]) {
+    assert!(!ours.is_empty());
+    assert_eq!(ours.len(), theirs.len());
+    for (ours, theirs) in ours.iter().zip(theirs) {
+        assert!((ours.score - theirs.score).abs() <= 1e-4, "{ours:?} {theirs:?}");
+        assert_eq!(*ours, Step { score: ours.score, ..theirs.clone() });
+    }
+}
