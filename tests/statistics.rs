@@ -153,3 +153,20 @@ fn code_cannot_send_escape_sequences_to_the_terminal() {
     let output = project.run(&["reduce.gate=none"]).succeeds();
     assert!(output.stdout.contains("sure\\u{1b}[2J") && !output.stdout.contains('\u{1b}'), "{}", output.stdout);
 }
+
+#[test]
+fn signal_aware_recall_counts_true_positives_that_keep_a_whole_faulty_line() {
+    // The model leans on `return`: the whole fault, half of it, and nothing in the one that it misses.
+    let codes =
+        [("a\n  return\nb", json!([1])), ("a\nreturn b", json!("1")), ("a\nb", json!("0,1")), ("return", json!(null))];
+    let records = codes.map(|(code, lines)| json!({"code": code, "label": !lines.is_null(), "faulty_lines": lines}));
+    let project = Project::with_records(&records, &mock(""));
+    assert!(project.run(&["reduce.gate=none", "reduce.select=correct"]).succeeds().stdout.contains("at most 33.3%"));
+    let signal = &project.json("aggregate/summary.json")["signal"];
+    assert_eq!(
+        ["positives", "true_positives", "examined", "holding"].map(|key| signal[key].as_u64()),
+        [3, 2, 2, 1].map(Some)
+    );
+    assert_near(&signal["recall"], 2.0 / 3.0);
+    assert_near(&signal["signal_aware_recall"], 1.0 / 3.0);
+}

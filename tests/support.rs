@@ -74,6 +74,8 @@ impl Project {
 
     pub(crate) fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
+        // PyTorch's idle threads would otherwise spin, and starve the tests beside them.
+        command.env("OMP_WAIT_POLICY", "PASSIVE");
         command
             .current_dir(self.folder.path())
             .env("MOCK_LOG", self.path("mock.log"))

@@ -5,6 +5,7 @@
 
 mod figures;
 mod rankings;
+mod signal;
 mod tables;
 mod trace;
 
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use crate::figures::Tally;
 pub use crate::figures::{Changes, Details, Figures};
 use crate::rankings::Rankings;
+pub use crate::signal::Signal;
 pub use crate::tables::{CategoryRow, Counts, Direction, DistractorRow, SampleRow, TokenRow};
 use crate::trace::Trace;
 
@@ -75,6 +77,8 @@ pub struct Summary {
     pub figures: Figures,
     pub threshold: f64,
     pub subset: Subset,
+    /// Where the dataset marks faulty lines.
+    pub signal: Option<Signal>,
     pub skipped: u64,
     /// By the part of the reason that comes before its colon.
     pub skipped_by_reason: BTreeMap<String, u64>,
@@ -99,6 +103,9 @@ pub fn run(job: Job<'_>, settings: &Settings) -> Result<()> {
         let traces = Trace::load(job.run, shard)?;
         let (mut samples, mut distractors) = (Vec::new(), Vec::new());
         for trace in &traces {
+            if !trace.sample.faults.is_empty() {
+                summary.signal.get_or_insert_default().add(trace);
+            }
             if trace.outcome.status == Status::Skipped {
                 let reason = trace.outcome.reason.as_deref().and_then(|reason| reason.split(':').next());
                 *summary.skipped_by_reason.entry(reason.unwrap_or("no reason given").into()).or_default() += 1;

@@ -76,6 +76,14 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
         " reduced  {samples} samples, in {} tests and {} model calls{skipped}",
         details.tests, details.model_calls
     )?;
+    if let Some(signal) = &summary.signal {
+        let (recall, aware) = (percent(signal.recall), percent(signal.signal_aware_recall));
+        writeln!(
+            text,
+            " faults   recall {recall}; signal-aware recall at most {aware}, from {} minimal programs",
+            signal.examined
+        )?;
+    }
     let cautions = [
         (*samples == 0, "no sample was reduced; reduce/outcomes has the reason for each".into()),
         (

@@ -67,4 +67,5 @@ pub struct Fields {
     pub name: Option<String>,
     pub language: Option<String>,
     pub split: Option<String>,
+    pub faulty_lines: Option<String>,
 }

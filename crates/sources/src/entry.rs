@@ -48,7 +48,7 @@ impl Entry<'_> {
         let mut bytes = Vec::new();
         let read = self.reader()?.take(MAX_RECORD_BYTES as u64 + 1).read_to_end(&mut bytes);
         read.with_context(|| format!("cannot read {}", self.place))?;
-        Ok(record_text(bytes).map(|text| text.replace("\r\n", "\n")))
+        Ok(record_text(bytes).map(|text| text.replace("\r\n", "\n").replace('\r', "\n")))
     }
 
     /// The contents as a file, for a reader that must seek.

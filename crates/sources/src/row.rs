@@ -55,17 +55,19 @@ impl Row {
     }
 
     pub fn indices(&self, name: &str) -> Result<Vec<u32>> {
-        Ok(self.list(name, "unit indices", |item| item.as_u64()?.try_into().ok())?.unwrap_or_default())
+        Ok(self.list(name, "indices", |item| canonical_label(&item.to_string()).parse().ok())?.unwrap_or_default())
     }
 
-    /// A list, or in a cell of text a list written as JSON.
+    /// A list, or in a cell of text a list written as JSON, whose brackets may be left out.
     fn list<T>(&self, name: &str, kind: &str, convert: impl Fn(Value) -> Option<T>) -> Result<Option<Vec<T>>> {
         let items = match self.get(name) {
             Value::Null => return Ok(None),
             Value::String(text) if text.trim().is_empty() => return Ok(None),
-            Value::String(text) => serde_json::from_str(&text).ok(),
+            Value::String(text) => {
+                serde_json::from_str(&text).or_else(|_| serde_json::from_str(&format!("[{text}]"))).ok()
+            }
             Value::Array(items) => Some(items),
-            _ => None,
+            single => Some(vec![single]),
         };
         let items = items.and_then(|items| items.into_iter().map(convert).collect());
         items.map(Some).with_context(|| format!("\"{name}\" must be a JSON list of {kind}"))

@@ -248,6 +248,18 @@ fn assert_screen_is_sound(language: &Language, text: &str) -> bool {
 }
 
 #[test]
+fn the_java_screen_passes_rare_but_valid_neighbours() {
+    for valid in [
+        "@A({1, 2,}) @B(x = {}) int[] a = new int[] {,};",
+        "<T extends A & B> void f(Map<?, ? super T>[] m, int... n) { this.<T>g(.5, 1e-3, int[]::new); for (;;) ; }",
+        "int f() { l: do try (R r = g()) { break l; } finally { } while (a); return switch (a) { default -> throw e; }; }",
+    ] {
+        assert!(assert_screen_is_sound(language("java"), &format!("{valid}\n")), "{valid}");
+    }
+    assert!(crate::screens::java("import a.*;"));
+}
+
+#[test]
 #[ignore = "needs DISTRACT_DATA"]
 fn the_java_screen_refuses_no_valid_variant_of_real_methods() {
     let data = std::path::PathBuf::from(std::env::var_os("DISTRACT_DATA").expect("DISTRACT_DATA is not set"));

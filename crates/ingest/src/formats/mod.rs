@@ -10,8 +10,8 @@ mod table;
 
 use std::fmt;
 
-use anyhow::{Result, ensure};
-use distract_core::Sample;
+use anyhow::{Context, Result, ensure};
+use distract_core::{Sample, Span};
 use distract_sources::{Entry, Location};
 use distract_store::Recorded;
 
@@ -79,6 +79,19 @@ impl fmt::Display for Misread {
 }
 
 impl std::error::Error for Misread {}
+
+/// The spans of these lines, which count from 0, without the whitespace around them.
+fn line_spans(code: &str, numbers: &[u32]) -> Result<Vec<Span>> {
+    let span = |&number: &u32| {
+        let mut lines = code.split('\n');
+        let before: usize = lines.by_ref().take(number as usize).map(|line| line.len() + 1).sum();
+        let line =
+            lines.next().with_context(|| format!("the code has no line {number} to be faulty; lines count from 0"))?;
+        let end = before + line.trim_end().len();
+        Ok(Span { start: (end - line.trim().len()) as u32, end: end as u32 })
+    };
+    numbers.iter().map(span).collect()
+}
 
 fn is_json_lines(name: &str) -> bool {
     matches!(Entry::extension(name).as_str(), "jsonl" | "ndjson")

@@ -2,10 +2,10 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Result, ensure};
-use distract_core::{Sample, Span, excerpt};
+use distract_core::{Sample, excerpt};
 use distract_sources::{Entry, Location};
 
-use super::{EachRecord, Reader, Record};
+use super::{EachRecord, Reader, Record, line_spans};
 
 /// s-bAbI: generated C files, in which a comment tags each line, and a manifest that repeats the tags.
 #[derive(Default)]
@@ -82,15 +82,14 @@ impl Sbabi {
         let faulty = listed.unwrap_or(&tagged);
         ensure!(faulty.len() == lines.len(), "it has {} lines, but tags for {}", lines.len(), faulty.len());
 
-        let (mut faults, mut start) = (Vec::new(), 0);
-        for (line, &is_faulty) in lines.iter().zip(faulty) {
-            let end = start + line.len() as u32;
-            faults.extend(is_faulty.then(|| Span { start: end - line.trim_start().len() as u32, end }));
-            start = end + 1;
-        }
+        let code = lines.join("\n");
+        let faults = line_spans(
+            &code,
+            &(0..).zip(faulty).filter(|(_, faulty)| **faulty).map(|(line, _)| line).collect::<Vec<_>>(),
+        )?;
         let sample = Sample {
             sample_id: name.into(),
-            code: lines.join("\n"),
+            code,
             label: Some(u8::from(!faults.is_empty()).to_string()),
             faults,
             language: Some("c".into()),

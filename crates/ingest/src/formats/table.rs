@@ -2,7 +2,7 @@ use anyhow::{Result, bail};
 use distract_core::{Sample, Scheme, canonical_label};
 use distract_sources::{Entry, Row, read_delimited, read_json_lines, read_parquet};
 
-use super::{EachRecord, Misread, Reader, Record, is_json_lines};
+use super::{EachRecord, Misread, Reader, Record, is_json_lines, line_spans};
 use crate::{Fields, Format};
 
 /// JSON Lines, CSV or Parquet, with the user's own names for the fields.
@@ -35,8 +35,9 @@ impl Reader for Table<'_> {
 
 impl Table<'_> {
     /// Each field, and the user's name for it.
-    fn columns(&self) -> [(&'static str, Option<&str>); 11] {
-        let Fields { id, code, tokens, label, query, group, pinned, candidates, name, language, split } = self.fields;
+    fn columns(&self) -> [(&'static str, Option<&str>); 12] {
+        let Fields { id, code, tokens, label, query, group, pinned, candidates, name, language, split, faulty_lines } =
+            self.fields;
         [
             ("id", id),
             ("code", code),
@@ -49,6 +50,7 @@ impl Table<'_> {
             ("name", name),
             ("language", language),
             ("split", split),
+            ("faulty_lines", faulty_lines),
         ]
         .map(|(ours, theirs)| (ours, theirs.as_deref()))
     }
@@ -66,8 +68,20 @@ impl Table<'_> {
                 return Err(self.missing(&row, ours, theirs));
             }
         }
-        let [id, code_field, tokens_field, label, query, group, pinned, candidates, name, language, split] =
-            columns.map(|(ours, theirs)| theirs.unwrap_or(ours));
+        let [
+            id,
+            code_field,
+            tokens_field,
+            label,
+            query,
+            group,
+            pinned,
+            candidates,
+            name,
+            language,
+            split,
+            faulty_lines,
+        ] = columns.map(|(ours, theirs)| theirs.unwrap_or(ours));
         let tokens = row.texts(tokens_field)?;
         let (code, default_units) = match (row.text(code_field)?, &tokens) {
             (Some(code), None) => (code, None),
@@ -78,6 +92,7 @@ impl Table<'_> {
         };
         let sample = Sample {
             sample_id: row.word(id)?.unwrap_or_default(),
+            faults: line_spans(&code, &row.indices(faulty_lines)?)?,
             code,
             label: row.word(label)?.map(|label| canonical_label(&label)),
             query: row.text(query)?.filter(|query| !query.is_empty()),

@@ -63,7 +63,7 @@ fn may_follow(left: Class, right: Class) -> bool {
     use Class::{Head, Literal, Sign, Statement, Word};
     match (left, right) {
         (Head, right) => right == Sign(b'('),
-        (Sign(b'.' | b'@'), right) => matches!(right, Word | Sign(b'<' | b'@')),
+        (Sign(b'.' | b'@'), right) => matches!(right, Word | Sign(b'<' | b'@' | b'*')),
         (Literal, right) => !matches!(right, Literal | Head | Statement | Sign(b'(' | b'{' | b'@')),
         (Sign(b'{' | b'}' | b';' | b':' | b')' | b'>') | Statement, Statement) => true,
         (_, Statement) => false,
@@ -79,7 +79,7 @@ fn may_follow(left: Class, right: Class) -> bool {
             Sign(b'=' | b'!' | b'&' | b'|' | b'^' | b'/' | b'%' | b'~'),
             Sign(b')' | b']' | b'}' | b';' | b',' | b'.' | b'[' | b'?' | b':'),
         ) => false,
-        (Sign(b','), Sign(b')' | b']')) | (Sign(b'(' | b'['), Sign(b'{')) => false,
+        (Sign(b','), Sign(b')' | b']')) | (Sign(b'['), Sign(b'{')) => false,
         _ => true,
     }
 }
