@@ -78,3 +78,20 @@ fn the_hub_is_reached_with_the_users_token_cache_and_revision() {
     assert_eq!(requests.try_iter().count(), 0);
     run("0", &["model.source=owner/absent"]).fails(1, &["owner/absent", "model.source"]);
 }
+
+#[test]
+fn a_bi_encoders_own_files_are_fetched_even_when_its_weights_are_cached() {
+    let (address, _requests) = server(|path| {
+        let name = path.strip_prefix("/owner/tiny/resolve/")?.split_once('/')?.1;
+        std::fs::read(repository(&format!("crates/models/fixtures/sentence/{name}"))).ok()
+    });
+    let project = Project::with_methods("[model]\nsource = \"owner/tiny\"\n");
+    let run = |task: &str| {
+        let mut command = project.command("run", &[task, "--until=infer"]);
+        Output::of(
+            command.env("HF_ENDPOINT", &address).env("HF_HUB_CACHE", project.path("hub")).env_remove("HF_HUB_OFFLINE"),
+        )
+    };
+    run("model.task=classification").fails(1, &["no trained classification head"]);
+    run("model.task=search").succeeds();
+}

@@ -68,7 +68,7 @@ impl Repository {
     /// A file that most repositories lack. Offline, one that is not in the cache counts as absent.
     pub(crate) fn optional(&mut self, name: &str) -> Result<Option<PathBuf>> {
         match self.first(&[name]) {
-            Err(error) if error.is::<NotCached>() => Ok(None),
+            Err(error) if error.is::<NotCached>() && is_offline() => Ok(None),
             found => found,
         }
     }

@@ -79,7 +79,7 @@ impl Reduction {
     }
 
     fn passes_gate(&self, kept: &[UnitIndex], code: &str) -> bool {
-        let Some(gatekeeper) = self.gatekeeper.filter(|_| self.gate != Gate::None) else { return true };
+        let Some(gatekeeper) = self.gatekeeper.as_ref().filter(|_| self.gate != Gate::None) else { return true };
         let sees_same_text = !self.case.is_clipped() && self.case.program.scheme() != Scheme::Given;
         if sees_same_text { gatekeeper.passes(code) } else { gatekeeper.passes(&self.case.gate_text(kept)) }
     }

@@ -1,5 +1,7 @@
 //! The check that a candidate passes before the model sees it.
 
+use std::sync::{Mutex, PoisonError};
+
 use distract_core::Gate;
 
 use crate::Language;
@@ -7,7 +9,7 @@ use crate::functions::is_one_function;
 use crate::parser::{Parsed, Wrapper};
 
 /// A gate, set up for the candidates of one original: they are judged in the wrapper that it needed.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug)]
 pub struct Gatekeeper {
     language: &'static Language,
     gate: Gate,
@@ -15,21 +17,36 @@ pub struct Gatekeeper {
     /// Whether the checks that go beyond the grammar apply. They do not when the original itself fails them,
     /// as a C macro that takes `int` for an argument does.
     strict: bool,
+    /// The next candidate usually differs from this one in one place, and only that is parsed again.
+    last_passed: Mutex<Option<Parsed>>,
 }
 
 impl Gatekeeper {
     /// `None` when the original itself fails the gate.
     pub fn new(language: &'static Language, gate: Gate, original: &str) -> Option<Self> {
-        let keepers = |strict| language.wrappers.iter().map(move |&wrapper| Self { language, gate, wrapper, strict });
+        let keepers = |strict| {
+            language.wrappers.iter().map(move |&wrapper| Self {
+                language,
+                gate,
+                wrapper,
+                strict,
+                last_passed: Mutex::default(),
+            })
+        };
         keepers(true).chain(keepers(false)).find(|keeper| keeper.passes(original))
     }
 
     pub fn passes(&self, code: &str) -> bool {
-        self.gate == Gate::None
-            || Parsed::valid(self.language, self.wrapper, code, self.strict).is_some_and(|parsed| {
-                (self.gate == Gate::Parses || is_one_function(self.language, &parsed))
-                    && !(self.strict && is_doubtful(self.language, &parsed))
-            })
+        if self.gate == Gate::None {
+            return true;
+        }
+        let mut last = self.last_passed.lock().unwrap_or_else(PoisonError::into_inner);
+        let passed =
+            Parsed::valid_near(last.as_ref(), self.language, self.wrapper, code, self.strict).filter(|parsed| {
+                (self.gate == Gate::Parses || is_one_function(self.language, parsed))
+                    && !(self.strict && is_doubtful(self.language, parsed))
+            });
+        passed.map(|parsed| *last = Some(parsed)).is_some()
     }
 }
 

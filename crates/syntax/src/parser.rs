@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ops::{ControlFlow, Range};
 
-use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::{InputEdit, Node, ParseOptions, ParseState, Parser, Point, Tree};
 
 use crate::Language;
 
@@ -18,6 +18,7 @@ thread_local! {
 pub(crate) type Wrapper = (&'static str, &'static str);
 
 /// The tree of a sample inside a wrapper.
+#[derive(Debug)]
 pub(crate) struct Parsed {
     pub(crate) tree: Tree,
     pub(crate) text: String,
@@ -34,11 +35,23 @@ enum OnError {
 impl Parsed {
     /// The tree of valid code, and `None` as soon as the screen or the parser finds an error.
     pub(crate) fn valid(language: &Language, wrapper: Wrapper, code: &str, screened: bool) -> Option<Self> {
+        Self::valid_near(None, language, wrapper, code, screened)
+    }
+
+    /// The same, reusing the parts of a similar text's tree that lie outside their difference.
+    pub(crate) fn valid_near(
+        similar: Option<&Self>,
+        language: &Language,
+        wrapper: Wrapper,
+        code: &str,
+        screened: bool,
+    ) -> Option<Self> {
         let text = [wrapper.0, code, wrapper.1].concat();
         if screened && language.screen.is_some_and(|screen| !screen(&text)) {
             return None;
         }
-        let tree = parse(language, &text, OnError::Stop).filter(|tree| !tree.root_node().has_error())?;
+        let old = similar.filter(|_| language.reparses).map(|similar| similar.edited_into(&text));
+        let tree = parse(language, &text, old.as_ref(), OnError::Stop).filter(|tree| !tree.root_node().has_error())?;
         // Code such as `} class X {` parses only by breaking out of its wrapper.
         let stays_inside = wrapper.0.is_empty() || tree.root_node().child_count() == 1;
         stays_inside.then(|| Self { tree, text, inner: wrapper.0.len()..wrapper.0.len() + code.len() })
@@ -48,7 +61,7 @@ impl Parsed {
     pub(crate) fn best(language: &Language, code: &str) -> Option<Self> {
         let recovered = |&(before, after): &Wrapper| {
             let text = [before, code, after].concat();
-            let tree = parse(language, &text, OnError::Recover)?;
+            let tree = parse(language, &text, None, OnError::Recover)?;
             Some(Self { tree, text, inner: before.len()..before.len() + code.len() })
         };
         let first = recovered(&language.wrappers[0])?;
@@ -56,6 +69,28 @@ impl Parsed {
             return Some(first);
         }
         language.wrappers[1..].iter().find_map(|&wrapper| Self::valid(language, wrapper, code, false)).or(Some(first))
+    }
+
+    /// A copy of the tree, marked with the one edit that turns our text into another.
+    fn edited_into(&self, text: &str) -> Tree {
+        let (old, new) = (self.text.as_bytes(), text.as_bytes());
+        let start = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+        let tail = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(old, new)| old == new).count();
+        let point = |before: &[u8]| Point {
+            row: before.iter().filter(|&&byte| byte == b'\n').count(),
+            column: before.iter().rev().take_while(|&&byte| byte != b'\n').count(),
+        };
+        let (old_end_byte, new_end_byte) = (old.len() - tail, new.len() - tail);
+        let mut tree = self.tree.clone();
+        tree.edit(&InputEdit {
+            start_byte: start,
+            old_end_byte,
+            new_end_byte,
+            start_position: point(&old[..start]),
+            old_end_position: point(&old[..old_end_byte]),
+            new_end_position: point(&new[..new_end_byte]),
+        });
+        tree
     }
 
     pub(crate) fn text_of(&self, node: Node<'_>) -> &str {
@@ -87,7 +122,7 @@ impl Parsed {
     }
 }
 
-fn parse(language: &Language, text: &str, on_error: OnError) -> Option<Tree> {
+fn parse(language: &Language, text: &str, old: Option<&Tree>, on_error: OnError) -> Option<Tree> {
     PARSER.with_borrow_mut(|(parser, loaded)| {
         if *loaded != language.name {
             parser.set_language(&(language.grammar)()).expect("the grammars are built with this tree-sitter");
@@ -101,7 +136,7 @@ fn parse(language: &Language, text: &str, on_error: OnError) -> Option<Tree> {
         };
         let options = ParseOptions::new().progress_callback(&mut progress);
         let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
-        let tree = parser.parse_with_options(&mut read, None, Some(options));
+        let tree = parser.parse_with_options(&mut read, old, Some(options));
         if tree.is_none() {
             // A halted parser would resume, with the next text.
             parser.reset();

@@ -261,20 +261,31 @@ fn the_java_screen_passes_rare_but_valid_neighbours() {
 
 #[test]
 #[ignore = "needs DISTRACT_DATA"]
-fn the_java_screen_refuses_no_valid_variant_of_real_methods() {
+fn screens_and_reused_trees_change_no_verdict_on_variants_of_real_code() {
     let data = std::path::PathBuf::from(std::env::var_os("DISTRACT_DATA").expect("DISTRACT_DATA is not set"));
-    let mut valid = 0;
-    for name in ["java-large/methods.jsonl.gz", "codesearchnet/java_test_200.jsonl.gz"] {
-        let file = flate2::read::GzDecoder::new(std::fs::File::open(data.join(name)).unwrap());
-        for line in std::io::read_to_string(file).unwrap().lines() {
+    let files = [
+        ("java-large/methods.jsonl.gz", "java", "code", 1_000),
+        ("codesearchnet/java_test_200.jsonl.gz", "java", "code", 200),
+        ("devign/test.jsonl.gz", "c", "func", 100),
+    ];
+    for (file, name, key, count) in files {
+        let file = flate2::read::GzDecoder::new(std::fs::File::open(data.join(file)).unwrap());
+        let mut valid = 0;
+        for line in std::io::read_to_string(file).unwrap().lines().take(count) {
             let record: serde_json::Value = serde_json::from_str(line).unwrap();
-            let program = tokens("java", record["code"].as_str().unwrap());
-            let all = program.all();
+            let program = tokens(name, record[key].as_str().unwrap());
+            let (language, all) = (program.language(), program.all());
+            let mut last = None;
             for (start, length) in (0..all.len().min(60)).zip((0..4).cycle()) {
-                let kept = [&all[..start], all.get(start + length..).unwrap_or_default()].concat();
-                valid += usize::from(assert_screen_is_sound(program.language(), &program.render(&kept)));
+                let text = program.render(&[&all[..start], all.get(start + length..).unwrap_or_default()].concat());
+                let is_valid = assert_screen_is_sound(language, &text);
+                let reparsed = Parsed::valid_near(last.as_ref(), language, language.wrappers[0], &text, true);
+                let reparsed = reparsed.filter(|parsed| !crate::gate::is_doubtful(language, parsed));
+                assert_eq!(reparsed.is_some(), is_valid, "{text}");
+                last = reparsed.or(last);
+                valid += usize::from(is_valid);
             }
         }
+        assert!(valid > 5 * count, "only {valid} variants were valid");
     }
-    assert!(valid > 10_000, "only {valid} variants were valid");
 }

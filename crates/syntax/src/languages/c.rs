@@ -9,6 +9,7 @@ pub(super) static C: Language = Language {
     grammar: || tree_sitter_c::LANGUAGE.into(),
     wrappers: &[("", "\n")],
     screen: Some(screens::brackets),
+    reparses: true,
     line_comment: "//",
     indentation_matters: false,
     control_words: &[

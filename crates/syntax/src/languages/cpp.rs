@@ -8,6 +8,7 @@ pub(super) static CPP: Language = Language {
     grammar: || tree_sitter_cpp::LANGUAGE.into(),
     wrappers: &[("", "\n"), ("class W {\n", "\n};")],
     screen: None,
+    reparses: false,
     line_comment: "//",
     indentation_matters: false,
     control_words: &[

@@ -8,6 +8,7 @@ pub(super) static GO: Language = Language {
     grammar: || tree_sitter_go::LANGUAGE.into(),
     wrappers: &[("", "\n")],
     screen: None,
+    reparses: false,
     line_comment: "//",
     indentation_matters: false,
     control_words: &[

@@ -9,6 +9,7 @@ pub(super) static JAVA: Language = Language {
     grammar: || tree_sitter_java::LANGUAGE.into(),
     wrappers: &[("class W {\n", "\n}"), ("", "\n")],
     screen: Some(screens::java),
+    reparses: true,
     line_comment: "//",
     indentation_matters: false,
     control_words: &[

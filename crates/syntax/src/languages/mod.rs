@@ -26,6 +26,8 @@ pub struct Language {
     pub(crate) wrappers: &'static [(&'static str, &'static str)],
     /// A quick check that refuses only invalid code, run before the parser.
     pub(crate) screen: Option<fn(&str) -> bool>,
+    /// Whether the gate may reuse an earlier tree. Not for grammars whose scanners keep a state of their own.
+    pub(crate) reparses: bool,
     pub(crate) line_comment: &'static str,
     pub(crate) indentation_matters: bool,
 

@@ -9,6 +9,7 @@ pub(super) static PYTHON: Language = Language {
     grammar: || tree_sitter_python::LANGUAGE.into(),
     wrappers: &[("", "\n"), ("if 1:\n", "\n")],
     screen: Some(screens::python),
+    reparses: false,
     line_comment: "#",
     indentation_matters: true,
     control_words: &[

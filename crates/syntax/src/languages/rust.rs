@@ -8,6 +8,7 @@ pub(super) static RUST: Language = Language {
     grammar: || tree_sitter_rust::LANGUAGE.into(),
     wrappers: &[("", "\n")],
     screen: None,
+    reparses: false,
     line_comment: "//",
     indentation_matters: false,
     control_words: &["if", "else", "for", "while", "loop", "match", "break", "continue", "return"],
