@@ -160,6 +160,11 @@ fn codesearchnet_is_read_from_a_folder_a_glob_or_one_split() {
     assert_eq!(ids(&samples), ["b", "a"]);
     assert_eq!((samples[0].label.as_deref(), samples[0].query.as_deref()), (Some("1"), Some("A field")));
     assert_eq!(ids(&ingest(&project, &["ingest.path=csn/*/*_train_*.gz"])), ["a"]);
+    project.write("csn/more.txt", "0<CODESPLIT>u<CODESPLIT>n<CODESPLIT>q<CODESPLIT>int g ;");
+    let both = ["ingest.path=csn/{more.txt,test/*}", "ingest.format=codesearchnet"];
+    assert_eq!(ids(&ingest(&project, &both)), ["more.txt:1", "b"]);
+    project.run(&["ingest.path=csn/{less.txt,test/*}"]).fails(1, &["no file matches", "less.txt"]);
+    std::fs::remove_file(project.path("csn/more.txt")).unwrap();
     assert_eq!(ids(&ingest(&project, &["ingest.path=csn", "ingest.split=test", "tokenize.units=given"])), ["b"]);
     assert_eq!(project.table::<Tokenized>()[0].source, "int f ;");
     project.run(&["ingest.path=csn", "ingest.split=valid"]).fails(1, &["no split \"valid\" (found: test, train)"]);

@@ -99,6 +99,7 @@ fn samples_are_selected_by_correctness_label_and_seeded_order() {
     let project = labelled();
     assert_eq!(reduced(&project, &["reduce.select=wrong"]), ["return b", "c"]);
     assert_eq!(reduced(&project, &["reduce.select=correct", "reduce.predicted=1"]), ["return", "return a"]);
+    assert_eq!(reduced(&project, &["reduce.select=correct", "reduce.not_predicted=yes"]), ["d"]);
     let (two, four) = (reduced(&project, &["reduce.limit=2"]), reduced(&project, &["reduce.limit=4"]));
     assert!(two.len() == 2 && four.len() == 4 && two.iter().all(|id| four.contains(id)));
     assert_ne!(reduced(&project, &["reduce.limit=4", "seed=1"]), four);

@@ -11,8 +11,9 @@ pub(crate) fn resolve(manifest: &mut Manifest, overrides: &[Override]) -> Result
     let place = |key: &str, path: &str| {
         let path = PathBuf::from(expand(path).with_context(|| key.to_owned())?);
         // A path typed on the command line is usually one that the shell has just completed.
-        let is_typed = overrides.iter().any(|change| change.key() == key);
-        let literal: PathBuf = path.iter().take_while(|part| !part.to_string_lossy().contains(['*', '?'])).collect();
+        let is_typed = overrides.iter().any(|change| key.starts_with(change.key()));
+        let literal: PathBuf =
+            path.iter().take_while(|part| !part.to_string_lossy().contains(['*', '?', '[', '{'])).collect();
         anyhow::Ok(if is_typed && literal.exists() { std::path::absolute(path)? } else { folder.join(path) })
     };
     let text = |path: &Path| path.to_string_lossy().into_owned();

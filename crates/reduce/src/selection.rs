@@ -1,4 +1,4 @@
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use distract_core::{Labels, canonical_label, excerpt, listed, seeded_rank};
 use distract_store::{Job, Predicted, Shard};
 
@@ -9,24 +9,23 @@ pub(crate) struct Selection {
     seed: u64,
     select: Select,
     predicted: Option<String>,
+    not_predicted: Option<String>,
     /// The seeded rank and the shard of each chosen sample, by rank.
     chosen: Vec<(u64, Shard)>,
 }
 
 impl Selection {
     pub(crate) fn new(job: Job<'_>, settings: &Settings, labels: &Labels) -> Result<Self> {
-        let predicted = match (&settings.predicted, labels) {
-            (Some(label), Labels::Classes(names)) => match labels.expected(label, None) {
-                None => bail!(
-                    "reduce.predicted is \"{}\", but the model's labels are: {}",
-                    excerpt(label, 60),
-                    listed(names)
-                ),
-                known => known,
-            },
-            (label, _) => label.clone(),
+        let known = |key: &str, label: &Option<String>| match (label, labels) {
+            (Some(label), Labels::Classes(names)) => labels.expected(label, None).map(Some).with_context(|| {
+                format!("reduce.{key} is \"{}\", but the model's labels are: {}", excerpt(label, 60), listed(names))
+            }),
+            _ => Ok(label.clone()),
         };
-        let mut selection = Self { seed: job.seed, select: settings.select, predicted, chosen: Vec::new() };
+        let (predicted, not_predicted) =
+            (known("predicted", &settings.predicted)?, known("not_predicted", &settings.not_predicted)?);
+        let mut selection =
+            Self { seed: job.seed, select: settings.select, predicted, not_predicted, chosen: Vec::new() };
         let (mut chosen, mut any_predicted, mut any_judged) = (Vec::new(), false, false);
         for shard in job.run.shards() {
             for row in job.run.read::<Predicted>(shard)? {
@@ -63,11 +62,13 @@ impl Selection {
         let Some(label) = row.label.as_ref().filter(|_| row.score.is_some()) else {
             return Some(row.reason.clone().unwrap_or_else(|| "no prediction".into()));
         };
+        let is =
+            |other: &Option<String>| other.as_deref().map(|other| canonical_label(other) == canonical_label(label));
         let why = match (self.select, row.correct) {
             (Select::Correct | Select::Wrong, None) => "it has no label",
             (Select::Correct, Some(false)) => "the prediction is wrong",
             (Select::Wrong, Some(true)) => "the prediction is correct",
-            _ if self.predicted.as_deref().is_some_and(|wanted| canonical_label(wanted) != canonical_label(label)) => {
+            _ if is(&self.predicted) == Some(false) || is(&self.not_predicted) == Some(true) => {
                 "another label was predicted"
             }
             _ => return None,

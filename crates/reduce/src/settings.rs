@@ -37,6 +37,8 @@ pub struct Settings {
     pub select: Select,
     #[serde(deserialize_with = "deserialize_label")]
     pub predicted: Option<String>,
+    #[serde(deserialize_with = "deserialize_label")]
+    pub not_predicted: Option<String>,
     pub limit: Option<NonZeroUsize>,
     pub algorithm: Algorithm,
     pub gate: Option<Gate>,

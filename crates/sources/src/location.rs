@@ -9,6 +9,8 @@ use distract_store::Run;
 use crate::download::{cached_download, check_sha256};
 use crate::entry::{Entry, decompressed, is_archive};
 
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+
 pub fn is_url(path: &str) -> bool {
     path.starts_with("https://") || path.starts_with("http://")
 }
@@ -37,7 +39,7 @@ impl Location {
             _ if local.is_dir() => Self { files: below(local, walk(local)?), named: false },
             _ if local.is_file() => Self::file(local),
             _ if local.exists() => bail!("{path} is a pipe or a device, which cannot be read twice; save it to a file"),
-            _ if path.contains(['*', '?', '[']) => Self::glob(path)?,
+            _ if path.contains(WILDCARDS) => Self::glob(path)?,
             _ => bail!("{path} does not exist"),
         };
         ensure!(!location.files.is_empty(), "there is no file in {path}");
@@ -51,14 +53,18 @@ impl Location {
     fn glob(pattern: &str) -> Result<Self> {
         let options = glob::MatchOptions { require_literal_leading_dot: true, ..Default::default() };
         let (mut files, mut named) = (Vec::new(), true);
-        for path in glob::glob_with(pattern, options).with_context(|| format!("{pattern} is not a valid glob"))? {
-            let path = path?;
-            named &= !path.is_dir();
-            files.extend(if path.is_dir() { walk(&path)? } else { vec![path] });
+        for pattern in alternatives(pattern) {
+            let before = files.len();
+            for path in glob::glob_with(&pattern, options).with_context(|| format!("{pattern} is not a valid glob"))? {
+                let path = path?;
+                named &= !path.is_dir();
+                files.extend(if path.is_dir() { walk(&path)? } else { vec![path] });
+            }
+            ensure!(files.len() > before, "no file matches {pattern}");
         }
         files.sort();
         files.dedup();
-        let is_literal = |part: &std::path::Component| !part.as_os_str().to_string_lossy().contains(['*', '?', '[']);
+        let is_literal = |part: &std::path::Component| !part.as_os_str().to_string_lossy().contains(WILDCARDS);
         let root: PathBuf = Path::new(pattern).components().take_while(is_literal).collect();
         Ok(Self { files: below(&root, files), named })
     }
@@ -112,6 +118,16 @@ impl Location {
         }
         Ok(())
     }
+}
+
+/// The patterns that `{a,b}` stands for, as in a shell.
+fn alternatives(pattern: &str) -> Vec<String> {
+    let Some((before, (inside, after))) =
+        pattern.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+    else {
+        return vec![pattern.into()];
+    };
+    inside.split(',').flat_map(|choice| alternatives(&[before, choice, after].concat())).collect()
 }
 
 /// Leaves out hidden files, our own runs, and in a git repository what it ignores.

@@ -3,7 +3,8 @@ use distract_core::Sample;
 use distract_sources::{Entry, parse_json};
 use serde::Deserialize;
 
-use super::{EachRecord, Reader, Record, is_json_lines, read_lines};
+use super::codesplit::CodeSplit;
+use super::{EachRecord, Reader, Record, is_json_lines, is_text, read_lines};
 
 /// CodeSearchNet's JSON Lines, and CodeXGLUE's variant of them. Each record is a true query/code pair.
 pub(super) struct CodeSearchNet;
@@ -26,6 +27,10 @@ impl Reader for CodeSearchNet {
     }
 
     fn read(&self, entry: &mut Entry<'_>, each: EachRecord<'_>) -> Result<()> {
+        // CodeBERT's pairs are CodeSearchNet too, and a study may want both.
+        if is_text(&entry.name) {
+            return CodeSplit.read(entry, each);
+        }
         read_lines(entry, each, |line| {
             let fields: Fields = parse_json(line)?;
             let sample = Sample {
