@@ -217,6 +217,8 @@ fn a_source_tree_splits_into_functions_of_each_language() {
         ("tree/.hidden/d.c", b"int five() {}"),
         ("tree/notes.md", b"# notes"),
     ]);
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("nowhere", project.path("tree/compile_commands.json")).unwrap();
     let samples = ingest(&project, &["ingest.path=tree", "ingest.fields.label=name"]);
     assert_eq!(ids(&samples), ["a/Ä.java:2", "b.py:2", "c.go:2", "c.go:2:18"]);
     assert_eq!(
@@ -251,4 +253,21 @@ fn parquet_is_read_with_a_mapping_of_fields() {
         &mut project.command("ingest", &["ingest.path=tables", "ingest.fields.label=target", "ingest.on_error=skip"]),
     )
     .fails(1, &["part-000000.parquet row 1", "no column \"target\"", "ingest.fields.label"]);
+}
+
+#[test]
+fn a_records_own_split_outranks_its_files_name() {
+    for name in ["test_and_train.csv", "eval.csv"] {
+        let project = project(&[(name, b"id,code,split\n1,a,train\n2,b,test\n")]);
+        assert_eq!(ids(&ingest(&project, &["ingest.split=test"])), ["2"]);
+    }
+}
+
+#[test]
+fn a_query_inside_the_code_is_warned_of() {
+    let record = json!({"code": "def f():\n  'Sorts a list.'", "code_tokens": ["def"], "docstring_tokens": ["Sorts", "a", "list", "."], "language": "python"});
+    let project = Project::with_records(&[record], &mock(""));
+    project.run(&["--until=tokenize"]).succeeds().logs("holds its own query");
+    assert!(!project.run(&["--until=tokenize", "tokenize.units=given"]).succeeds().stderr.contains("warning"));
+    project.run(&["ingest.fields.group=path"]).fails(1, &["fixed fields"]);
 }

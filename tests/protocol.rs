@@ -149,3 +149,22 @@ fn the_transformers_and_onnx_adapters_give_the_built_in_traces() {
         assert_same_traces(&built_in.0, &adapted.0);
     }
 }
+
+#[test]
+fn a_class_index_stands_for_a_listed_label_and_any_other_label_is_refused() {
+    let project = Project::with_methods("[model]\ncommand = [\"python3\", \"-m\", \"mine\"]\n");
+    project.write("distract_model.py", std::fs::read(repository("scripts/adapters/distract_model.py")).unwrap());
+    let script = |label| {
+        format!("from distract_model import serve\nserve(lambda query: ({label}, 0.9), 'v1', ['safe', 'unsafe'])")
+    };
+    project.write("mine.py", script("1"));
+    project.run(&["--until=infer"]).succeeds();
+    assert!(
+        project
+            .table::<Predicted>()
+            .iter()
+            .all(|row| row.label.as_deref() == Some("unsafe") && row.correct == Some(true))
+    );
+    project.write("mine.py", script("'risky'"));
+    project.run(&[]).fails(1, &["\"risky\"", "safe, unsafe"]);
+}

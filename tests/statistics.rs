@@ -161,13 +161,30 @@ fn signal_aware_recall_counts_true_positives_that_keep_a_whole_faulty_line() {
     let codes =
         [("a\n  return\nb", json!([1])), ("a\nreturn b", json!("1")), ("a\nb", json!("0,1")), ("return", json!(null))];
     let records = codes.map(|(code, lines)| json!({"code": code, "label": !lines.is_null(), "faulty_lines": lines}));
-    let project = Project::with_records(&records, &mock(""));
-    assert!(project.run(&["reduce.gate=none", "reduce.select=correct"]).succeeds().stdout.contains("at most 33.3%"));
+    let others = [json!({"code": "a", "label": 0, "faulty_lines": [0]}), json!({"code": "a", "label": 1})];
+    let project = Project::with_records(&[&records[..], &others].concat(), &mock(""));
+    assert!(project.run(&["reduce.gate=none", "reduce.select=correct"]).succeeds().stdout.contains("at most 25.0%"));
     let signal = &project.json("aggregate/summary.json")["signal"];
     assert_eq!(
         ["positives", "true_positives", "examined", "holding"].map(|key| signal[key].as_u64()),
-        [3, 2, 2, 1].map(Some)
+        [4, 2, 2, 1].map(Some)
     );
-    assert_near(&signal["recall"], 2.0 / 3.0);
-    assert_near(&signal["signal_aware_recall"], 1.0 / 3.0);
+    assert_near(&signal["recall"], 0.5);
+    assert_near(&signal["signal_aware_recall"], 0.25);
+}
+
+#[test]
+fn a_limit_chooses_the_same_records_whatever_their_file_is_called() {
+    let project =
+        Project::with_records(&(0..20).map(|n| json!({"code": format!("a{n}")})).collect::<Vec<_>>(), &mock(""));
+    std::fs::copy(project.path("data.jsonl"), project.path("copy.jsonl")).unwrap();
+    let lines =
+        |path| reduced(&project, &["reduce.limit=4", path]).iter().map(|id| id[4..].to_owned()).collect::<Vec<_>>();
+    assert_eq!(lines("ingest.path=data.jsonl"), lines("ingest.path=copy.jsonl"));
+}
+
+#[test]
+fn a_sample_is_not_clipped_where_that_would_hide_a_pinned_unit() {
+    let records = [1, 2].map(|pin| json!({"id": pin, "tokens": ["a", "b", "c"], "pinned": [pin]}));
+    assert_eq!(reduced(&Project::with_records(&records, &mock("--window 2")), &["model.overlong=clip"]), ["1"]);
 }

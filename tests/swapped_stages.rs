@@ -79,3 +79,13 @@ fn the_python_example_splits_into_words() {
     assert_eq!(project.table::<Tokenized>()[0].units[1].text, "é()");
     assert!(!project.table::<Outcome>()[0].minimal.as_ref().unwrap().contains("a;"));
 }
+
+#[test]
+fn a_swapped_infer_must_agree_with_the_model_that_reduces() {
+    let project = prepared();
+    project.run(&[&copying("infer")]).succeeds();
+    let other = json!(["python3", repository("scripts/testing/mock_model.py"), "--needs", "absent"]);
+    project
+        .run(&[&copying("infer"), &format!("model.command={other}")])
+        .fails(1, &["infer.command and the model disagree"]);
+}

@@ -99,13 +99,13 @@ pub fn run(job: Job<'_>, settings: &Settings) -> Result<()> {
     let mut summary = Summary { threshold, subset, ..Summary::default() };
     let mut tallies: BTreeMap<Subset, Tally> = Subset::ALL.iter().map(|&subset| (subset, Tally::default())).collect();
     let mut rankings = Rankings::default();
+    let (mut signal, mut marks_faults) = (Signal::default(), false);
     for shard in job.pending(|_| false) {
         let traces = Trace::load(job.run, shard)?;
         let (mut samples, mut distractors) = (Vec::new(), Vec::new());
         for trace in &traces {
-            if !trace.sample.faults.is_empty() {
-                summary.signal.get_or_insert_default().add(trace);
-            }
+            signal.add(trace);
+            marks_faults |= !trace.sample.faults.is_empty();
             if trace.outcome.status == Status::Skipped {
                 let reason = trace.outcome.reason.as_deref().and_then(|reason| reason.split(':').next());
                 *summary.skipped_by_reason.entry(reason.unwrap_or("no reason given").into()).or_default() += 1;
@@ -125,6 +125,7 @@ pub fn run(job: Job<'_>, settings: &Settings) -> Result<()> {
     }
     job.out.write(Shard(0), &rankings.tokens())?;
     job.out.write(Shard(0), &rankings.categories())?;
+    summary.signal = marks_faults.then_some(signal);
     summary.figures = tallies[&subset].figures();
     for [usual, special] in [[Subset::Gated, Subset::Ungated], [Subset::Whole, Subset::Clipped]] {
         if tallies[&special].figures().samples > 0 {

@@ -10,7 +10,7 @@ use crate::trace::Trace;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Signal {
-    /// Samples that have a faulty line and a prediction.
+    /// Samples labelled 1, or with another label than 0 and a faulty line, that have a prediction.
     pub positives: u64,
     pub true_positives: u64,
     /// True positives that were reduced to a minimal program.
@@ -23,14 +23,16 @@ pub struct Signal {
 }
 
 impl Signal {
-    /// Takes every sample with a faulty line, skipped ones too: a missed fault counts against the model whether or not it was reduced.
+    /// Takes every sample, skipped ones too: a missed fault counts against the model whether or not it was reduced.
     pub(crate) fn add(&mut self, trace: &Trace) {
-        let Some(correct) = trace.prediction.correct else { return };
+        let (label, is_marked) = (trace.sample.label.as_deref(), !trace.sample.faults.is_empty());
+        let is_positive = label == Some("1") || (is_marked && label != Some("0"));
+        let Some(correct) = trace.prediction.correct.filter(|_| is_positive) else { return };
         self.positives += 1;
         self.true_positives += u64::from(correct);
         // The spans count bytes of the code, which `given` units do not.
         let spans_apply = trace.units.iter().all(|unit| trace.sample.code.get(unit.range()) == Some(&unit.text));
-        if correct && spans_apply && trace.outcome.status == Status::Minimal {
+        if correct && is_marked && spans_apply && trace.outcome.status == Status::Minimal {
             self.examined += 1;
             self.holding += u64::from(holds_a_fault(trace));
         }

@@ -77,7 +77,10 @@ impl Unit {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
     pub sample_id: String,
+    /// The record's number in its dataset, if it had no id of its own.
+    pub ordinal: Option<u64>,
     pub code: String,
+    #[serde(default, deserialize_with = "crate::deserialize_label")]
     pub label: Option<String>,
     /// The text that a search model matches the code against.
     pub query: Option<String>,
@@ -100,6 +103,13 @@ pub struct Sample {
     pub language: Option<String>,
     pub default_units: Option<Scheme>,
     pub default_gate: Option<Gate>,
+}
+
+impl Sample {
+    /// Its place in the seeded order. A made-up id changes with a file's name and blank lines, so it is not used.
+    pub fn rank(&self, seed: u64) -> u64 {
+        crate::seeded_rank(seed, &self.ordinal.map_or_else(|| self.sample_id.clone(), |ordinal| ordinal.to_string()))
+    }
 }
 
 /// Reads null as the empty value, as other programs write a column that they have nothing for.

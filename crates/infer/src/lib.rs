@@ -9,10 +9,10 @@ mod reference;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use distract_cases::Case;
 use distract_core::{Answer, Labels, Model, Overlong, ask};
-use distract_store::{Folder, Job, Predicted};
+use distract_store::{Folder, Job, Predicted, Stage};
 use serde::{Deserialize, Serialize};
 
 pub use crate::metrics::{Confusion, Metrics};
@@ -27,6 +27,13 @@ pub struct Settings {
     pub reference: Option<PathBuf>,
     pub tolerance: Option<f64>,
     pub command: Option<Vec<String>>,
+}
+
+impl Settings {
+    /// The default allows for scores that were rounded to four places, or computed on a GPU.
+    fn tolerance(&self) -> f64 {
+        self.tolerance.unwrap_or(1e-3)
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -58,6 +65,20 @@ pub fn run(job: Job<'_>, settings: &Settings, overlong: Overlong, model: &mut dy
     job.out.write_json(Report::FILE, &Report { metrics, noise, labels: model.labels() })
 }
 
+/// Fails unless predictions that another program made are this model's. A reduction would otherwise look for a label
+/// that the model never gives, or take the difference between two scorers for a first step's change.
+pub fn check_predictions(job: Job<'_>, settings: &Settings, model: &mut dyn Model) -> Result<()> {
+    let job = Job { out: &job.run.folder(Stage::Infer), ..job };
+    let Noise { inputs, floor, label_changes } =
+        Noise::measure(job, settings.recheck.unwrap_or(noise::RECHECKED), model)?;
+    ensure!(
+        label_changes == 0 && floor <= settings.tolerance(),
+        "infer.command and the model disagree: of {inputs} samples, {label_changes} get another label, and a score \
+         differs by {floor:.4}; they must spell labels alike, and agree within infer.tolerance"
+    );
+    Ok(())
+}
+
 /// The model's answers about originals, in one batch.
 fn ask_originals(cases: &[&Case], model: &mut dyn Model) -> Result<Vec<Answer>> {
     let inputs: Vec<_> = cases.iter().map(|case| (case.original(), case.program.render(&case.original()))).collect();
@@ -84,7 +105,9 @@ fn predict(mut cases: Vec<Case>, overlong: Overlong, model: &mut dyn Model) -> R
                     (row.label, row.score) = (Some(prediction.label), Some(prediction.score));
                 }
                 Answer::Invalid { fits: Some(fits @ 1..), .. }
-                    if overlong == Overlong::Clip && (fits as usize) < case.original().len() =>
+                    if overlong == Overlong::Clip
+                        && (fits as usize) < case.original().len()
+                        && case.pinned_positions(&case.original()[..fits as usize]).is_some() =>
                 {
                     case.clip(fits);
                     pending.push(index);

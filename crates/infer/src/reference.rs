@@ -11,9 +11,6 @@ use distract_store::{Predicted, Run, Stage};
 
 use crate::{Report, Settings};
 
-/// Allows for scores that were rounded to four places, or computed on a GPU.
-const TOLERANCE: f64 = 1e-3;
-
 #[derive(Debug)]
 struct Theirs {
     label: Option<String>,
@@ -30,8 +27,8 @@ pub fn check_reference(run: &Run, settings: &Settings) -> Result<Option<String>>
     ensure!(path.is_file(), "{shown} does not exist; check infer.reference");
     let reference = read(path)?;
     let labels = Report::of(&run.folder(Stage::Infer))?.map(|report| report.labels).unwrap_or_default();
-    let tolerance = settings.tolerance.unwrap_or(TOLERANCE);
-    let (mut compared, mut uncompared, mut differences) = (0, 0, Vec::new());
+    let tolerance = settings.tolerance();
+    let (mut compared, mut scored, mut uncompared, mut differences) = (0, 0, 0, Vec::new());
     for shard in run.shards() {
         for row in run.read::<Predicted>(shard)? {
             // Their script cuts a long input in the middle of a unit, so a clipped sample is another input.
@@ -41,6 +38,7 @@ pub fn check_reference(run: &Run, settings: &Settings) -> Result<Option<String>>
                 continue;
             };
             compared += 1;
+            scored += u64::from(theirs.score.or(theirs.probability).is_some());
             let difference = theirs.difference(label, score, &labels, tolerance)?;
             differences
                 .extend(difference.map(|difference| format!("sample {}: {difference}", excerpt(&row.sample_id, 200))));
@@ -57,7 +55,9 @@ pub fn check_reference(run: &Run, settings: &Settings) -> Result<Option<String>>
             differences.len()
         );
     }
-    Ok(Some(format!("{compared} predictions agree with {shown}; {uncompared} are skipped, clipped or not in it")))
+    Ok(Some(format!(
+        "{compared} predictions agree with {shown}, {scored} of them in a \"score\" or \"probability\" too; {uncompared} are skipped, clipped or not in it"
+    )))
 }
 
 impl Theirs {

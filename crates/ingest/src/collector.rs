@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry as Slot;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, anyhow, bail};
-use distract_core::{Digest, Sample, excerpt, seeded_rank};
+use distract_core::{Digest, Sample, excerpt};
 use distract_sources::Entry;
 use distract_store::{Job, Recorded, Rejected, Shard};
 use rustc_hash::FxHashMap;
@@ -24,7 +24,7 @@ pub(crate) struct Collector<'a> {
     /// The place of each file so far. The last is being read.
     places: Vec<String>,
     name: String,
-    file_is_in_split: bool,
+    file_split: Option<String>,
     uses_names: bool,
     /// The file and line of each id, by a digest of it, so that a million long ids stay small.
     seen: FxHashMap<[u8; 12], (u32, u32)>,
@@ -44,7 +44,7 @@ impl<'a> Collector<'a> {
             splits: BTreeSet::new(),
             places: Vec::new(),
             name: String::new(),
-            file_is_in_split: false,
+            file_split: None,
             uses_names: settings.split.is_some(),
             seen: FxHashMap::default(),
             lowest: BTreeMap::new(),
@@ -53,13 +53,13 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Starts on a file, unless its path puts it in another split.
+    /// Starts on a file, unless it is in a folder whose layout puts it in another split.
     pub(crate) fn open(&mut self, entry: &Entry<'_>) -> bool {
         if let Some(wanted) = &self.settings.split {
-            // A column that the user names outranks the path.
-            let found = split::of_path(&entry.name, wanted).filter(|_| self.settings.fields.split.is_none());
-            self.file_is_in_split = found.is_some();
-            if let Some(other) = found.filter(|found| !found.eq_ignore_ascii_case(wanted)) {
+            self.file_split = split::of_path(&entry.name, wanted);
+            let may_skip = !entry.named && self.settings.fields.split.is_none();
+            if let Some(other) = self.file_split.clone().filter(|found| may_skip && !found.eq_ignore_ascii_case(wanted))
+            {
                 self.splits.insert(other);
                 return false;
             }
@@ -77,26 +77,25 @@ impl<'a> Collector<'a> {
             Ok(record) => record,
             Err(error) => return self.reject(line, error),
         };
-        if let Some(wanted) = self.settings.split.as_ref().filter(|_| !self.file_is_in_split)
-            && !record.split.as_ref().is_some_and(|split| split.eq_ignore_ascii_case(wanted))
+        // A record's own split outranks its file's name.
+        let split = record.split.take().or_else(|| self.file_split.clone());
+        if let Some(wanted) = &self.settings.split
+            && !split.as_ref().is_some_and(|split| split.eq_ignore_ascii_case(wanted))
         {
-            self.splits.extend(record.split.filter(|_| self.splits.len() < 100));
+            self.splits.extend(split.filter(|_| self.splits.len() < 100));
             self.report.other_split += 1;
             return Ok(());
         }
-        // A made-up id changes with the file's name and its blank lines, which must not change the sample.
-        let rank = if record.sample.sample_id.is_empty() {
+        if record.sample.sample_id.is_empty() {
             record.sample.sample_id = format!("{}:{line}", self.name);
+            record.sample.ordinal = Some(self.report.records);
             self.uses_names = true;
-            seeded_rank(self.job.seed, &self.report.records.to_string())
-        } else {
-            seeded_rank(self.job.seed, &record.sample.sample_id)
-        };
+        }
         if let Err(error) = self.claim(&record.sample.sample_id, line) {
             return self.reject(line, error);
         }
         let Some(size) = self.settings.sample else { return self.keep(record) };
-        self.lowest.insert((rank, self.report.records), record);
+        self.lowest.insert((record.sample.rank(self.job.seed), self.report.records), record);
         if self.lowest.len() > size.get() {
             self.lowest.pop_last();
             self.report.not_sampled += 1;

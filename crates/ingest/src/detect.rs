@@ -9,15 +9,16 @@ use distract_core::listed;
 use distract_sources::{Entry, Location};
 use distract_syntax::Language;
 
-use crate::{Fields, Format, Settings};
+use crate::{Format, Settings};
 
 /// Enough files to notice a mixed folder, and few enough not to unpack a large archive.
 const FILES_EXAMINED: usize = 200;
 
 pub(crate) fn format(location: &Location, settings: &Settings) -> Result<Format> {
     let (mut found, mut examined) = (BTreeSet::new(), 0);
-    location.visit(&mut |mut entry| {
-        if let Some(format) = of_entry(&mut entry, settings.fields != Fields::default())? {
+    location.existing().visit(&mut |mut entry| {
+        if let Some(format) = of_entry(&mut entry, settings.fields.code.is_some() || settings.fields.tokens.is_some())?
+        {
             found.insert(format);
             examined += 1;
         }
@@ -31,7 +32,7 @@ pub(crate) fn format(location: &Location, settings: &Settings) -> Result<Format>
     }
 }
 
-fn of_entry(entry: &mut Entry<'_>, has_fields: bool) -> Result<Option<Format>> {
+fn of_entry(entry: &mut Entry<'_>, maps_code: bool) -> Result<Option<Format>> {
     let extension = Entry::extension(&entry.name);
     let is_json = matches!(extension.as_str(), "jsonl" | "ndjson") || (extension == "json" && entry.named);
     Ok(match extension.as_str() {
@@ -46,7 +47,7 @@ fn of_entry(entry: &mut Entry<'_>, has_fields: bool) -> Result<Option<Format>> {
         // The tags give the label away, so an s-bAbI file must never be read as ordinary C.
         "c" if head(entry, 4096)?.contains("// Tag.") => Some(Format::Sbabi),
         _ if Language::of_file(Entry::plain_name(&entry.name)).next().is_some() => Some(Format::Files),
-        _ if is_json && has_fields => Some(Format::Jsonl),
+        _ if is_json && maps_code => Some(Format::Jsonl),
         _ if is_json || extension.starts_with("txt") || entry.named => of_text(&head(entry, 1 << 20)?, is_json),
         _ => None,
     })

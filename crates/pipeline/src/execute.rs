@@ -141,7 +141,12 @@ impl Work<'_> {
             (None, Stage::Infer) => {
                 distract_infer::run(job, &manifest.infer, manifest.model.overlong, backend.model(run)?)
             }
-            (None, Stage::Reduce) => distract_reduce::run(job, &manifest.reduce, backend.model(run)?),
+            (None, Stage::Reduce) => {
+                if manifest.infer.command.is_some() {
+                    distract_infer::check_predictions(job, &manifest.infer, backend.model(run)?)?;
+                }
+                distract_reduce::run(job, &manifest.reduce, backend.model(run)?)
+            }
             (None, Stage::Aggregate) => distract_aggregate::run(job, &manifest.aggregate),
         };
         if result.is_err() && !resumes {

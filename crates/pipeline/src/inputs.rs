@@ -54,7 +54,8 @@ fn without_nulls(value: Value) -> Value {
 pub fn command_inputs(words: &[String], folder: &Path) -> Result<Value> {
     const SCRIPTS: [&str; 9] = ["py", "sh", "js", "mjs", "r", "jl", "rb", "pl", "jar"];
     let word = |(position, word): (usize, &String)| {
-        let path = folder.join(word);
+        let is_module = position > 0 && words[position - 1] == "-m";
+        let path = folder.join(if is_module { word.replace('.', "/") + ".py" } else { word.clone() });
         let is_script = path
             .extension()
             .is_some_and(|extension| SCRIPTS.iter().any(|script| extension.eq_ignore_ascii_case(script)));

@@ -63,7 +63,8 @@ impl ChildModel {
         // If the child has gone, receiving says how.
         self.link.requests.as_ref().map(|requests| requests.send(request));
         let response: Response<Vec<ReceivedAnswer>> = self.link.receive("{\"answers\": [...]}")?;
-        let answers = response.answers.into_iter().map(ReceivedAnswer::check).collect::<Result<Vec<_>>>()?;
+        let labels = self.hello.labels();
+        let answers = response.answers.into_iter().map(|answer| answer.check(&labels)).collect::<Result<Vec<_>>>()?;
         Answer::check(queries, &answers)?;
         Ok(answers)
     }

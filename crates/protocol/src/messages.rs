@@ -1,5 +1,7 @@
-use anyhow::{Result, bail};
-use distract_core::{Answer, Labels, Prediction, Query, UnitIndex, deserialize_label, null_as_default};
+use anyhow::{Context, Result, bail};
+use distract_core::{
+    Answer, Labels, Prediction, Query, UnitIndex, deserialize_label, excerpt, listed, null_as_default,
+};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const VERSION: u32 = 1;
@@ -93,10 +95,16 @@ pub(crate) struct ReceivedAnswer {
 }
 
 impl ReceivedAnswer {
-    pub(crate) fn check(self) -> Result<Answer> {
+    pub(crate) fn check(self, labels: &Labels) -> Result<Answer> {
         Ok(match self {
             Self { invalid: Some(reason), label: None, fits, .. } => Answer::Invalid { reason, fits },
             Self { invalid: None, label: Some(label), score: Some(score), target_score, .. } => {
+                let label = match labels {
+                    Labels::Classes(names) => labels.expected(&label, None).with_context(|| {
+                        format!("it gave the label \"{}\", but listed only: {}", excerpt(&label, 60), listed(names))
+                    })?,
+                    _ => label,
+                };
                 Answer::Prediction(Prediction { label, score, target_score })
             }
             _ => bail!("an answer must have either a \"label\" and a numeric \"score\", or \"invalid\""),

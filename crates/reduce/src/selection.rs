@@ -1,17 +1,18 @@
+use std::collections::HashMap;
+
 use anyhow::{Context, Result, ensure};
-use distract_core::{Labels, canonical_label, excerpt, listed, seeded_rank};
+use distract_core::{Labels, Sample, canonical_label, excerpt, listed};
 use distract_store::{Job, Predicted, Shard};
 
 use crate::{Select, Settings};
 
 /// Which samples are reduced.
 pub(crate) struct Selection {
-    seed: u64,
     select: Select,
     predicted: Option<String>,
     not_predicted: Option<String>,
-    /// The seeded rank and the shard of each chosen sample, by rank.
-    chosen: Vec<(u64, Shard)>,
+    /// The shard of each chosen sample, by its id.
+    chosen: HashMap<String, Shard>,
 }
 
 impl Selection {
@@ -24,38 +25,36 @@ impl Selection {
         };
         let (predicted, not_predicted) =
             (known("predicted", &settings.predicted)?, known("not_predicted", &settings.not_predicted)?);
-        let mut selection =
-            Self { seed: job.seed, select: settings.select, predicted, not_predicted, chosen: Vec::new() };
+        let mut selection = Self { select: settings.select, predicted, not_predicted, chosen: HashMap::new() };
         let (mut chosen, mut any_predicted, mut any_judged) = (Vec::new(), false, false);
         for shard in job.run.shards() {
-            for row in job.run.read::<Predicted>(shard)? {
+            for (sample, row) in job.run.read::<Sample>(shard)?.iter().zip(job.run.read::<Predicted>(shard)?) {
                 any_predicted |= row.label.is_some();
                 any_judged |= row.correct.is_some();
                 if selection.unselected(&row).is_none() {
-                    chosen.push((seeded_rank(job.seed, &row.sample_id), shard));
+                    chosen.push((sample.rank(job.seed), row.sample_id, shard));
                 }
             }
         }
         ensure!(
             settings.select == Select::All || any_judged || !any_predicted,
-            "reduce.select = \"{}\" needs labels that match the model's, and no sample has one; set ingest.fields.label",
+            "reduce.select = \"{}\" needs labels that match the model's, and no sample has one; set ingest.fields.label, or have infer.command write `correct`",
             settings.select
         );
         chosen.sort_unstable();
         chosen.truncate(settings.limit.map_or(usize::MAX, |limit| limit.get()));
-        selection.chosen = chosen;
+        selection.chosen = chosen.into_iter().map(|(_, id, shard)| (id, shard)).collect();
         Ok(selection)
     }
 
     /// The chosen samples in these shards, which are in order.
     pub(crate) fn count(&self, shards: &[Shard]) -> u64 {
-        self.chosen.iter().filter(|(_, shard)| shards.binary_search(shard).is_ok()).count() as u64
+        self.chosen.values().filter(|shard| shards.binary_search(shard).is_ok()).count() as u64
     }
 
     pub(crate) fn reason_to_skip(&self, row: &Predicted) -> Option<String> {
-        let within_limit =
-            || self.chosen.last().is_some_and(|(last, _)| seeded_rank(self.seed, &row.sample_id) <= *last);
-        self.unselected(row).or_else(|| (!within_limit()).then(|| "not selected: past reduce.limit".into()))
+        self.unselected(row)
+            .or_else(|| (!self.chosen.contains_key(&row.sample_id)).then(|| "not selected: past reduce.limit".into()))
     }
 
     fn unselected(&self, row: &Predicted) -> Option<String> {

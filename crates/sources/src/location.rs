@@ -76,6 +76,11 @@ impl Location {
         before - self.files.len()
     }
 
+    /// Without broken links, for a look at files that may never be read.
+    pub fn existing(&self) -> Self {
+        Self { files: self.files.iter().filter(|(_, path)| path.exists()).cloned().collect(), named: self.named }
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.files.iter().map(|(name, _)| name.as_str())
     }
@@ -137,7 +142,14 @@ fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
     walk.filter_entry(|entry| !(entry.path().join(Run::FILE).exists() && entry.path().join(".lock").exists()));
     let mut files = Vec::new();
     for entry in walk.sort_by_file_path(Path::cmp).build() {
-        let entry = entry.with_context(|| format!("cannot list {}", folder.display()))?;
+        let entry = match entry {
+            // A broken link matters only if it is one of the files that are read.
+            Err(ignore::Error::WithPath { path, .. }) if path.is_symlink() && !path.exists() => {
+                files.push(path);
+                continue;
+            }
+            entry => entry.with_context(|| format!("cannot list {}", folder.display()))?,
+        };
         if entry.file_type().is_some_and(|kind| kind.is_file()) {
             files.push(entry.into_path());
         }

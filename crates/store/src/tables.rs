@@ -11,6 +11,7 @@ impl Table for Sample {
     const NAME: &'static str = "samples";
     const COLUMNS: &'static [Column] = &[
         ("sample_id", Text),
+        ("ordinal", Integer),
         ("code", Text),
         ("label", Text),
         ("query", Text),
@@ -99,7 +100,7 @@ impl Table for Tokenized {
 pub struct Predicted {
     pub sample_id: String,
     // Null where there is no prediction, but never absent: a misspelt column must not read as "all skipped".
-    #[serde(deserialize_with = "Option::deserialize")]
+    #[serde(deserialize_with = "distract_core::deserialize_label")]
     pub label: Option<String>,
     #[serde(deserialize_with = "Option::deserialize")]
     pub score: Option<f64>,

@@ -34,23 +34,58 @@ pub fn functions(language: &Language, source: &str) -> Result<Vec<Function>> {
             name: parsed.text_of(name).into(),
             line: (start.row + 1).saturating_sub(wrapper_lines),
             column: start.column + 1,
-            code: if language.indentation_matters { code.replace(&format!("\n{margin}"), "\n") } else { code.into() },
+            code: if language.indentation_matters { dedent(&parsed, whole, code, margin) } else { code.into() },
         });
         false
     });
     Ok(found)
 }
 
+/// Takes a method's margin off its lines, except those that continue a string.
+fn dedent(parsed: &Parsed, function: Node<'_>, code: &str, margin: &str) -> String {
+    let mut lines = code.split_inclusive('\n');
+    let mut dedented = lines.next().unwrap_or_default().to_owned();
+    let mut start = function.start_byte() + dedented.len();
+    for line in lines {
+        let around = parsed.tree.root_node().descendant_for_byte_range(start - 1, start + 1);
+        let in_string =
+            around.is_some_and(|node| node.kind().starts_with("string") || node.kind() == "escape_sequence");
+        dedented += line.strip_prefix(margin).filter(|_| !in_string).unwrap_or(line);
+        start += line.len();
+    }
+    dedented
+}
+
+/// Of several languages, the first of those in which the text has the fewest syntax errors.
+pub fn best_language(languages: &[&'static Language], source: &str) -> Option<&'static Language> {
+    let errors = |language: &&Language| {
+        let mut count = 0;
+        Parsed::best(language, source)?.walk(|node, _| {
+            count += usize::from(node.is_error() || node.is_missing());
+            node.has_error()
+        });
+        Some(count)
+    };
+    languages
+        .iter()
+        .copied()
+        .min_by_key(|language| if languages.len() > 1 { errors(language).unwrap_or(usize::MAX) } else { 0 })
+}
+
 fn name_of<'tree>(function: Node<'tree>, parent: Option<Node<'tree>>) -> Option<Node<'tree>> {
     // C hides the name inside declarators, and C++ qualifies it.
     let inner = |node: &Node<'tree>| {
+        // A conversion operator's declarator is only its parentheses.
+        if node.kind() == "operator_cast" {
+            return node.child_by_field_name("type");
+        }
         let wrapped = matches!(node.kind(), "reference_declarator" | "parenthesized_declarator");
         let unlabelled = || node.named_child(0).filter(|_| wrapped);
         node.child_by_field_name("name").or_else(|| node.child_by_field_name("declarator")).or_else(unlabelled)
     };
     // A JavaScript function takes the name that it is assigned to.
     let assigned = || {
-        let target = ["name", "key", "left"].iter().find_map(|field| parent?.child_by_field_name(field))?;
+        let target = ["name", "key", "left", "property"].iter().find_map(|field| parent?.child_by_field_name(field))?;
         Some(target.child_by_field_name("property").unwrap_or(target))
     };
     std::iter::successors(inner(&function), inner).last().or_else(assigned)

@@ -56,7 +56,7 @@ pub(crate) fn is_doubtful(language: &Language, parsed: &Parsed) -> bool {
     parsed.walk(|node, _| {
         doubtful |= match node.kind() {
             "identifier" | "type_identifier" => language.reserved(parsed.text_of(node)).is_some(),
-            kind => language.doubtful.contains(&kind),
+            _ => (language.doubtful)(node),
         };
         !doubtful
     });

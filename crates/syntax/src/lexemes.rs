@@ -57,7 +57,18 @@ pub(crate) fn is_word(character: char) -> bool {
         || !(character.is_ascii() || character.is_whitespace())
 }
 
-/// Splits text that the grammar did not: into words, quoted strings and single signs.
+/// Longest first.
+const OPERATORS: &str = "<<= >>= ... -> ++ -- << >> <= >= == != && || += -= *= /= %= &= |= ^= ## ::";
+
+/// As C's preprocessor reads a number: dots, letters and an exponent's sign all belong to it.
+fn number_length(text: &str) -> usize {
+    let continues = |pair: &&[u8]| {
+        matches!(pair, [b'e' | b'E' | b'p' | b'P', b'+' | b'-'] | [_, b'.' | b'_']) || pair[1].is_ascii_alphanumeric()
+    };
+    1 + text.as_bytes().windows(2).take_while(continues).count()
+}
+
+/// Splits text that the grammar did not: into words, numbers, quoted strings and signs.
 fn split_loosely(language: &Language, code: &str, range: Range<usize>, found: &mut Vec<Lexeme>) {
     let mut start = range.start;
     while let Some(first) = code[start..range.end].chars().next() {
@@ -67,8 +78,9 @@ fn split_loosely(language: &Language, code: &str, range: Range<usize>, found: &m
             _ if rest.starts_with("//") && language.line_comment == "//" => {
                 rest.lines().next().unwrap_or(rest).trim_end().len()
             }
+            '0'..='9' => number_length(rest),
             _ if is_word(first) => rest.find(|character| !is_word(character)).unwrap_or(rest.len()),
-            _ => first.len_utf8(),
+            _ => OPERATORS.split(' ').find(|operator| rest.starts_with(operator)).map_or(first.len_utf8(), str::len),
         };
         let continues_line = rest.starts_with("\\\n") || rest.starts_with("\\\r\n");
         if !first.is_whitespace() && !continues_line {

@@ -15,7 +15,7 @@ mod render;
 mod screens;
 mod split;
 
-pub use functions::{Function, functions};
+pub use functions::{Function, best_language, functions};
 pub use gate::Gatekeeper;
 pub use languages::Language;
 pub use program::Program;

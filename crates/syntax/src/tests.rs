@@ -120,6 +120,12 @@ fn given_tokens_have_categories_and_the_gate_sees_their_layout() {
 }
 
 #[test]
+fn a_macros_body_splits_into_lexemes() {
+    let program = tokens("c", "#define M a->b >= 1.5e-3\n");
+    assert_eq!(program.texts(&program.all()), ["#define", "M", "a", "->", "b", ">=", "1.5e-3"]);
+}
+
+#[test]
 fn removal_adds_a_space_only_where_units_would_fuse() {
     assert_eq!(without(&tokens("java", "int x=a+b;"), &["+"]), "int x=a b;");
     assert_eq!(without(&tokens("java", "int x=a+b+c;"), &["b"]), "int x=a+ +c;");
@@ -161,6 +167,10 @@ fn the_python_gate_checks_indentation() {
     for invalid in ["def f():\n", "def f():\na", "a\n    b", "    a", "if a:\n    b\n  c"] {
         assert!(!keeper.passes(invalid), "{invalid:?}");
     }
+    for invalid in ["y:\n    b", "f():\n    b", "try:\n    a", "f(a=1, b)", "def f(a=1, b): c"] {
+        assert!(!keeper.passes(invalid), "{invalid:?}");
+    }
+    assert!(keeper.passes("def f(a=1, *, b):\n    try:\n        g(a=1, *b)\n    finally:\n        x: int = 1"));
     assert!(keeper.passes("if a:\n    # why\n\n    b = {1:\n      2}\nelse: c"));
     let method = Gatekeeper::new(language("python"), Gate::Function, "    def f(self):\n        a\n").unwrap();
     assert!(!method.passes("    def f(self):\n    a\n"));
@@ -176,6 +186,17 @@ fn files_split_into_named_functions() {
     assert_eq!(names("java", java), [("A".into(), 3), ("f".into(), 5)]);
     assert_eq!(names("java", "class A {\n  void f() {}\n}"), [("f".into(), 2)]);
     assert_eq!(names("c", "int g(void);\nchar **f(int a) { return 0; }"), [("f".into(), 2)]);
+    assert_eq!(names("javascript", "class A { h = () => {}; }"), [("h".into(), 1)]);
+    assert_eq!(names("cpp", "A::operator bool() const { return true; }"), [("bool".into(), 1)]);
+    assert_eq!(
+        found("python", "class A:\n  def f(s):\n    q = '''a\n   b'''\n")[0].code,
+        "def f(s):\n  q = '''a\n   b'''"
+    );
+    let header = |code| crate::best_language(&Language::of_file("w.h").collect::<Vec<_>>(), code).unwrap().name;
+    assert_eq!(
+        [header("int f(void) { return 1; }"), header("namespace n { class B { public: int f() { return 1; } }; }")],
+        ["c", "cpp"]
+    );
     assert_eq!(names("cpp", SAMPLES[3].1), [("f".into(), 1)]);
     assert_eq!(
         names("javascript", "(function () {\n  const f = a => a;\n  x.g = function () {};\n})();"),

@@ -31,13 +31,22 @@ pub fn run(job: Job<'_>, settings: &Settings) -> Result<()> {
         Some(name) => Language::named(name)?,
         None => infer_language(job)?,
     };
+    let mut is_warned = false;
     for shard in job.pending(|shard| job.out.count::<Tokenized>(shard).is_some()) {
         let samples = job.run.read::<Sample>(shard)?;
         let tokenize = |sample: &Sample| {
             tokenize(sample, settings, fallback).with_context(|| format!("sample {}", excerpt(&sample.sample_id, 200)))
         };
         let rows: Vec<Result<Tokenized>> = samples.par_iter().map(tokenize).collect();
-        job.out.write(shard, &rows.into_iter().collect::<Result<Vec<_>>>()?)?;
+        let rows = rows.into_iter().collect::<Result<Vec<_>>>()?;
+        if !is_warned
+            && 2 * samples.iter().zip(&rows).filter(|(sample, row)| holds_query(sample, &row.source)).count()
+                > rows.len()
+        {
+            is_warned = true;
+            job.progress.warn("most of the code holds its own query, as a docstring does; set tokenize.units = \"given\" to hide it from the model");
+        }
+        job.out.write(shard, &rows)?;
         job.progress.advance(samples.len() as u64);
     }
     Ok(())
@@ -69,6 +78,14 @@ fn tokenize(sample: &Sample, settings: &Settings, fallback: &'static Language) -
     };
     let (sample_id, language) = (sample.sample_id.clone(), language.name.into());
     Ok(Tokenized { sample_id, language, scheme, source, units, name, variables: Vec::new(), reason })
+}
+
+fn holds_query(sample: &Sample, source: &str) -> bool {
+    let letters = |text: &str| text.chars().filter(|character| character.is_alphanumeric()).collect::<String>();
+    sample
+        .query
+        .as_deref()
+        .is_some_and(|query| query.split_whitespace().count() > 2 && letters(source).contains(&letters(query)))
 }
 
 fn function_name(program: &Program) -> Option<String> {

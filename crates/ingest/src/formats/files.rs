@@ -1,7 +1,7 @@
 use anyhow::{Context, Result, ensure};
 use distract_core::Sample;
 use distract_sources::Entry;
-use distract_syntax::{Language, functions};
+use distract_syntax::{Language, best_language, functions};
 
 use super::{EachRecord, Reader};
 use crate::{Fields, Settings};
@@ -22,19 +22,25 @@ impl Files {
         Ok(Self { only: settings.language.as_deref().map(Language::named).transpose()?, name_is_label })
     }
 
-    fn language(&self, name: &str) -> Option<&'static Language> {
-        Language::of_file(Entry::plain_name(name)).find(|&language| self.only.is_none_or(|only| only == language))
+    fn languages(&self, name: &str) -> Vec<&'static Language> {
+        Language::of_file(Entry::plain_name(name))
+            .filter(|&language| self.only.is_none_or(|only| only == language))
+            .collect()
     }
 }
 
 impl Reader for Files {
     fn reads(&self, name: &str, _named: bool) -> bool {
-        self.language(name).is_some()
+        !self.languages(name).is_empty()
     }
 
     fn read(&self, entry: &mut Entry<'_>, each: EachRecord<'_>) -> Result<()> {
-        let language = self.language(&entry.name).context("not a source file")?;
-        let found = match entry.text()?.and_then(|text| functions(language, &text)) {
+        let languages = self.languages(&entry.name);
+        let split = |text: String| {
+            let language = best_language(&languages, &text).context("not a source file")?;
+            Ok((language, functions(language, &text)?))
+        };
+        let (language, found) = match entry.text()?.and_then(split) {
             Ok(found) => found,
             Err(error) => return each(1, Err(error)),
         };

@@ -21,7 +21,7 @@ pub(crate) fn reader<'a>(format: Format, settings: &'a Settings) -> Result<Box<d
     let takes_fields = matches!(format, Format::Jsonl | Format::Csv | Format::Parquet | Format::Files);
     ensure!(
         takes_fields || settings.fields == Fields::default(),
-        "the {format} format has fixed fields; remove ingest.fields, or set ingest.format = \"jsonl\""
+        "the {format} format has fixed fields; remove ingest.fields, or set ingest.format = \"jsonl\" and map every field that you need"
     );
     Ok(match format {
         Format::CodeSearchNet => Box::new(codesearchnet::CodeSearchNet),

@@ -12,7 +12,7 @@ use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::processors::bert::BertProcessing;
 use tokenizers::processors::roberta::RobertaProcessing;
-use tokenizers::{AddedToken, Tokenizer};
+use tokenizers::{AddedToken, NormalizerWrapper, PreTokenizerWrapper, Tokenizer};
 
 use crate::config::{Config, read_json};
 use crate::repository::Repository;
@@ -31,7 +31,7 @@ impl TokenizerFiles {
     pub(crate) fn find(place: &mut Repository) -> Result<Option<Self>> {
         // transformers also downloads the vocabulary, which must not be preferred just because it is cached.
         if let Some(main) = place.optional("tokenizer.json")? {
-            return Ok(Some(Self { main, ..Self::default() }));
+            return Ok(Some(Self { main, config: place.optional("tokenizer_config.json")?, ..Self::default() }));
         }
         let Some(main) = place.first(&["vocab.json", "vocab.txt"])? else { return Ok(None) };
         let merges = match main.ends_with("vocab.json") {
@@ -55,15 +55,31 @@ impl TokenizerFiles {
     }
 
     fn build(&self, warn: &dyn Fn(&str)) -> tokenizers::Result<Tokenizer> {
+        let read =
+            |path: &Option<PathBuf>| path.as_deref().map(Config::read).transpose().map(Option::unwrap_or_default);
+        let config = read(&self.config)?;
         if self.main.ends_with("tokenizer.json") {
             let mut tokenizer = Tokenizer::from_file(&self.main)?;
             // The file may hold the padding and truncation of its last use.
             tokenizer.with_padding(None).with_truncation(None)?;
+            // In transformers, these two settings override the file.
+            if let (Some(&NormalizerWrapper::BertNormalizer(saved)), Some(lowercase)) =
+                (tokenizer.get_normalizer(), config.get("do_lower_case")?)
+            {
+                tokenizer.with_normalizer(Some(BertNormalizer::new(
+                    saved.clean_text,
+                    saved.handle_chinese_chars,
+                    saved.strip_accents,
+                    lowercase,
+                )))?;
+            }
+            if let (Some(&PreTokenizerWrapper::ByteLevel(saved)), Some(space)) =
+                (tokenizer.get_pre_tokenizer(), config.get("add_prefix_space")?)
+            {
+                tokenizer.with_pre_tokenizer(Some(saved.add_prefix_space(space)));
+            }
             return Ok(tokenizer);
         }
-        let read =
-            |path: &Option<PathBuf>| path.as_deref().map(Config::read).transpose().map(Option::unwrap_or_default);
-        let config = read(&self.config)?;
         let (mut tokenizer, special) = match &self.merges {
             Some(merges) => (self.byte_pairs(merges, &config)?, ["<s>", "</s>", "<pad>", "<unk>", "<mask>"]),
             None => (self.word_pieces(&config, warn)?, ["[CLS]", "[SEP]", "[PAD]", "[UNK]", "[MASK]"]),

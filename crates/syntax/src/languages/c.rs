@@ -30,5 +30,5 @@ pub(super) static C: Language = Language {
     classes: &[],
     holders: &[],
     preamble: &["preproc_include", "preproc_def", "preproc_function_def"],
-    doubtful: &[],
+    doubtful: |_| false,
 };

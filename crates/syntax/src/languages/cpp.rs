@@ -34,5 +34,5 @@ pub(super) static CPP: Language = Language {
     classes: &[],
     holders: &["template_declaration"],
     preamble: &["preproc_include", "preproc_def", "preproc_function_def", "using_declaration"],
-    doubtful: &[],
+    doubtful: |_| false,
 };

@@ -30,5 +30,5 @@ pub(super) static GO: Language = Language {
     classes: &[],
     holders: &[],
     preamble: &["package_clause", "import_declaration"],
-    doubtful: &[],
+    doubtful: |_| false,
 };

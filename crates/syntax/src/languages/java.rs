@@ -36,5 +36,5 @@ pub(super) static JAVA: Language = Language {
     classes: &["class_declaration", "interface_declaration", "enum_declaration", "record_declaration"],
     holders: &[],
     preamble: &[],
-    doubtful: &["compact_constructor_declaration", "template_expression"],
+    doubtful: |node| matches!(node.kind(), "compact_constructor_declaration" | "template_expression"),
 };

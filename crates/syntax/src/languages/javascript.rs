@@ -33,5 +33,5 @@ pub(super) static JAVASCRIPT: Language = Language {
     classes: &["class_declaration", "class"],
     holders: &["expression_statement", "export_statement"],
     preamble: &["import_statement", "empty_statement"],
-    doubtful: &[],
+    doubtful: |_| false,
 };

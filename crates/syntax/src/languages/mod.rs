@@ -53,8 +53,8 @@ pub struct Language {
     pub(crate) holders: Words,
     /// Node kinds that may stand beside a function under the `function` gate.
     pub(crate) preamble: Words,
-    /// Node kinds that the grammar accepts in more places than the language does.
-    pub(crate) doubtful: Words,
+    /// Whether a node is one that the grammar accepts and the language does not.
+    pub(crate) doubtful: fn(tree_sitter::Node<'_>) -> bool,
 }
 
 impl Language {

@@ -31,5 +31,22 @@ pub(super) static PYTHON: Language = Language {
     classes: &["class_definition"],
     holders: &["decorated_definition", "block"],
     preamble: &["import_statement", "import_from_statement"],
-    doubtful: &[],
+    doubtful: is_out_of_order,
 };
+
+/// A `try` with no handler, or something positional after a keyword argument or a default.
+fn is_out_of_order(node: tree_sitter::Node<'_>) -> bool {
+    let kinds =
+        || (0..node.named_child_count() as u32).filter_map(|index| node.named_child(index)).map(|child| child.kind());
+    match node.kind() {
+        "try_statement" => !kinds().any(|kind| kind.starts_with("except") || kind == "finally_clause"),
+        "argument_list" => kinds()
+            .skip_while(|kind| !matches!(*kind, "keyword_argument" | "dictionary_splat"))
+            .any(|kind| !matches!(kind, "keyword_argument" | "dictionary_splat" | "list_splat" | "comment")),
+        "parameters" | "lambda_parameters" => kinds()
+            .take_while(|kind| !matches!(*kind, "keyword_separator" | "list_splat_pattern" | "typed_parameter"))
+            .skip_while(|kind| !kind.ends_with("default_parameter"))
+            .any(|kind| kind == "identifier"),
+        _ => false,
+    }
+}

@@ -27,5 +27,5 @@ pub(super) static RUST: Language = Language {
     classes: &[],
     holders: &[],
     preamble: &["attribute_item", "use_declaration"],
-    doubtful: &[],
+    doubtful: |_| false,
 };

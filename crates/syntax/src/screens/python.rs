@@ -1,13 +1,15 @@
 use super::{Brackets, string_length};
 
-/// Brackets match, and indentation is consistent: deeper after a colon and only then, and otherwise back at an
-/// enclosing level. The grammar checks neither of the last two.
+const COMPOUND: &str = "async case class def elif else except finally for if match try while with";
+
+/// Brackets match, only a compound statement ends a line with a colon, and indentation is deeper after one and
+/// otherwise back at an enclosing level. The grammar checks only the first.
 pub(crate) fn python(text: &str) -> bool {
     let bytes = text.as_bytes();
     let (mut brackets, mut levels) = (Brackets::default(), vec![0]);
     // The start of a logical line whose first token is still to come.
     let mut line_start = Some(0);
-    let (mut position, mut last) = (0, b'\n');
+    let (mut position, mut last, mut may_open_block) = (0, b'\n', false);
     while let Some(&byte) = bytes.get(position) {
         let rest = &bytes[position..];
         position += match byte {
@@ -20,8 +22,12 @@ pub(crate) fn python(text: &str) -> bool {
             b'#' => rest.iter().position(|&byte| byte == b'\n').unwrap_or(rest.len()),
             _ if byte.is_ascii_whitespace() => 1,
             _ => {
-                if line_start.take().is_some_and(|start| !indent(&mut levels, position - start, last == b':')) {
-                    return false;
+                if let Some(start) = line_start.take() {
+                    if (last == b':' && !may_open_block) || !indent(&mut levels, position - start, last == b':') {
+                        return false;
+                    }
+                    let word = rest.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next();
+                    may_open_block = COMPOUND.split(' ').any(|keyword| Some(keyword.as_bytes()) == word);
                 }
                 last = byte;
                 let length = if matches!(byte, b'"' | b'\'') { string_length(&text[position..]) } else { Some(1) };
