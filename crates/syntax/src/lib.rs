@@ -14,12 +14,14 @@ mod program;
 mod render;
 mod screens;
 mod split;
+mod variables;
 
 pub use functions::{Function, best_language, functions};
 pub use gate::Gatekeeper;
 pub use languages::Language;
 pub use program::Program;
 pub use split::{MAX_CODE_BYTES, MAX_NESTING, MAX_UNITS};
+pub use variables::variables;
 
 #[cfg(test)]
 mod tests;

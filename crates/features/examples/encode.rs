@@ -1,0 +1,99 @@
+//! Encodes a corpus for the training scripts: `encode FOLDER RECORDS OUTPUT`.
+//!
+//! FOLDER holds a `config.json`. If it has no `vocabulary.json`, one is counted from the first records and written
+//! there. Each line of RECORDS has `code` or `tokens`, and `candidates` or `name` where the model needs them.
+//! `OUTPUT.rows` gets every record's rows, and `OUTPUT.index` a row count and a label for each record, all as
+//! little-endian `u32`. A record that the model cannot read has no rows.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use distract_core::{Query, UnitIndex};
+use distract_features::{CTokens, Counts, Misuse, Symbols, Table, TableSize, Vocabulary};
+use serde::Deserialize;
+
+/// The corpora are shuffled, so this many records show which symbols are common.
+const COUNTED_RECORDS: usize = 100_000;
+
+#[derive(Deserialize)]
+struct Config {
+    #[serde(flatten)]
+    featuriser: Featuriser,
+    vocabulary: BTreeMap<Table, TableSize>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "architecture", content = "features")]
+enum Featuriser {
+    #[serde(rename = "vuln-rnn", alias = "vuln-cnn")]
+    C(CTokens),
+    #[serde(rename = "varmisuse-rnn", alias = "varmisuse-transformer")]
+    Misuse(Misuse),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Record {
+    code: Option<String>,
+    tokens: Vec<String>,
+    candidates: Vec<UnitIndex>,
+    name: Option<String>,
+}
+
+/// A record's row count and label, and its rows.
+fn encode(featuriser: &Featuriser, record: Record, symbols: &mut impl Symbols) -> (Vec<u32>, Vec<u32>) {
+    let code = record.code.unwrap_or_else(|| record.tokens.join(" "));
+    let kept: Vec<UnitIndex> = (0..record.tokens.len() as UnitIndex).collect();
+    let query = Query {
+        code: &code,
+        units: record.tokens.iter().map(String::as_str).collect(),
+        kept: &kept,
+        candidates: &record.candidates,
+        name: record.name.as_deref(),
+        ..Query::default()
+    };
+    let (rows, label) = match featuriser {
+        Featuriser::C(features) => (features.encode(&query, symbols), Vec::new()),
+        Featuriser::Misuse(features) => (features.encode(&query, symbols).map(|input| input.rows), Vec::new()),
+    };
+    let (count, ids) = rows.map_or((0, Vec::new()), |rows| (rows.len() as u32, rows.ids));
+    ([count].into_iter().chain(label).collect(), ids)
+}
+
+fn records(path: &str) -> Result<impl Iterator<Item = Result<Record>>> {
+    let lines = BufReader::new(File::open(path).with_context(|| format!("cannot read {path}"))?).lines();
+    Ok(lines.zip(1..).map(move |(line, number)| serde_json::from_str(&line?).with_context(|| format!("{path} line {number}"))))
+}
+
+fn write(file: &mut impl Write, numbers: &[u32]) -> Result<()> {
+    Ok(numbers.iter().try_for_each(|number| file.write_all(&number.to_le_bytes()))?)
+}
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [folder, corpus, output] = &arguments[..] else { bail!("usage: encode FOLDER RECORDS OUTPUT") };
+    let (config, listed) = (Path::new(folder).join("config.json"), Path::new(folder).join("vocabulary.json"));
+    let config: Config = serde_json::from_slice(&fs::read(&config).with_context(|| format!("cannot read {config:?}"))?)?;
+    if !listed.exists() {
+        let mut counts = Counts::default();
+        for record in records(corpus)?.take(COUNTED_RECORDS) {
+            encode(&config.featuriser, record?, &mut counts);
+        }
+        fs::write(&listed, serde_json::to_string(&counts.into_vocabulary(&config.vocabulary))? + "\n")?;
+    }
+    let vocabulary: Vocabulary = serde_json::from_slice(&fs::read(&listed)?)?;
+
+    let mut rows = BufWriter::new(File::create(format!("{output}.rows"))?);
+    let mut index = Vec::new();
+    for record in records(corpus)? {
+        let (entry, ids) = encode(&config.featuriser, record?, &mut &vocabulary);
+        write(&mut index, &entry)?;
+        write(&mut rows, &ids)?;
+    }
+    rows.flush()?;
+    // The index comes last, so that its presence means that the rows are complete.
+    Ok(fs::write(format!("{output}.index"), index)?)
+}
