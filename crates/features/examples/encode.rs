@@ -2,8 +2,8 @@
 //!
 //! FOLDER holds a `config.json`. If it has no `vocabulary.json`, one is counted from the first records and written
 //! there. Each line of RECORDS has `code` or `tokens`, and `candidates` or `name` where the model needs them.
-//! `OUTPUT.rows` gets every record's rows, and `OUTPUT.index` a row count and a label for each record, all as
-//! little-endian `u32`. A record that the model cannot read has no rows.
+//! `OUTPUT.rows` gets every record's rows as little-endian `u32`, and `OUTPUT.index` a JSON list for each record: its
+//! row count, then the ids of its name. A record that the model cannot read has no rows.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -12,11 +12,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use distract_core::{Query, UnitIndex};
-use distract_features::{CTokens, Counts, Misuse, Symbols, Table, TableSize, Vocabulary};
+use distract_features::{CTokens, Counts, Misuse, SplitContexts, Symbols, Table, TableSize, Vocabulary, WholeContexts};
 use serde::Deserialize;
 
 /// The corpora are shuffled, so this many records show which symbols are common.
-const COUNTED_RECORDS: usize = 100_000;
+const COUNTED_RECORDS: usize = 50_000;
 
 #[derive(Deserialize)]
 struct Config {
@@ -32,6 +32,10 @@ enum Featuriser {
     C(CTokens),
     #[serde(rename = "varmisuse-rnn", alias = "varmisuse-transformer")]
     Misuse(Misuse),
+    #[serde(rename = "code2vec")]
+    Whole(WholeContexts),
+    #[serde(rename = "code2seq")]
+    Split(SplitContexts),
 }
 
 #[derive(Default, Deserialize)]
@@ -55,9 +59,12 @@ fn encode(featuriser: &Featuriser, record: Record, symbols: &mut impl Symbols) -
         name: record.name.as_deref(),
         ..Query::default()
     };
+    let name = query.name.unwrap_or_default();
     let (rows, label) = match featuriser {
         Featuriser::C(features) => (features.encode(&query, symbols), Vec::new()),
         Featuriser::Misuse(features) => (features.encode(&query, symbols).map(|input| input.rows), Vec::new()),
+        Featuriser::Whole(features) => (features.encode(&query, symbols), vec![WholeContexts::label(name, symbols)]),
+        Featuriser::Split(features) => (features.encode(&query, symbols), features.label(name, symbols)),
     };
     let (count, ids) = rows.map_or((0, Vec::new()), |rows| (rows.len() as u32, rows.ids));
     ([count].into_iter().chain(label).collect(), ids)
@@ -90,10 +97,10 @@ fn main() -> Result<()> {
     let mut index = Vec::new();
     for record in records(corpus)? {
         let (entry, ids) = encode(&config.featuriser, record?, &mut &vocabulary);
-        write(&mut index, &entry)?;
+        index.push(entry);
         write(&mut rows, &ids)?;
     }
     rows.flush()?;
     // The index comes last, so that its presence means that the rows are complete.
-    Ok(fs::write(format!("{output}.index"), index)?)
+    Ok(fs::write(format!("{output}.index"), serde_json::to_vec(&index)?)?)
 }

@@ -5,6 +5,7 @@
 //! quickly.
 
 mod c;
+mod java;
 mod lexer;
 mod misuse;
 mod python;
@@ -12,6 +13,7 @@ mod rows;
 mod vocabulary;
 
 pub use c::CTokens;
+pub use java::{SplitContexts, WholeContexts, camel_case};
 pub use misuse::{Misuse, MisuseInput, Occurrence};
 pub use rows::{Refusal, Rows};
 pub use vocabulary::{Counts, PADDING, Symbols, Table, TableSize, Vocabulary};

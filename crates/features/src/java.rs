@@ -1,0 +1,113 @@
+//! The input of the models that name a Java method.
+
+use std::num::NonZeroUsize;
+
+use distract_core::{Query, excerpt};
+use distract_syntax::{Extractor, Method, PathContext, name_parts};
+use serde::Deserialize;
+
+use crate::vocabulary::stable_hash;
+use crate::{PADDING, Refusal, Rows, Symbols, Table};
+
+/// The most nodes in a path.
+const PATH_NODES: usize = 9;
+
+/// code2vec's input. A row is a terminal, a whole path and a terminal.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WholeContexts {
+    pub max_contexts: NonZeroUsize,
+}
+
+impl WholeContexts {
+    pub fn encode(&self, query: &Query<'_>, symbols: &mut impl Symbols) -> Result<Rows, Refusal> {
+        let method = parse(query, Extractor::Code2Vec)?;
+        let mut ids = Vec::new();
+        for PathContext { left, path, right } in chosen(&method, self.max_contexts) {
+            let path = java_hash(path).to_string();
+            let row = [symbols.id(Table::Tokens, left), symbols.id(Table::Paths, &path), symbols.id(Table::Tokens, right)];
+            // code2vec takes a context with nothing known in it for padding.
+            ids.extend(row.iter().filter(|_| row != [PADDING; 3]));
+        }
+        if ids.is_empty() {
+            return Err(Refusal::new("the model knows none of its path contexts"));
+        }
+        Ok(Rows { width: 3, ids })
+    }
+
+    /// A name's id, or padding for one that the model cannot give.
+    pub fn label(name: &str, symbols: &mut impl Symbols) -> u32 {
+        symbols.id(Table::Names, &name_parts(name).join("|"))
+    }
+}
+
+/// code2seq's input. A row is the subtokens of one terminal, those of the other, and then the nodes of the path.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SplitContexts {
+    pub max_contexts: NonZeroUsize,
+    pub max_subtokens: NonZeroUsize,
+    pub max_name_parts: NonZeroUsize,
+}
+
+impl SplitContexts {
+    pub fn encode(&self, query: &Query<'_>, symbols: &mut impl Symbols) -> Result<Rows, Refusal> {
+        let method = parse(query, Extractor::Code2Seq)?;
+        let subtokens = self.max_subtokens.get();
+        let mut ids = Vec::new();
+        for PathContext { left, path, right } in chosen(&method, self.max_contexts) {
+            for (table, text, slots) in
+                [(Table::Tokens, left, subtokens), (Table::Tokens, right, subtokens), (Table::Paths, path, PATH_NODES)]
+            {
+                let end = ids.len() + slots;
+                ids.extend(text.split('|').take(slots).map(|part| symbols.id(table, part)));
+                ids.resize(end, PADDING);
+            }
+        }
+        Ok(Rows { width: 2 * subtokens + PATH_NODES, ids })
+    }
+
+    /// The ids of a name's subtokens. Padding follows them, and marks the end of the name.
+    pub fn label(&self, name: &str, symbols: &mut impl Symbols) -> Vec<u32> {
+        let mut ids: Vec<u32> = name_parts(name).iter().map(|part| symbols.id(Table::Names, part)).collect();
+        ids.resize(self.max_name_parts.get(), PADDING);
+        ids
+    }
+}
+
+/// Subtokens as a Java name: `set`, `rim` and `color` give `setRimColor`.
+pub fn camel_case<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+    let mut name = String::new();
+    for part in parts {
+        let mut letters = part.chars();
+        if !name.is_empty() {
+            name.extend(letters.next().into_iter().flat_map(char::to_uppercase));
+        }
+        name.extend(letters);
+    }
+    name
+}
+
+fn parse(query: &Query<'_>, extractor: Extractor) -> Result<Method, Refusal> {
+    let method = Method::parse(query.code, extractor).ok_or_else(|| Refusal::new("it is not one Java method with a statement"))?;
+    match query.name {
+        Some(name) if name != method.name => Err(Refusal::new(format!("the method is not named {}", excerpt(name, 80)))),
+        _ => Ok(method),
+    }
+}
+
+/// Past the limit, the contexts with the lowest hashes. A context's rank depends on nothing else in the method, so
+/// removing a unit never reshuffles the others, as the authors' random choice does.
+fn chosen(method: &Method, limit: NonZeroUsize) -> Vec<PathContext<'_>> {
+    let mut contexts: Vec<_> = method.contexts().collect();
+    if contexts.len() > limit.get() {
+        contexts.sort_by_cached_key(|context| stable_hash([context.left, context.path, context.right]));
+        contexts.truncate(limit.get());
+    }
+    contexts
+}
+
+/// Java's `String.hashCode`, by which code2vec's vocabulary knows a path. Paths are ASCII.
+fn java_hash(path: &str) -> i32 {
+    path.bytes().fold(0, |hash: i32, byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
+}
