@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 Batch = dict[str, Tensor]
 WARM_UP_STEPS = 60
-CHECKPOINTS = 8
+CHECKPOINTS = 4
 
 
 class Network(nn.Module):

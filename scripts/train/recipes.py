@@ -39,7 +39,7 @@ RECIPES = {
     "vuln-cnn": Recipe(
         Detector, corpus_c, C_FEATURES, C_VOCABULARY,
         {"embedding": 16, "hidden": 192, "kernel": 9, "dense": 96},
-        Schedule(steps=5000, matrix_rate=0.01, other_rate=0.003),
+        Schedule(steps=2500, matrix_rate=0.01, other_rate=0.003),
     ),
     "varmisuse-rnn": Recipe(
         Pointers, corpus_python, PYTHON_FEATURES, PYTHON_VOCABULARY,
@@ -49,18 +49,18 @@ RECIPES = {
     "varmisuse-transformer": Recipe(
         Pointers, corpus_python, PYTHON_FEATURES, PYTHON_VOCABULARY,
         {"hidden": 64, "layers": 3, "heads": 4, "inner": 192},
-        Schedule(steps=5000, matrix_rate=0.01, other_rate=0.008),
+        Schedule(steps=2000, matrix_rate=0.01, other_rate=0.008),
     ),
     "code2vec": Recipe(
         Code2Vec, corpus_java, {"max_contexts": 200},
         {"tokens": {"symbols": 12_000}, "paths": {"symbols": 20_000}, "names": {"symbols": 3000}},
         {"token": 48, "path": 48, "code": 128},
-        Schedule(steps=2000, matrix_rate=0.01, other_rate=0.015),
+        Schedule(steps=1600, matrix_rate=0.01, other_rate=0.015),
     ),
     "code2seq": Recipe(
         Code2Seq, corpus_java, {"max_contexts": 200, "max_subtokens": 5, "max_name_parts": 6},
         {"tokens": {"symbols": 5000, "buckets": 1}, "paths": {"symbols": 400, "buckets": 1}, "names": {"symbols": 1500, "buckets": 1}},
         {"embedding": 64, "node": 24, "path": 24, "decoder": 128},
-        Schedule(steps=3000, matrix_rate=0.015, other_rate=0.012),
+        Schedule(steps=1600, matrix_rate=0.015, other_rate=0.012),
     ),
 }

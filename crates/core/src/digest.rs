@@ -19,6 +19,10 @@ impl Digest {
         Ok(Self(hasher.finalize().to_string()))
     }
 
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        Self(blake3::hash(bytes).to_string())
+    }
+
     /// The digest of a value's JSON form.
     pub fn of(value: &impl Serialize) -> Result<Self> {
         Ok(Self(blake3::hash(&serde_json::to_vec(value)?).to_string()))

@@ -55,8 +55,9 @@ impl Vocabulary {
         1 + self.0.get(&table).map_or(0, |listing| listing.symbols.len() + listing.buckets as usize)
     }
 
-    pub fn symbol(&self, table: Table, id: u32) -> Option<&str> {
-        self.0.get(&table)?.symbols.get(id.checked_sub(1)? as usize).map(String::as_str)
+    /// The first has the id 1.
+    pub fn symbols(&self, table: Table) -> &[String] {
+        self.0.get(&table).map_or(&[], |listing| &listing.symbols)
     }
 }
 

@@ -7,6 +7,7 @@
 //! A score depends on its input alone, bit for bit, whatever the batch and the number of threads.
 
 mod architectures;
+mod builtin;
 mod checkpoint;
 mod classifier;
 mod config;
@@ -18,6 +19,7 @@ mod search;
 mod subwords;
 mod weights;
 
+pub use builtin::{Builtin, BuiltinDefaults, builtin_defaults};
 pub use checkpoint::Checkpoint;
 pub use repository::NotCached;
 pub use search::Alternatives;

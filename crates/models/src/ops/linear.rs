@@ -59,6 +59,10 @@ impl Linear {
         Self::load_joined(&[scope], inputs, outputs)
     }
 
+    pub(crate) fn load_unbiased(scope: &Scope<'_>, inputs: usize, outputs: usize) -> anyhow::Result<Self> {
+        Ok(Self::new(&scope.get("weight", &[outputs, inputs])?, vec![0.0; outputs]))
+    }
+
     /// Several layers over one input as a single product, with their outputs side by side.
     pub(crate) fn load_joined(scopes: &[&Scope<'_>], inputs: usize, outputs: usize) -> anyhow::Result<Self> {
         let (mut weight, mut bias) = (Vec::new(), Vec::new());
@@ -71,6 +75,15 @@ impl Linear {
 
     pub(crate) fn forward(&self, input: &Tensor, activation: Activation) -> Result<Tensor> {
         input.apply_op1_no_bwd(&Activated(self, activation))
+    }
+
+    /// The same product over bare rows, for steps too small to be worth a tensor.
+    pub(crate) fn apply(&self, input: &[f32], activation: Activation) -> Result<Vec<f32>> {
+        let width = self.weight.rows();
+        let mut output = self.bias.repeat(input.len() / width);
+        self.accumulate((input, input.len() / width, width), &mut output)?;
+        activation.apply(&mut output);
+        Ok(output)
     }
 
     /// `norm(residual + self(input))`.

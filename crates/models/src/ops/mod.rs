@@ -8,6 +8,7 @@ mod attention;
 mod batches;
 mod linear;
 mod norm;
+mod recurrent;
 
 use candle_core::{CpuStorage, Layout, Result, bail};
 use rten_gemm::GemmExecutor;
@@ -16,6 +17,7 @@ pub(crate) use attention::{Attention, Rows};
 pub(crate) use batches::in_packed_batches;
 pub(crate) use linear::{Activation, Linear};
 pub(crate) use norm::LayerNorm;
+pub(crate) use recurrent::{Cell, Direction, Recurrent};
 
 /// Rows in one task of element-wise work: enough to be worth another thread's stealing.
 const ROWS_PER_TASK: usize = 32;

@@ -10,7 +10,7 @@ mod torch;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{Read, Seek};
+use std::io::{Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -21,6 +21,8 @@ use self::stored::Stored;
 
 pub(crate) struct Weights {
     tensors: BTreeMap<String, (PathBuf, Stored)>,
+    /// The one file's contents, where it is part of the binary.
+    embedded: Option<&'static [u8]>,
     read: Mutex<BTreeSet<String>>,
 }
 
@@ -34,7 +36,14 @@ impl Weights {
                 ensure!(earlier.is_none(), "{} repeats the tensor {}", path.display(), excerpt(&name, 200));
             }
         }
-        Ok(Self { tensors, read: Mutex::default() })
+        Ok(Self { tensors, embedded: None, read: Mutex::default() })
+    }
+
+    /// A safetensors file inside the binary, which messages call `name`.
+    pub(crate) fn embedded(name: &str, bytes: &'static [u8]) -> Result<Self> {
+        let found = safetensors::index(bytes, bytes.len() as u64)?;
+        let tensors = found.into_iter().map(|(tensor, stored)| (tensor, (name.into(), stored))).collect();
+        Ok(Self { tensors, embedded: Some(bytes), read: Mutex::default() })
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
@@ -61,7 +70,7 @@ fn index(path: &Path) -> Result<Vec<(String, Stored)>> {
     let tensors = match start[..] {
         _ if start.starts_with(b"version https://git-lfs") => bail!("it is only a Git LFS pointer; run git lfs pull"),
         [b'P', b'K', 3, 4, ..] => torch::index_zip(file),
-        [_, _, _, _, _, 0, 0, 0, b'{', ..] => safetensors::index(file),
+        [_, _, _, _, _, 0, 0, 0, b'{', ..] => safetensors::index(&file, file.metadata()?.len()),
         [0x80, ..] => torch::index_legacy(file),
         _ => bail!("it is neither a safetensors file nor a PyTorch one; it may be damaged, so copy it again"),
     };
@@ -133,8 +142,11 @@ impl<'a> Scope<'a> {
             place(),
             stored.shape
         );
-        let values =
-            File::open(path).map_err(anyhow::Error::from).and_then(|file| stored.read(file)).with_context(place)?;
+        let values = match self.weights.embedded {
+            Some(bytes) => stored.read(Cursor::new(bytes)),
+            None => File::open(path).map_err(anyhow::Error::from).and_then(|file| stored.read(file)),
+        };
+        let values = values.with_context(place)?;
         self.weights.read.lock().expect("no reader panics").insert(name);
         Ok(values)
     }

@@ -1,4 +1,3 @@
-use std::fs::File;
 use std::io::{BufReader, Read};
 
 use anyhow::{Context, Result, ensure};
@@ -7,8 +6,8 @@ use safetensors::tensor::Metadata;
 
 use super::stored::{Element, Storage, Stored};
 
-pub(super) fn index(mut file: File) -> Result<Vec<(String, Stored)>> {
-    let (size, mut length) = (file.metadata()?.len(), [0; 8]);
+pub(super) fn index(mut file: impl Read, size: u64) -> Result<Vec<(String, Stored)>> {
+    let mut length = [0; 8];
     file.read_exact(&mut length)?;
     let length = u64::from_le_bytes(length);
     let header: Metadata =

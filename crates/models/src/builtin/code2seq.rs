@@ -1,0 +1,156 @@
+//! code2seq: subtoken sums, a bi-LSTM over each path, and an LSTM decoder that attends to the contexts.
+
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
+
+use anyhow::{Result, ensure};
+use distract_core::{Answer, Model, Prediction, Query};
+use distract_features::{PADDING, Rows, SplitContexts, Table, Vocabulary, camel_case};
+use rten_simd::SimdUnaryOp;
+use rten_vecmath::Tanh;
+
+use super::parts::{Embedding, Encoded, Parts, answer_all, attend, unpack};
+use super::softmax::Softmax;
+use crate::ops::{Activation, Cell, Direction, Linear, Recurrent};
+
+/// The row of the table of names that starts and ends a name.
+const BOUNDARY: u32 = PADDING;
+
+struct Code2Seq {
+    features: SplitContexts,
+    vocabulary: Vocabulary,
+    tokens: Embedding,
+    nodes: Embedding,
+    forward: Recurrent,
+    backward: Recurrent,
+    path_size: usize,
+    combine: Linear,
+    name_parts: Embedding,
+    decoder: Recurrent,
+    decoder_size: usize,
+    keys: Linear,
+    attend: Linear,
+    names: Linear,
+    softmax_top: Option<NonZeroUsize>,
+}
+
+pub(super) fn load(parts: Parts<'_>) -> Result<Box<dyn Model>> {
+    let (width, node) = (parts.size("embedding")?, parts.size("node")?);
+    let (path, decoder) = (parts.size("path")?, parts.size("decoder")?);
+    ensure!(!parts.vocabulary.symbols(Table::Names).is_empty(), "vocabulary.json has no names");
+    let linear = |name, inputs, outputs| Linear::load_unbiased(&parts.weights.at(name), inputs, outputs);
+    Ok(Box::new(Code2Seq {
+        features: parts.features()?,
+        tokens: parts.embedding("embed_tokens", Table::Tokens, width)?,
+        nodes: parts.embedding("embed_nodes", Table::Paths, node)?,
+        forward: Recurrent::load(&parts.weights.at("path"), "_l0", Cell::Lstm, node, path)?,
+        backward: Recurrent::load(&parts.weights.at("path"), "_l0_reverse", Cell::Lstm, node, path)?,
+        path_size: path,
+        combine: linear("combine", 2 * width + 2 * path, decoder)?,
+        name_parts: parts.embedding("embed_names", Table::Names, width)?,
+        decoder: Recurrent::load(&parts.weights.at("decoder"), "", Cell::Lstm, width + decoder, decoder)?,
+        decoder_size: decoder,
+        keys: linear("keys", decoder, decoder)?,
+        attend: linear("attend", 2 * decoder, decoder)?,
+        names: linear("names", decoder, parts.vocabulary.rows(Table::Names))?,
+        softmax_top: parts.softmax_top,
+        vocabulary: parts.vocabulary,
+    }))
+}
+
+impl Code2Seq {
+    /// The last state of each direction, for each distinct path.
+    fn read_paths<'a>(&self, paths: impl Iterator<Item = &'a [u32]>) -> Result<HashMap<&'a [u32], Vec<f32>>> {
+        let mut distinct: Vec<&[u32]> = paths.collect();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let (mut embedded, mut lengths) = (Vec::new(), Vec::new());
+        for path in &distinct {
+            let length = path.iter().rposition(|&node| node != PADDING).map_or(1, |last| last + 1);
+            path[..length].iter().for_each(|&node| embedded.extend_from_slice(self.nodes.row(node)));
+            lengths.push(length);
+        }
+        let size = self.path_size;
+        let forward = self.forward.run(&embedded, &lengths, Direction::Forward)?;
+        let backward = self.backward.run(&embedded, &lengths, Direction::Backward)?;
+        let states = unpack(&forward, &lengths, size).zip(unpack(&backward, &lengths, size));
+        let ends = states.map(|(forward, backward)| [&forward[forward.len() - size..], &backward[..size]].concat());
+        Ok(distinct.into_iter().zip(ends).collect())
+    }
+
+    /// A vector for each context.
+    fn encode(&self, batch: &[&Encoded<'_, Rows>]) -> Result<Vec<f32>> {
+        let (subtokens, width) = (self.features.max_subtokens.get(), self.tokens.width);
+        let contexts = || batch.iter().flat_map(|each| each.input.iter());
+        let paths = self.read_paths(contexts().map(|context| &context[2 * subtokens..]))?;
+        let joined_width = 2 * width + 2 * self.path_size;
+        let mut joined = vec![0.0; contexts().count() * joined_width];
+        for (context, row) in contexts().zip(joined.chunks_mut(joined_width)) {
+            self.tokens.add(&context[..subtokens], 1.0, &mut row[..width]);
+            row[width..joined_width - width].copy_from_slice(&paths[&context[2 * subtokens..]]);
+            self.tokens.add(&context[subtokens..2 * subtokens], 1.0, &mut row[joined_width - width..]);
+        }
+        let mut combined = self.combine.apply(&joined, Activation::Identity)?;
+        Tanh {}.map_mut(&mut combined);
+        Ok(combined)
+    }
+
+    /// A name's subtokens and their mean probability: the `forced` ones, or else the likeliest at each step. A name has
+    /// at least one subtoken, and no unknown one.
+    fn decode(&self, contexts: &[f32], forced: Option<&[u32]>) -> Result<(Vec<u32>, f64)> {
+        let size = self.decoder_size;
+        // Attention with a query of zeros is the mean.
+        let mut attended = vec![0.0; size];
+        let mut hidden = attend(contexts, &attended);
+        let mut memory = hidden.clone();
+        let known = 1 + self.vocabulary.symbols(Table::Names).len();
+        let (mut name, mut total) = (Vec::new(), 0.0);
+        while name.len() < forced.map_or(self.features.max_name_parts.get(), <[u32]>::len) {
+            let previous = self.name_parts.row(name.last().copied().unwrap_or(BOUNDARY));
+            self.decoder.step(&[previous, &attended].concat(), &mut hidden, &mut memory)?;
+            let read = attend(contexts, &self.keys.apply(&hidden, Activation::Identity)?);
+            attended = self.attend.apply(&[&hidden[..], &read].concat(), Activation::Identity)?;
+            let logits = self.names.apply(&attended, Activation::Identity)?;
+            let softmax = Softmax::new(&logits, self.softmax_top);
+            let best = || softmax.best(usize::from(name.is_empty())..known) as u32;
+            let part = forced.map_or_else(best, |forced| forced[name.len()]);
+            if part == BOUNDARY {
+                break;
+            }
+            total += softmax.share(part as usize);
+            name.push(part);
+        }
+        let score = total / name.len() as f64;
+        Ok((name, score))
+    }
+
+    fn predict(&self, contexts: &[f32], target: Option<&str>) -> Result<Answer> {
+        let symbols = self.vocabulary.symbols(Table::Names);
+        let (name, score) = self.decode(contexts, None)?;
+        let label = camel_case(name.iter().map(|&part| symbols[part as usize - 1].as_str()));
+        let target_score = match target {
+            Some(target) if target == label => Some(score),
+            Some(target) => {
+                let mut parts = self.features.label(target, &mut &self.vocabulary);
+                parts.retain(|&part| part != BOUNDARY);
+                let is_known = !parts.is_empty() && parts.iter().all(|&part| part as usize <= symbols.len());
+                is_known.then(|| self.decode(contexts, Some(&parts))).transpose()?.map(|(_, score)| score)
+            }
+            None => None,
+        };
+        Ok(Answer::Prediction(Prediction { label, score, target_score }))
+    }
+
+    fn forward(&self, batch: &[&Encoded<'_, Rows>]) -> Result<Vec<Answer>> {
+        let lengths: Vec<usize> = batch.iter().map(|each| each.input.len()).collect();
+        let contexts = self.encode(batch)?;
+        let methods = unpack(&contexts, &lengths, self.decoder_size);
+        methods.zip(batch).map(|(contexts, each)| self.predict(contexts, each.target)).collect()
+    }
+}
+
+impl Model for Code2Seq {
+    fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
+        answer_all(queries, |query| self.features.encode(query, &mut &self.vocabulary), Rows::len, |batch| self.forward(batch))
+    }
+}

@@ -1,0 +1,109 @@
+//! The vulnerability detectors: token embeddings, a GRU or a convolution, max-pooling and a dense head.
+
+use std::num::NonZeroUsize;
+
+use anyhow::{Result, ensure};
+use distract_core::{Answer, Labels, Model, Prediction, Query};
+use distract_features::{CTokens, Rows, Table, Vocabulary};
+
+use super::parts::{Embedding, Encoded, Parts, answer_all, unpack};
+use super::softmax::Softmax;
+use crate::ops::{Activation, Cell, Direction, Linear, Recurrent};
+
+const LABELS: [&str; 2] = ["0", "1"];
+
+enum Encoder {
+    Gru(Vec<Recurrent>),
+    /// A product with each window of `kernel` tokens, which is zero beyond the ends.
+    Convolution { filters: Linear, kernel: usize },
+}
+
+struct Detector {
+    features: CTokens,
+    vocabulary: Vocabulary,
+    embed: Embedding,
+    encoder: Encoder,
+    hidden: usize,
+    dense: Linear,
+    head: Linear,
+    softmax_top: Option<NonZeroUsize>,
+}
+
+pub(super) fn rnn(parts: Parts<'_>) -> Result<Box<dyn Model>> {
+    let (width, hidden, scope) = (parts.size("embedding")?, parts.size("hidden")?, parts.weights.at("encoder"));
+    let layer = |index| Recurrent::load(&scope, &format!("_l{index}"), Cell::Gru, if index == 0 { width } else { hidden }, hidden);
+    let layers = (0..parts.size("layers")?).map(layer).collect::<Result<_>>()?;
+    load(parts, Encoder::Gru(layers))
+}
+
+pub(super) fn cnn(parts: Parts<'_>) -> Result<Box<dyn Model>> {
+    let (width, hidden, kernel) = (parts.size("embedding")?, parts.size("hidden")?, parts.size("kernel")?);
+    ensure!(kernel % 2 == 1, "config.json: sizes.kernel must be odd");
+    let stored = parts.weights.get("encoder.weight", &[hidden, width, kernel])?;
+    let by_token = |filter: &[f32]| (0..width * kernel).map(|index| filter[index % width * kernel + index / width]).collect::<Vec<_>>();
+    let weight: Vec<f32> = stored.chunks(width * kernel).flat_map(by_token).collect();
+    let filters = Linear::new(&weight, parts.weights.get("encoder.bias", &[hidden])?);
+    load(parts, Encoder::Convolution { filters, kernel })
+}
+
+fn load(parts: Parts<'_>, encoder: Encoder) -> Result<Box<dyn Model>> {
+    let (hidden, dense) = (parts.size("hidden")?, parts.size("dense")?);
+    Ok(Box::new(Detector {
+        features: parts.features()?,
+        embed: parts.embedding("embed", Table::Tokens, parts.size("embedding")?)?,
+        encoder,
+        hidden,
+        dense: Linear::load(&parts.weights.at("dense"), hidden, dense)?,
+        head: Linear::load(&parts.weights.at("head"), dense, LABELS.len())?,
+        softmax_top: parts.softmax_top,
+        vocabulary: parts.vocabulary,
+    }))
+}
+
+impl Detector {
+    fn states(&self, batch: &[&Encoded<'_, Rows>], lengths: &[usize]) -> Result<Vec<f32>> {
+        let mut embedded = Vec::new();
+        batch.iter().flat_map(|each| &each.input.ids).for_each(|&id| embedded.extend_from_slice(self.embed.row(id)));
+        match &self.encoder {
+            Encoder::Gru(layers) => layers.iter().try_fold(embedded, |rows, layer| layer.run(&rows, lengths, Direction::Forward)),
+            Encoder::Convolution { filters, kernel } => {
+                let width = self.embed.width;
+                let (margin, mut windows) = (vec![0.0; kernel / 2 * width], Vec::with_capacity(embedded.len() * kernel));
+                for sequence in unpack(&embedded, lengths, width) {
+                    let padded = [&margin, sequence, &margin].concat();
+                    padded.windows(kernel * width).step_by(width).for_each(|window| windows.extend_from_slice(window));
+                }
+                Ok(filters.apply(&windows, Activation::Relu)?)
+            }
+        }
+    }
+
+    fn forward(&self, batch: &[&Encoded<'_, Rows>]) -> Result<Vec<Answer>> {
+        let lengths: Vec<usize> = batch.iter().map(|each| each.input.len()).collect();
+        let states = self.states(batch, &lengths)?;
+        let mut pooled = vec![f32::NEG_INFINITY; batch.len() * self.hidden];
+        for (sequence, pooled) in unpack(&states, &lengths, self.hidden).zip(pooled.chunks_mut(self.hidden)) {
+            for state in sequence.chunks(self.hidden) {
+                pooled.iter_mut().zip(state).for_each(|(largest, value)| *largest = largest.max(*value));
+            }
+        }
+        let logits = self.head.apply(&self.dense.apply(&pooled, Activation::Relu)?, Activation::Identity)?;
+        let answers = batch.iter().zip(logits.chunks(LABELS.len())).map(|(each, logits)| {
+            let softmax = Softmax::new(logits, self.softmax_top);
+            let (best, target) = (softmax.best(0..LABELS.len()), LABELS.iter().position(|&label| Some(label) == each.target));
+            let target_score = target.map(|target| softmax.share(target));
+            Answer::Prediction(Prediction { label: LABELS[best].into(), score: softmax.share(best), target_score })
+        });
+        Ok(answers.collect())
+    }
+}
+
+impl Model for Detector {
+    fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
+        answer_all(queries, |query| self.features.encode(query, &mut &self.vocabulary), Rows::len, |batch| self.forward(batch))
+    }
+
+    fn labels(&self) -> Labels {
+        Labels::Classes(LABELS.map(String::from).into())
+    }
+}

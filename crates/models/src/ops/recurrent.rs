@@ -1,0 +1,101 @@
+use std::cmp::Reverse;
+
+use anyhow::Result;
+use rten_simd::SimdUnaryOp;
+use rten_vecmath::{Sigmoid, Tanh};
+
+use super::{Activation, Linear};
+use crate::weights::Scope;
+
+/// Gates are in PyTorch's order.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Cell {
+    Gru,
+    Lstm,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Direction {
+    Forward,
+    Backward,
+}
+
+/// One direction of one recurrent layer.
+pub(crate) struct Recurrent {
+    cell: Cell,
+    input: Linear,
+    hidden: Linear,
+    size: usize,
+}
+
+impl Recurrent {
+    /// `suffix` ends the names of its tensors, as `_l0_reverse` does.
+    pub(crate) fn load(scope: &Scope<'_>, suffix: &str, cell: Cell, inputs: usize, size: usize) -> Result<Self> {
+        let gates = size * if cell == Cell::Gru { 3 } else { 4 };
+        let linear = |part: &str, inputs: usize| -> Result<Linear> {
+            let weight = scope.get(&format!("weight_{part}{suffix}"), &[gates, inputs])?;
+            Ok(Linear::new(&weight, scope.get(&format!("bias_{part}{suffix}"), &[gates])?))
+        };
+        Ok(Self { cell, input: linear("ih", inputs)?, hidden: linear("hh", size)?, size })
+    }
+
+    /// The state at each row of packed sequences. All sequences take a step together, the longest first, so that
+    /// those still running are the leading rows of one product.
+    pub(crate) fn run(&self, inputs: &[f32], lengths: &[usize], direction: Direction) -> Result<Vec<f32>> {
+        let (size, projected) = (self.size, self.input.apply(inputs, Activation::Identity)?);
+        let (mut sequences, mut rows) = (Vec::new(), 0);
+        for &length in lengths {
+            sequences.push((length, rows));
+            rows += length;
+        }
+        sequences.sort_by_key(|&(length, _)| Reverse(length));
+        let gates = projected.len() / rows.max(1);
+        let (mut hidden, mut memory) = (vec![0.0; lengths.len() * size], vec![0.0; lengths.len() * size]);
+        let mut states = vec![0.0; rows * size];
+        for step in 0..sequences.first().map_or(0, |&(length, _)| length) {
+            let running = &sequences[..sequences.partition_point(|&(length, _)| length > step)];
+            let mut recalled = self.hidden.apply(&hidden[..running.len() * size], Activation::Identity)?;
+            let own = recalled.chunks_mut(gates).zip(hidden.chunks_mut(size).zip(memory.chunks_mut(size)));
+            for (&(length, start), (recalled, (hidden, memory))) in running.iter().zip(own) {
+                let row = start + if direction == Direction::Forward { step } else { length - 1 - step };
+                self.update(&projected[row * gates..][..gates], recalled, hidden, memory);
+                states[row * size..][..size].copy_from_slice(hidden);
+            }
+        }
+        Ok(states)
+    }
+
+    /// One step for one sequence, from a state that the caller keeps.
+    pub(crate) fn step(&self, input: &[f32], hidden: &mut [f32], memory: &mut [f32]) -> Result<()> {
+        let mut recalled = self.hidden.apply(hidden, Activation::Identity)?;
+        self.update(&self.input.apply(input, Activation::Identity)?, &mut recalled, hidden, memory);
+        Ok(())
+    }
+
+    fn update(&self, projected: &[f32], recalled: &mut [f32], hidden: &mut [f32], memory: &mut [f32]) {
+        let size = self.size;
+        let summed = if self.cell == Cell::Gru { 2 * size } else { 4 * size };
+        recalled[..summed].iter_mut().zip(projected).for_each(|(gate, input)| *gate += input);
+        let (gates, rest) = recalled.split_at_mut(2 * size);
+        Sigmoid {}.map_mut(gates);
+        let ((first, second), (new, output)) = (gates.split_at(size), rest.split_at_mut(size));
+        if self.cell == Cell::Gru {
+            for ((new, reset), input) in new.iter_mut().zip(first).zip(&projected[summed..]) {
+                *new = input + reset * *new;
+            }
+            Tanh {}.map_mut(new);
+            for ((hidden, keep), new) in hidden.iter_mut().zip(second).zip(&*new) {
+                *hidden = new + keep * (*hidden - new);
+            }
+        } else {
+            Tanh {}.map_mut(new);
+            Sigmoid {}.map_mut(output);
+            for ((memory, (admit, keep)), new) in memory.iter_mut().zip(first.iter().zip(second)).zip(&*new) {
+                *memory = keep * *memory + admit * new;
+            }
+            hidden.copy_from_slice(memory);
+            Tanh {}.map_mut(hidden);
+            hidden.iter_mut().zip(&*output).for_each(|(hidden, output)| *hidden *= output);
+        }
+    }
+}
