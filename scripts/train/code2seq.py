@@ -23,7 +23,9 @@ class Code2Seq(Namer):
         sizes, decoder = config["sizes"], config["sizes"]["decoder"]
         self.subtokens, self.name_parts = config["features"]["max_subtokens"], config["features"]["max_name_parts"]
         self.symbols = vocabulary["names"]["symbols"]
-        self.embed_tokens = nn.EmbeddingBag(table_rows(vocabulary, "tokens"), sizes["embedding"], mode="sum", padding_idx=0)
+        self.embed_tokens = nn.EmbeddingBag(
+            table_rows(vocabulary, "tokens"), sizes["embedding"], mode="sum", padding_idx=0
+        )
         self.embed_nodes = nn.Embedding(table_rows(vocabulary, "paths"), sizes["node"])
         self.path = nn.LSTM(sizes["node"], sizes["path"], batch_first=True, bidirectional=True)
         self.combine = nn.Linear(2 * sizes["embedding"] + 2 * sizes["path"], decoder, bias=False)
@@ -38,7 +40,9 @@ class Code2Seq(Namer):
     def encode_paths(self, nodes: Tensor) -> Tensor:
         """Each distinct path is read once, with the others of its length."""
         rows = np.ascontiguousarray(nodes.cpu().numpy())
-        _, firsts, places = np.unique(rows.view(f"V{rows.shape[1] * 8}").ravel(), return_index=True, return_inverse=True)
+        _, firsts, places = np.unique(
+            rows.view(f"V{rows.shape[1] * 8}").ravel(), return_index=True, return_inverse=True
+        )
         distinct = nodes[firsts]
         lengths, order = (distinct > 0).sum(1).sort(stable=True)
         groups = [distinct[order[lengths == length], :length] for length in lengths.unique().tolist()]
@@ -70,7 +74,9 @@ class Code2Seq(Namer):
         for position in range(int(lengths[0]) + 1):
             active = int((lengths >= position).sum())
             memory = memory[:active]
-            state = self.step(memory, names[:active, position], (state[0][:active], state[1][:active], state[2][:active]))
+            state = self.step(
+                memory, names[:active, position], (state[0][:active], state[1][:active], state[2][:active])
+            )
             outputs.append(state[2])
             targets.append(names[:active, position + 1])
         return F.cross_entropy(self.names(torch.cat(outputs)), torch.cat(targets))
@@ -88,5 +94,7 @@ class Code2Seq(Namer):
         predictions = []
         for decoded in zip(*steps, strict=True):
             parts = list(takewhile(lambda part: part[0] > 0, decoded))
-            predictions.append(([self.symbols[name - 1] for name, _ in parts], float(np.mean([score for _, score in parts]))))
+            predictions.append(
+                ([self.symbols[name - 1] for name, _ in parts], float(np.mean([score for _, score in parts])))
+            )
         return predictions

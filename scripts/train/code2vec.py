@@ -40,4 +40,6 @@ class Code2Vec(Namer):
 
     def predict(self, contexts: Tensor) -> list[tuple[list[str], float]]:
         scores, best = self(contexts).softmax(1).max(1)
-        return [(self.symbols[name].split("|"), score) for name, score in zip(best.tolist(), scores.tolist(), strict=True)]
+        return [
+            (self.symbols[name].split("|"), score) for name, score in zip(best.tolist(), scores.tolist(), strict=True)
+        ]

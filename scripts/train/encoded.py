@@ -30,7 +30,7 @@ def write_split(stem: Path, records: Iterable[tuple[Record, Any]]) -> None:
 
 
 def run_example(name: str, *arguments: Path) -> None:
-    """Runs an example of the features crate: from DISTRACT_EXAMPLES if that names a folder of them, or through cargo."""
+    """Runs an example of the features crate, through cargo unless DISTRACT_EXAMPLES names a folder of built ones."""
     built = os.environ.get("DISTRACT_EXAMPLES")
     cargo = ["cargo", "run", "-q", "--release", "-p", "distract-features", "--example", name, "--"]
     command = [str(Path(built, name))] if built else cargo

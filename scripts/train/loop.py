@@ -66,7 +66,9 @@ class Muon(torch.optim.Optimizer):
             update = update / (update.norm() + 1e-12)
             for _ in range(5):
                 gram = update @ update.T
-                update = torch.addmm(update, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), update, beta=3.4445)
+                update = torch.addmm(
+                    update, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), update, beta=3.4445
+                )
             update = update.T if rows > columns else update
             matrix.mul_(1 - 0.02 * rate).sub_(update.reshape(matrix.shape), alpha=rate * max(1, rows / columns) ** 0.5)
 

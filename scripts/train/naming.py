@@ -29,13 +29,17 @@ class Namer(Network):
 
     def batch(self, data: Encoded, records: np.ndarray, random: np.random.Generator) -> Batch:
         """One context from each of equal stretches, so that a short method repeats its own and none is padded."""
-        spaced = (np.arange(self.drawn_contexts) + random.random((len(records), self.drawn_contexts))) / self.drawn_contexts
+        spaced = (
+            np.arange(self.drawn_contexts) + random.random((len(records), self.drawn_contexts))
+        ) / self.drawn_contexts
         drawn = data.starts[records, None] + (spaced * data.lengths[records, None]).astype(np.int64)
         return self.placed(contexts=data.rows[drawn].astype(np.int64), names=data.names[records])
 
     def evaluate(self, data: Encoded) -> dict[str, float]:
         right = 0
         for records in data.by_length(20_000):
-            for record, (parts, _) in zip(records, self.predict(**self.placed(contexts=data.stacked(records))), strict=True):
+            for record, (parts, _) in zip(
+                records, self.predict(**self.placed(contexts=data.stacked(records))), strict=True
+            ):
                 right += camel_case(parts) == data.labels[record]
         return {"exact name": right / len(data.labels)}

@@ -54,7 +54,9 @@ def main() -> None:
     fit(network, train, valid, schedule, arguments.seed, cache / "checkpoint.pt")
 
     weights = {name: tensor for name, tensor in network.state_dict().items() if not name.startswith("tutor.")}
-    save_file({name: tensor.half().cpu().contiguous() for name, tensor in weights.items()}, folder / "model.safetensors")
+    save_file(
+        {name: tensor.half().cpu().contiguous() for name, tensor in weights.items()}, folder / "model.safetensors"
+    )
     with torch.no_grad():
         print(f"{folder}: on the evaluation data, {load(folder).to(arguments.device).evaluate(test)}")
 

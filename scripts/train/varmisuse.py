@@ -30,7 +30,9 @@ class Layer(nn.Module):
         self.up, self.down = nn.Linear(width, inner), nn.Linear(inner, width)
 
     def forward(self, states: Tensor) -> Tensor:
-        query, key, value = self.qkv(self.attention_norm(states)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        query, key, value = (
+            self.qkv(self.attention_norm(states)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        )
         states = states + self.mix(F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2))
         return states + self.down(F.relu(self.up(self.feed_norm(states))))
 

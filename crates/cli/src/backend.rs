@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use distract_core::{Digest, Model, Sample, seeded_rank};
-use distract_models::{Alternatives, Checkpoint, NotCached};
+use distract_models::{Alternatives, Builtin, Checkpoint, NotCached};
 use distract_pipeline::{Backend, Identity, Manifest, command_inputs};
 use distract_protocol::ChildModel;
 use distract_replay::Replay;
@@ -45,6 +45,11 @@ impl<'a> Models<'a> {
 
     fn identify_checkpoint(&mut self, fetch: bool) -> Result<Identity> {
         let settings = &self.manifest.model;
+        if let Some(builtin) = Builtin::find(settings)? {
+            let digests = builtin.digests()?;
+            let inputs = digests.iter().map(|(part, digest)| (format!("the model's {part}"), json!(digest))).collect();
+            return Ok(Identity { inputs, provenance: json!({ "source": settings.source, "digests": digests }) });
+        }
         let checkpoint = match Checkpoint::find(settings, false) {
             Err(error) if fetch && error.is::<NotCached>() => {
                 self.progress.note("fetching the model's files from the Hugging Face Hub");
@@ -64,6 +69,9 @@ impl<'a> Models<'a> {
     }
 
     fn load_checkpoint(&self, run: Option<&Run>) -> Result<Box<dyn Model>> {
+        if let Some(builtin) = Builtin::find(&self.manifest.model)? {
+            return builtin.load();
+        }
         let checkpoint = self.checkpoint.as_ref().context("the model has not been found")?;
         let alternatives = match (&self.manifest.model.queries, run) {
             (Some(queries), _) => Alternatives { queries: queries.clone(), count: queries.len() },

@@ -72,7 +72,9 @@ fn encode(featuriser: &Featuriser, record: Record, symbols: &mut impl Symbols) -
 
 fn records(path: &str) -> Result<impl Iterator<Item = Result<Record>>> {
     let lines = BufReader::new(File::open(path).with_context(|| format!("cannot read {path}"))?).lines();
-    Ok(lines.zip(1..).map(move |(line, number)| serde_json::from_str(&line?).with_context(|| format!("{path} line {number}"))))
+    Ok(lines
+        .zip(1..)
+        .map(move |(line, number)| serde_json::from_str(&line?).with_context(|| format!("{path} line {number}"))))
 }
 
 fn write(file: &mut impl Write, numbers: &[u32]) -> Result<()> {
@@ -83,7 +85,8 @@ fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [folder, corpus, output] = &arguments[..] else { bail!("usage: encode FOLDER RECORDS OUTPUT") };
     let (config, listed) = (Path::new(folder).join("config.json"), Path::new(folder).join("vocabulary.json"));
-    let config: Config = serde_json::from_slice(&fs::read(&config).with_context(|| format!("cannot read {config:?}"))?)?;
+    let config: Config =
+        serde_json::from_slice(&fs::read(&config).with_context(|| format!("cannot read {config:?}"))?)?;
     if !listed.exists() {
         let mut counts = Counts::default();
         for record in records(corpus)?.take(COUNTED_RECORDS) {

@@ -25,7 +25,8 @@ impl WholeContexts {
         let mut ids = Vec::new();
         for PathContext { left, path, right } in chosen(&method, self.max_contexts) {
             let path = java_hash(path).to_string();
-            let row = [symbols.id(Table::Tokens, left), symbols.id(Table::Paths, &path), symbols.id(Table::Tokens, right)];
+            let row =
+                [symbols.id(Table::Tokens, left), symbols.id(Table::Paths, &path), symbols.id(Table::Tokens, right)];
             // code2vec takes a context with nothing known in it for padding.
             ids.extend(row.iter().filter(|_| row != [PADDING; 3]));
         }
@@ -89,9 +90,12 @@ pub fn camel_case<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
 }
 
 fn parse(query: &Query<'_>, extractor: Extractor) -> Result<Method, Refusal> {
-    let method = Method::parse(query.code, extractor).ok_or_else(|| Refusal::new("it is not one Java method with a statement"))?;
+    let method = Method::parse(query.code, extractor)
+        .ok_or_else(|| Refusal::new("it is not one Java method with a statement"))?;
     match query.name {
-        Some(name) if name != method.name => Err(Refusal::new(format!("the method is not named {}", excerpt(name, 80)))),
+        Some(name) if name != method.name => {
+            Err(Refusal::new(format!("the method is not named {}", excerpt(name, 80))))
+        }
         _ => Ok(method),
     }
 }

@@ -16,7 +16,8 @@ impl Lexer {
         let (mut tokens, mut start) = (Vec::new(), 0);
         while let Some(first) = code[start..].chars().next() {
             let rest = &code[start..];
-            let blank = if first.is_whitespace() || first == '\\' { Some(first.len_utf8()) } else { self.comment(rest) };
+            let blank =
+                if first.is_whitespace() || first == '\\' { Some(first.len_utf8()) } else { self.comment(rest) };
             let length = blank.unwrap_or_else(|| self.token(rest, first));
             if blank.is_none() {
                 tokens.push(start..start + length);
@@ -44,7 +45,9 @@ impl Lexer {
         match self.quoted(&text[word..]).filter(|_| is_prefix) {
             Some(length) => word + length,
             None if word > 0 => word,
-            None => self.operators.iter().find(|sign| text.starts_with(**sign)).map_or(first.len_utf8(), |sign| sign.len()),
+            None => {
+                self.operators.iter().find(|sign| text.starts_with(**sign)).map_or(first.len_utf8(), |sign| sign.len())
+            }
         }
     }
 

@@ -17,3 +17,6 @@ pub use java::{SplitContexts, WholeContexts, camel_case};
 pub use misuse::{Misuse, MisuseInput, Occurrence};
 pub use rows::{Refusal, Rows};
 pub use vocabulary::{Counts, PADDING, Symbols, Table, TableSize, Vocabulary};
+
+#[cfg(test)]
+mod tests;

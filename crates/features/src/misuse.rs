@@ -109,7 +109,8 @@ fn occurrences(query: &Query<'_>, tokens: &[Token<'_>]) -> (Vec<String>, Vec<Occ
 
 fn parsed_names(tokens: &[Token<'_>]) -> Vec<String> {
     let texts: Vec<String> = tokens.iter().map(|token| token.text.to_string()).collect();
-    let program = distract_syntax::Language::named("python").and_then(|python| distract_syntax::Program::given(python, &texts));
+    let program =
+        distract_syntax::Language::named("python").and_then(|python| distract_syntax::Program::given(python, &texts));
     let units = program.map(|program| distract_syntax::variables(&program)).unwrap_or_default();
     units.into_iter().map(|unit| texts[unit as usize].clone()).collect()
 }

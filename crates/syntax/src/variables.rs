@@ -70,7 +70,22 @@ fn is_bound(name: Node<'_>, ancestors: &[Node<'_>]) -> bool {
 
 /// What a nested function or class binds is its own.
 fn is_in_outermost_scope(ancestors: &[Node<'_>]) -> bool {
-    let scopes = ancestors.iter().map(Node::kind).filter(|kind| matches!(*kind, "function_definition" | "class_definition"));
+    let scopes =
+        ancestors.iter().map(Node::kind).filter(|kind| matches!(*kind, "function_definition" | "class_definition"));
     let mut inside_function = scopes.skip_while(|kind| *kind == "class_definition");
     inside_function.next().is_some() && inside_function.next().is_none()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Language;
+
+    #[test]
+    fn variables_are_parameters_and_whatever_the_function_itself_binds() {
+        let code = "def f(self, a: int = LIMIT, *b, **c):\n    import os\n    (d, e), self.a = g(lambda h: h, c)\n    \
+                    def inner(i): return a\n    with os.open('d') as j: return [k for k in b]\n";
+        let program = Program::split(Language::named("python").unwrap(), Scheme::Token, code).unwrap();
+        assert_eq!(program.texts(&variables(&program)).join(" "), "self a b d e self a c a j k k b");
+    }
 }

@@ -151,6 +151,11 @@ impl Code2Seq {
 
 impl Model for Code2Seq {
     fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
-        answer_all(queries, |query| self.features.encode(query, &mut &self.vocabulary), Rows::len, |batch| self.forward(batch))
+        answer_all(
+            queries,
+            |query| self.features.encode(query, &mut &self.vocabulary),
+            Rows::len,
+            |batch| self.forward(batch),
+        )
     }
 }

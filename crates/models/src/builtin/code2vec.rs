@@ -29,7 +29,8 @@ struct Code2Vec {
 
 pub(super) fn load(parts: Parts<'_>) -> Result<Box<dyn Model>> {
     let (token, path, code) = (parts.size("token")?, parts.size("path")?, parts.size("code")?);
-    let labels: Vec<String> = parts.vocabulary.symbols(Table::Names).iter().map(|name| camel_case(name.split('|'))).collect();
+    let labels: Vec<String> =
+        parts.vocabulary.symbols(Table::Names).iter().map(|name| camel_case(name.split('|'))).collect();
     ensure!(!labels.is_empty(), "vocabulary.json has no names");
     Ok(Box::new(Code2Vec {
         features: parts.features()?,
@@ -63,7 +64,11 @@ impl Code2Vec {
             let softmax = Softmax::new(&logits[1..], self.softmax_top);
             let best = softmax.best(0..self.labels.len());
             let target_score = each.target.and_then(|name| self.indices.get(name)).map(|&target| softmax.share(target));
-            Answer::Prediction(Prediction { label: self.labels[best].clone(), score: softmax.share(best), target_score })
+            Answer::Prediction(Prediction {
+                label: self.labels[best].clone(),
+                score: softmax.share(best),
+                target_score,
+            })
         });
         Ok(answers.collect())
     }
@@ -71,6 +76,11 @@ impl Code2Vec {
 
 impl Model for Code2Vec {
     fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
-        answer_all(queries, |query| self.features.encode(query, &mut &self.vocabulary), Rows::len, |batch| self.forward(batch))
+        answer_all(
+            queries,
+            |query| self.features.encode(query, &mut &self.vocabulary),
+            Rows::len,
+            |batch| self.forward(batch),
+        )
     }
 }

@@ -91,7 +91,9 @@ fn locate(source: &str) -> Result<Option<(&'static Architecture, Option<PathBuf>
     }
     let config = std::fs::read(Path::new(source).join(FILES[0])).ok();
     let found = config.and_then(|config| serde_json::from_slice::<Named>(&config).ok());
-    Ok(found.and_then(|config| named(&config.architecture).ok()).map(|architecture| (architecture, Some(source.into()))))
+    Ok(found
+        .and_then(|config| named(&config.architecture).ok())
+        .map(|architecture| (architecture, Some(source.into()))))
 }
 
 /// A checkpoint of a built-in architecture.

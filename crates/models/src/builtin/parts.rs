@@ -101,7 +101,8 @@ pub(super) fn answer_all<'a, I: Send + Sync>(
     let encoded: Vec<Result<_, Refusal>> =
         queries.par_iter().map(|query| Ok(Encoded { input: encode(query)?, target: query.target })).collect();
     let readable: Vec<_> = encoded.iter().flatten().collect();
-    let mut answers = in_packed_batches(&readable, |each| rows(&each.input).div_ceil(BATCH_FACTOR), forward)?.into_iter();
+    let mut answers =
+        in_packed_batches(&readable, |each| rows(&each.input).div_ceil(BATCH_FACTOR), forward)?.into_iter();
     let answer = |each: Result<_, Refusal>| match each {
         Ok(_) => answers.next().context("a forward pass gave too few answers"),
         Err(refusal) => Ok(refusal.into()),

@@ -58,11 +58,16 @@ fn load(parts: Parts<'_>, encoder: Encoder) -> Result<Box<dyn Model>> {
 
 impl Pointers {
     fn forward(&self, batch: &[&Encoded<'_, MisuseInput>]) -> Result<Vec<Answer>> {
-        let (width, lengths): (_, Vec<usize>) = (self.marks.width, batch.iter().map(|each| each.input.rows.len()).collect());
+        let (width, lengths): (_, Vec<usize>) =
+            (self.marks.width, batch.iter().map(|each| each.input.rows.len()).collect());
         let mut states = vec![0.0; lengths.iter().sum::<usize>() * width];
         for (row, state) in batch.iter().flat_map(|each| each.input.rows.iter()).zip(states.chunks_mut(width)) {
             let (subtokens, marks) = row.split_at(self.features.max_subtokens.get());
-            self.subtokens.add(subtokens, (subtokens.iter().filter(|&&id| id != PADDING).count() as f32).recip(), state);
+            self.subtokens.add(
+                subtokens,
+                (subtokens.iter().filter(|&&id| id != PADDING).count() as f32).recip(),
+                state,
+            );
             self.marks.add(marks, 1.0, state);
         }
         match &self.encoder {
@@ -108,7 +113,11 @@ impl Pointers {
 fn repair<'a>(logits: &[f32], input: &'a MisuseInput) -> &'a str {
     let repairs: Vec<f32> = input.occurrences.iter().map(|occurrence| logits[2 * occurrence.row + 1]).collect();
     let (softmax, mut sums) = (Softmax::new(&repairs, None), vec![0.0; input.variables.len()]);
-    input.occurrences.iter().enumerate().for_each(|(index, occurrence)| sums[occurrence.variable] += softmax.share(index));
+    input
+        .occurrences
+        .iter()
+        .enumerate()
+        .for_each(|(index, occurrence)| sums[occurrence.variable] += softmax.share(index));
     &input.variables[(1..sums.len()).fold(0, |best, index| if sums[index] > sums[best] { index } else { best })]
 }
 

@@ -15,7 +15,10 @@ const LABELS: [&str; 2] = ["0", "1"];
 enum Encoder {
     Gru(Vec<Recurrent>),
     /// A product with each window of `kernel` tokens, which is zero beyond the ends.
-    Convolution { filters: Linear, kernel: usize },
+    Convolution {
+        filters: Linear,
+        kernel: usize,
+    },
 }
 
 struct Detector {
@@ -31,7 +34,9 @@ struct Detector {
 
 pub(super) fn rnn(parts: Parts<'_>) -> Result<Box<dyn Model>> {
     let (width, hidden, scope) = (parts.size("embedding")?, parts.size("hidden")?, parts.weights.at("encoder"));
-    let layer = |index| Recurrent::load(&scope, &format!("_l{index}"), Cell::Gru, if index == 0 { width } else { hidden }, hidden);
+    let layer = |index| {
+        Recurrent::load(&scope, &format!("_l{index}"), Cell::Gru, if index == 0 { width } else { hidden }, hidden)
+    };
     let layers = (0..parts.size("layers")?).map(layer).collect::<Result<_>>()?;
     load(parts, Encoder::Gru(layers))
 }
@@ -40,7 +45,9 @@ pub(super) fn cnn(parts: Parts<'_>) -> Result<Box<dyn Model>> {
     let (width, hidden, kernel) = (parts.size("embedding")?, parts.size("hidden")?, parts.size("kernel")?);
     ensure!(kernel % 2 == 1, "config.json: sizes.kernel must be odd");
     let stored = parts.weights.get("encoder.weight", &[hidden, width, kernel])?;
-    let by_token = |filter: &[f32]| (0..width * kernel).map(|index| filter[index % width * kernel + index / width]).collect::<Vec<_>>();
+    let by_token = |filter: &[f32]| {
+        (0..width * kernel).map(|index| filter[index % width * kernel + index / width]).collect::<Vec<_>>()
+    };
     let weight: Vec<f32> = stored.chunks(width * kernel).flat_map(by_token).collect();
     let filters = Linear::new(&weight, parts.weights.get("encoder.bias", &[hidden])?);
     load(parts, Encoder::Convolution { filters, kernel })
@@ -65,10 +72,13 @@ impl Detector {
         let mut embedded = Vec::new();
         batch.iter().flat_map(|each| &each.input.ids).for_each(|&id| embedded.extend_from_slice(self.embed.row(id)));
         match &self.encoder {
-            Encoder::Gru(layers) => layers.iter().try_fold(embedded, |rows, layer| layer.run(&rows, lengths, Direction::Forward)),
+            Encoder::Gru(layers) => {
+                layers.iter().try_fold(embedded, |rows, layer| layer.run(&rows, lengths, Direction::Forward))
+            }
             Encoder::Convolution { filters, kernel } => {
                 let width = self.embed.width;
-                let (margin, mut windows) = (vec![0.0; kernel / 2 * width], Vec::with_capacity(embedded.len() * kernel));
+                let (margin, mut windows) =
+                    (vec![0.0; kernel / 2 * width], Vec::with_capacity(embedded.len() * kernel));
                 for sequence in unpack(&embedded, lengths, width) {
                     let padded = [&margin, sequence, &margin].concat();
                     padded.windows(kernel * width).step_by(width).for_each(|window| windows.extend_from_slice(window));
@@ -90,7 +100,8 @@ impl Detector {
         let logits = self.head.apply(&self.dense.apply(&pooled, Activation::Relu)?, Activation::Identity)?;
         let answers = batch.iter().zip(logits.chunks(LABELS.len())).map(|(each, logits)| {
             let softmax = Softmax::new(logits, self.softmax_top);
-            let (best, target) = (softmax.best(0..LABELS.len()), LABELS.iter().position(|&label| Some(label) == each.target));
+            let (best, target) =
+                (softmax.best(0..LABELS.len()), LABELS.iter().position(|&label| Some(label) == each.target));
             let target_score = target.map(|target| softmax.share(target));
             Answer::Prediction(Prediction { label: LABELS[best].into(), score: softmax.share(best), target_score })
         });
@@ -100,7 +111,12 @@ impl Detector {
 
 impl Model for Detector {
     fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
-        answer_all(queries, |query| self.features.encode(query, &mut &self.vocabulary), Rows::len, |batch| self.forward(batch))
+        answer_all(
+            queries,
+            |query| self.features.encode(query, &mut &self.vocabulary),
+            Rows::len,
+            |batch| self.forward(batch),
+        )
     }
 
     fn labels(&self) -> Labels {

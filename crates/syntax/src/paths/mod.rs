@@ -132,3 +132,6 @@ impl Walker<'_> {
         self.path.push_str(close);
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -116,7 +116,8 @@ pub fn name_parts(name: &str) -> Vec<String> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for (index, byte) in bytes.iter().enumerate() {
         let separates = *byte == b'_' || byte.is_ascii_digit() || byte.is_ascii_whitespace();
-        let starts_word = index > 0 && is_upper(index) && (is_lower(index - 1) || (is_upper(index - 1) && is_lower(index + 1)));
+        let starts_word =
+            index > 0 && is_upper(index) && (is_lower(index - 1) || (is_upper(index - 1) && is_lower(index + 1)));
         if separates || starts_word {
             parts.push(normalised(&name[start..index]));
             start = index + usize::from(separates);

@@ -24,7 +24,8 @@ pub(super) struct JavaNode<'a> {
 
 impl JavaNode<'_> {
     pub(super) fn numbers_children(&self) -> bool {
-        matches!(self.kind, "ArrayAccessExpr" | "FieldAccessExpr" | "MethodCallExpr") || self.kind.starts_with("AssignExpr")
+        matches!(self.kind, "ArrayAccessExpr" | "FieldAccessExpr" | "MethodCallExpr")
+            || self.kind.starts_with("AssignExpr")
     }
 }
 
@@ -63,7 +64,12 @@ impl<'a> Tree<'a> {
     }
 
     /// Adds a node and its children. If it gets none, it is a terminal with this text.
-    pub(super) fn node(&mut self, kind: &'static str, text: Option<&'a str>, children: impl FnOnce(&mut Self)) -> usize {
+    pub(super) fn node(
+        &mut self,
+        kind: &'static str,
+        text: Option<&'a str>,
+        children: impl FnOnce(&mut Self),
+    ) -> usize {
         let (index, parent) = (self.nodes.len(), self.open.last().copied());
         let place = parent.map_or(0, |parent| self.nodes[parent].children.len());
         self.nodes.push(JavaNode { kind, text: None, unboxed: None, parent, children: Vec::new(), place });
@@ -147,9 +153,19 @@ impl<'a> Tree<'a> {
             "field_declaration" | "constant_declaration" => self.add_variables("FieldDeclaration", node),
             "variable_declarator" => self.add_declarator(node),
             "formal_parameter" | "spread_parameter" | "catch_formal_parameter" => self.add_parameter(node),
-            "formal_parameters" | "type_parameters" | "type_arguments" | "type_bound" | "throws" | "superclass"
-            | "super_interfaces" | "extends_interfaces" | "type_list" | "argument_list" | "annotation_argument_list"
-            | "resource_specification" | "finally_clause" => self.add_all(parts(node)),
+            "formal_parameters"
+            | "type_parameters"
+            | "type_arguments"
+            | "type_bound"
+            | "throws"
+            | "superclass"
+            | "super_interfaces"
+            | "extends_interfaces"
+            | "type_list"
+            | "argument_list"
+            | "annotation_argument_list"
+            | "resource_specification"
+            | "finally_clause" => self.add_all(parts(node)),
             _ => return false,
         }
         true
@@ -205,7 +221,8 @@ impl<'a> Tree<'a> {
     }
 
     pub(super) fn dimensions(&self, node: Node<'_>) -> usize {
-        let brackets = |dimensions: &Node| dimensions.children(&mut node.walk()).filter(|sign| sign.kind() == "[").count();
+        let brackets =
+            |dimensions: &Node| dimensions.children(&mut node.walk()).filter(|sign| sign.kind() == "[").count();
         parts_of_kind(node, &["dimensions"]).iter().map(brackets).sum()
     }
 
@@ -230,7 +247,9 @@ impl<'a> Tree<'a> {
             "assert_statement" => self.with_parts("AssertStmt", node),
             "catch_clause" => self.with_parts("CatchClause", node),
             "try_statement" | "try_with_resources_statement" => self.with_parts("TryStmt", node),
-            "resource" if node.child_by_field_name("type").is_some() => self.add_variables("VariableDeclarationExpr", node),
+            "resource" if node.child_by_field_name("type").is_some() => {
+                self.add_variables("VariableDeclarationExpr", node)
+            }
             "local_variable_declaration" => {
                 self.inner("ExpressionStmt", |tree| tree.add_variables("VariableDeclarationExpr", node));
             }
@@ -285,7 +304,9 @@ impl<'a> Tree<'a> {
         for statement in node.children(&mut node.walk()).filter(|child| !child.is_extra()) {
             match statement.kind() {
                 "{" | "}" | ":" | "switch_label" => {}
-                "class_declaration" | "interface_declaration" => self.inner("TypeDeclarationStmt", |tree| tree.add(statement)),
+                "class_declaration" | "interface_declaration" => {
+                    self.inner("TypeDeclarationStmt", |tree| tree.add(statement))
+                }
                 _ => self.add(statement),
             }
         }
