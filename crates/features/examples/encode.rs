@@ -22,6 +22,7 @@ const COUNTED_RECORDS: usize = 50_000;
 struct Config {
     #[serde(flatten)]
     featuriser: Featuriser,
+    #[serde(default)]
     vocabulary: BTreeMap<Table, TableSize>,
 }
 

@@ -156,7 +156,8 @@ fn a_naming_model_reads_only_one_method_of_the_original_name_and_never_sees_that
 
 #[test]
 fn plain_python_in_any_units_is_read_as_its_great_tokens() {
-    let code = "def pick(key, table, **options):  # by key\n    if key not in key:\n\n        return options\n    return table[\n  key] is not None\n";
+    let code = "def pick(self, key, **options):  # by key\n    if key not in self._table:\n\n        return options\n    \
+                return key._table[\n  key] is not None\n";
     for name in ["varmisuse-rnn", "varmisuse-transformer"] {
         let (mut model, given) = (shipped(name), written(name).remove(2));
         let expected = predict(&mut *model, &given);
