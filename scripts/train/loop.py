@@ -81,7 +81,8 @@ def epochs(network: Network, data: Encoded, seed: int) -> Iterator[np.ndarray]:
 
 def fit(network: Network, train: Encoded, valid: Encoded, schedule: Schedule, seed: int, checkpoint: Path) -> None:
     """Trains from the checkpoint if there is one, and leaves the network with the weights that validated best."""
-    matrices, others = [], []
+    matrices: list[nn.Parameter] = []
+    others: list[nn.Parameter] = []
     for name, parameter in network.named_parameters():
         is_hidden = parameter.dim() > 1 and min(parameter.shape[:2]) > 8 and not name.startswith(("embed", "names"))
         (matrices if is_hidden else others).append(parameter)

@@ -45,7 +45,7 @@ RECIPES = {
         C_FEATURES,
         C_VOCABULARY,
         {"embedding": 16, "hidden": 192, "kernel": 9, "dense": 96},
-        Schedule(steps=2000, matrix_rate=0.01, other_rate=0.003),
+        Schedule(steps=1500, matrix_rate=0.01, other_rate=0.003),
     ),
     "varmisuse-rnn": Recipe(
         Pointers,
