@@ -29,9 +29,8 @@ pub fn variables(program: &Program) -> Vec<UnitIndex> {
             if is_bound(node, ancestors) && is_in_outermost_scope(ancestors) {
                 names.insert(parsed.text_of(node));
             }
-            let is_declaration = |parent: &Node| match parent.kind() {
-                "function_definition" | "class_definition" | "dictionary_splat_pattern" => true,
-                _ => false,
+            let is_declaration = |parent: &Node| {
+                matches!(parent.kind(), "function_definition" | "class_definition" | "dictionary_splat_pattern")
             };
             if !ancestors.last().is_some_and(is_declaration) {
                 words.push(node);
