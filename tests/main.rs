@@ -3,6 +3,7 @@
 //! Those that are ignored need `DISTRACT_DATA`, a model from the Hugging Face Hub, or the Python packages in
 //! `scripts/requirements.txt`. `.ci/run` provides all three.
 
+mod builtin_models;
 mod checkpoints;
 mod datasets;
 mod downloads;

@@ -42,7 +42,7 @@ pub(crate) enum Command {
     Aggregate(StageArguments),
     /// Offers a model over the model protocol, on stdin and stdout
     Serve {
-        /// A Hugging Face id, a folder or a weight file
+        /// A Hugging Face id, a folder, a weight file or builtin:NAME
         #[arg(long, value_name = "SOURCE")]
         model: String,
         #[command(flatten)]

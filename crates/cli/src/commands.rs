@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::arguments::{Command, RunArguments, StageArguments, Tuning};
 use crate::backend::Models;
+use crate::builtin::with_defaults;
 use crate::progress::Terminal;
 use crate::summary;
 
@@ -33,7 +34,7 @@ fn run(RunArguments { manifests, until, dry_run, out, tuning }: RunArguments) ->
     // Every manifest is checked before the first one starts its hours of work.
     let mut experiments: Vec<(Manifest, PathBuf)> = Vec::new();
     for path in &manifests {
-        let manifest = Manifest::load(path, &tuning.overrides)?;
+        let manifest = with_defaults(Manifest::load(path, &tuning.overrides)?)?;
         let folder = match &out {
             Some(out) if manifests.len() == 1 => out.clone(),
             parent => parent.as_deref().unwrap_or(Path::new(RUNS)).join(&manifest.name),
@@ -63,7 +64,7 @@ const RUNS: &str = "runs";
 
 fn open(arguments: &StageArguments) -> Result<(Manifest, Run)> {
     use_threads(arguments.tuning.jobs)?;
-    let manifest = Manifest::load(&arguments.manifest, &arguments.tuning.overrides)?;
+    let manifest = with_defaults(Manifest::load(&arguments.manifest, &arguments.tuning.overrides)?)?;
     let run = Run::open(arguments.out.clone().unwrap_or_else(|| Path::new(RUNS).join(&manifest.name)))?;
     Ok((manifest, run))
 }
@@ -103,7 +104,7 @@ fn serve(source: &str, Tuning { jobs, mut overrides }: Tuning) -> Result<()> {
     if let Ok(length) = std::env::var("DISTRACT_MAX_LENGTH") {
         overrides.insert(0, Override::new("model.max_length", &length));
     }
-    let (manifest, terminal) = (Manifest::from_overrides(&overrides)?, Terminal::new());
+    let (manifest, terminal) = (with_defaults(Manifest::from_overrides(&overrides)?)?, Terminal::new());
     let (name, mut model) = Models::new(&manifest, &terminal).standalone()?;
     distract_protocol::serve(model.as_mut(), name, io::stdin().lock(), io::stdout().lock())
 }

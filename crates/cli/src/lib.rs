@@ -5,6 +5,7 @@
 
 mod arguments;
 mod backend;
+mod builtin;
 mod commands;
 mod progress;
 mod summary;

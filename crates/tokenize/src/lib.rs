@@ -5,11 +5,20 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use distract_core::{Gate, Sample, Scheme, excerpt};
+use distract_core::{Gate, Sample, Scheme, choices, excerpt};
 use distract_store::{Job, Shard, Tokenized};
-use distract_syntax::{Gatekeeper, Language, Program, functions};
+use distract_syntax::{Gatekeeper, Language, Program, functions, variables};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+
+choices! {
+    /// Units to pin beyond those that the dataset marks.
+    Pin {
+        None = "none",
+        /// A Python function's parameters and local variables, in samples that bring no candidates.
+        Variables = "variables",
+    }
+}
 
 /// The manifest's `[tokenize]` section. `docs/manifest.md` describes each key.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -17,6 +26,7 @@ use serde::{Deserialize, Serialize};
 pub struct Settings {
     pub language: Option<String>,
     pub units: Option<Scheme>,
+    pub pin: Option<Pin>,
     pub command: Option<Vec<String>>,
 }
 
@@ -72,12 +82,14 @@ fn tokenize(sample: &Sample, settings: &Settings, fallback: &'static Language) -
         _ => Program::split(language, scheme, &sample.code),
     };
     let name = program.as_ref().ok().filter(|_| sample.name.is_none()).and_then(function_name);
+    let finds_variables = settings.pin == Some(Pin::Variables) && sample.candidates.is_empty();
+    let variables = program.as_ref().ok().filter(|_| finds_variables).map(variables).unwrap_or_default();
     let (reason, (source, units)) = match program {
         Ok(program) => (None, program.into_parts()),
         Err(error) => (Some(format!("past a limit: {error}")), Default::default()),
     };
     let (sample_id, language) = (sample.sample_id.clone(), language.name.into());
-    Ok(Tokenized { sample_id, language, scheme, source, units, name, variables: Vec::new(), reason })
+    Ok(Tokenized { sample_id, language, scheme, source, units, name, variables, reason })
 }
 
 fn holds_query(sample: &Sample, source: &str) -> bool {

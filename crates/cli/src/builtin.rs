@@ -1,0 +1,32 @@
+//! What a built-in model brings to a manifest.
+
+use distract_core::{Gate, ModelSettings};
+use distract_models::builtin_defaults;
+use distract_pipeline::{Manifest, ManifestError};
+use distract_tokenize::Pin;
+
+/// Fills in the model's language, gate and pins, wherever the manifest does not say otherwise.
+pub(crate) fn with_defaults(mut manifest: Manifest) -> Result<Manifest, ManifestError> {
+    let ModelSettings { source, overlong, softmax_top, .. } = manifest.model.clone();
+    let Some(defaults) = source.as_deref().and_then(builtin_defaults) else {
+        return match softmax_top {
+            Some(_) => Err(ManifestError("model.softmax_top is for the built-in architectures; remove it".into())),
+            None => Ok(manifest),
+        };
+    };
+    if manifest.model != (ModelSettings { source, overlong, softmax_top, ..ModelSettings::default() }) {
+        return Err(ManifestError(
+            "a built-in architecture takes only model.overlong and model.softmax_top; remove the other keys".into(),
+        ));
+    }
+    manifest.ingest.language.get_or_insert(defaults.language.into());
+    manifest.tokenize.language.get_or_insert(defaults.language.into());
+    // The usual gate is left unset, so that a format's own, such as GREAT's none, still applies.
+    if defaults.gate != Gate::Parses {
+        manifest.reduce.gate.get_or_insert(defaults.gate);
+    }
+    if defaults.pins_variables {
+        manifest.tokenize.pin.get_or_insert(Pin::Variables);
+    }
+    Ok(manifest)
+}
