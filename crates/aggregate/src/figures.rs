@@ -73,7 +73,16 @@ struct Sums {
 
 impl Tally {
     pub(crate) fn add(&mut self, trace: &Trace, threshold: f64) {
-        let moves: Vec<Move> = trace.moves().collect();
+        self.add_moves(trace, &trace.moves().collect::<Vec<_>>(), threshold);
+    }
+
+    /// The other steps keep their own changes: what whitespace did to the score is given to none of them.
+    pub(crate) fn add_without_whitespace(&mut self, trace: &Trace, threshold: f64) {
+        let moves: Vec<Move> = trace.moves().filter(|step| step.non_blank().next().is_some()).collect();
+        self.add_moves(trace, &moves, threshold);
+    }
+
+    fn add_moves(&mut self, trace: &Trace, moves: &[Move<'_>], threshold: f64) {
         self.step_to_step.add(&moves.iter().map(|step| step.change).collect::<Vec<_>>(), threshold);
         self.from_original.add(&moves.iter().map(|step| step.change_from_original).collect::<Vec<_>>(), threshold);
         let (Figures { samples, steps, details, .. }, outcome) = (&mut self.counts, &trace.outcome);

@@ -84,6 +84,8 @@ pub struct Summary {
     pub skipped_by_reason: BTreeMap<String, u64>,
     /// The same figures for each kind of sample, where a run has ungated or clipped ones.
     pub subsets: BTreeMap<Subset, Figures>,
+    /// The same figures without the steps that remove only whitespace.
+    pub without_whitespace: Option<Figures>,
 }
 
 impl Summary {
@@ -98,7 +100,7 @@ pub fn run(job: Job<'_>, settings: &Settings) -> Result<()> {
     let Settings { threshold, subset, .. } = *settings;
     let mut summary = Summary { threshold, subset, ..Summary::default() };
     let mut tallies: BTreeMap<Subset, Tally> = Subset::ALL.iter().map(|&subset| (subset, Tally::default())).collect();
-    let mut rankings = Rankings::default();
+    let (mut rankings, mut without_whitespace) = (Rankings::default(), Tally::default());
     let (mut signal, mut marks_faults) = (Signal::default(), false);
     for shard in job.pending(|_| false) {
         let traces = Trace::load(job.run, shard)?;
@@ -115,6 +117,7 @@ pub fn run(job: Job<'_>, settings: &Settings) -> Result<()> {
             tallies.iter_mut().filter(|(part, _)| part.holds(trace)).for_each(|(_, tally)| tally.add(trace, threshold));
             if subset.holds(trace) {
                 rankings.add(trace, threshold);
+                without_whitespace.add_without_whitespace(trace, threshold);
                 samples.push(SampleRow::new(trace, threshold));
                 distractors.extend(trace.moves().filter_map(|step| DistractorRow::new(trace, &step, threshold)));
             }
@@ -127,6 +130,7 @@ pub fn run(job: Job<'_>, settings: &Settings) -> Result<()> {
     job.out.write(Shard(0), &rankings.categories())?;
     summary.signal = marks_faults.then_some(signal);
     summary.figures = tallies[&subset].figures();
+    summary.without_whitespace = Some(without_whitespace.figures());
     for [usual, special] in [[Subset::Gated, Subset::Ungated], [Subset::Whole, Subset::Clipped]] {
         if tallies[&special].figures().samples > 0 {
             summary.subsets.extend([usual, special].map(|part| (part, tallies[&part].figures())));

@@ -40,6 +40,12 @@ pub(crate) enum Command {
     Reduce(StageArguments),
     /// Turns the traces into distractors and statistics
     Aggregate(StageArguments),
+    /// Sets the findings of finished runs side by side
+    Compare {
+        /// The runs' folders
+        #[arg(required = true, value_name = "RUN_DIR")]
+        runs: Vec<PathBuf>,
+    },
     /// Offers a model over the model protocol, on stdin and stdout
     Serve {
         /// A Hugging Face id, a folder, a weight file or builtin:NAME

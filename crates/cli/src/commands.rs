@@ -11,7 +11,7 @@ use crate::arguments::{Command, RunArguments, StageArguments, Tuning};
 use crate::backend::Models;
 use crate::builtin::with_defaults;
 use crate::progress::Terminal;
-use crate::summary;
+use crate::{compare, summary};
 
 pub(crate) fn dispatch(command: Command) -> Result<()> {
     match command {
@@ -25,6 +25,10 @@ pub(crate) fn dispatch(command: Command) -> Result<()> {
         Command::Infer(arguments) => stage(Stage::Infer, arguments),
         Command::Reduce(arguments) => stage(Stage::Reduce, arguments),
         Command::Aggregate(arguments) => stage(Stage::Aggregate, arguments),
+        Command::Compare { runs } => {
+            let terminal = Terminal::new();
+            Ok(io::stdout().write_all(compare::compare(&runs, &|warning| terminal.warn(warning))?.as_bytes())?)
+        }
         Command::Serve { model, tuning } => serve(&model, tuning),
     }
 }

@@ -7,6 +7,7 @@ mod arguments;
 mod backend;
 mod builtin;
 mod commands;
+mod compare;
 mod progress;
 mod summary;
 
