@@ -65,11 +65,14 @@ fn the_stage_programs_give_what_one_run_gives() {
         env!("CARGO_BIN_EXE_distract-tokenize"),
         env!("CARGO_BIN_EXE_distract-infer"),
         env!("CARGO_BIN_EXE_distract-reduce"),
+        env!("CARGO_BIN_EXE_distract-confirm"),
     ] {
         Output::of(staged.program(program).arg("study.toml")).succeeds();
     }
-    staged.run(&[]).succeeds().logs("reduce: up to date");
-    Output::of(staged.program(env!("CARGO_BIN_EXE_distract-aggregate")).arg("study.toml")).succeeds();
+    for program in [env!("CARGO_BIN_EXE_distract-aggregate"), env!("CARGO_BIN_EXE_distract-report")] {
+        Output::of(staged.program(program).arg("study.toml")).succeeds();
+    }
+    assert!(!staged.run(&[]).succeeds().logs("report: up to date").stderr.contains("running"));
     assert_eq!(staged.table::<Outcome>(), whole.table::<Outcome>());
     assert_eq!(staged.json("aggregate/summary.json"), whole.json("aggregate/summary.json"));
 }

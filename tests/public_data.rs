@@ -2,8 +2,8 @@
 
 use std::fs::{self, File};
 
-use distract_aggregate::DistractorRow;
 use distract_core::Sample;
+use distract_findings::DistractorRow;
 use distract_store::{Outcome, Recorded, Status, Step, Tokenized};
 use serde_json::{Value, json};
 

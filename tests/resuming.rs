@@ -37,7 +37,9 @@ fn status_and_a_dry_run_start_no_model_and_write_nothing() {
 fn a_setting_makes_its_own_stage_stale_and_none_before_it() {
     let project = finished();
     let settings = [
+        ("report.megabytes=1", "report"),
         ("aggregate.threshold=0.3", "aggregate"),
+        ("confirm.budget=4", "confirm"),
         ("reduce.gate=none", "reduce"),
         ("model.overlong=clip", "infer"),
         ("tokenize.units=line", "tokenize"),

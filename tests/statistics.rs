@@ -1,7 +1,7 @@
 //! Figures that can be worked out by hand.
 
-use distract_aggregate::{CategoryRow, Direction, DistractorRow, SampleRow, TokenRow};
 use distract_core::Category;
+use distract_findings::{CategoryRow, Direction, DistractorRow, SampleRow, TokenRow};
 use distract_store::{Outcome, Predicted, Status};
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 //! Another program in a stage's place.
 
 use distract_core::Sample;
-use distract_store::{Folder, Outcome, Predicted, Shard, Step, Tokenized};
+use distract_store::{Effect, Folder, Outcome, Predicted, Shard, Step, Tokenized};
 use serde_json::json;
 
 use crate::support::{Project, mock, repository};
@@ -24,7 +24,7 @@ fn every_stage_can_be_swapped_and_then_no_model_is_needed() {
     let project = prepared();
     let mut settings = ["ingest", "tokenize", "infer", "reduce"].map(copying).to_vec();
     settings.extend(["model.command=".into(), "ingest.path=".into(), "ingest.shard_size=5".into()]);
-    for last in [None, Some(copying("aggregate"))] {
+    for last in [vec![], vec![copying("aggregate")], ["confirm", "aggregate", "report"].map(copying).to_vec()] {
         let settings: Vec<&str> = settings.iter().chain(&last).map(String::as_str).collect();
         project.run(&settings).succeeds();
         let (ours, theirs) = (
@@ -58,6 +58,10 @@ fn a_swapped_stages_output_is_checked() {
     assert_refused::<Predicted>(|rows| rows[1].score = Some(f64::NAN), &["sample isEmpty", "NaN"]);
     assert_refused::<Outcome>(|rows| drop(rows.remove(0)), &["outcomes, sample max", "no row"]);
     assert_refused::<Step>(|rows| rows[1].removed.push(9_999), &["steps, sample max", "unit 9999"]);
+    assert_refused::<Effect>(
+        |rows| rows[0].causes.push(9_999),
+        &["effects, sample setTimeout", "units that it removes"],
+    );
 }
 
 #[test]

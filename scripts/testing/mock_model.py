@@ -27,7 +27,12 @@ def answer(query: dict[str, Any], arguments: argparse.Namespace) -> dict[str, An
         return {"invalid": "too long", "fits": arguments.window}
     words = set(re.findall(r"\w+", query["code"]))
     score = 0.6 + sum(float(weight) for word, weight in arguments.weight if word in words)
-    return {"label": "yes" if arguments.needs in words else "no", "score": score + random.random() * arguments.noise}
+    score += random.Random(f"{query['sample']} {query['code']}").random() * arguments.scatter
+    is_vetoed = any(word in words and cure not in words for word, cure in arguments.unless)
+    return {
+        "label": "yes" if arguments.needs in words and not is_vetoed else "no",
+        "score": score + random.random() * arguments.noise,
+    }
 
 
 def misbehave(fault: str, answers: list[dict[str, Any]]) -> None:
@@ -58,6 +63,10 @@ def main() -> None:
     parser.add_argument("--weight", nargs=2, action="append", default=[], metavar=("WORD", "WEIGHT"))
     parser.add_argument("--window", type=int, help="the most units that it reads")
     parser.add_argument("--noise", type=float, default=0.0)
+    parser.add_argument("--scatter", type=float, default=0.0, help="noise that is the same for the same input")
+    parser.add_argument(
+        "--unless", nargs=2, action="append", default=[], metavar=("WORD", "CURE"), help='"no" for WORD without CURE'
+    )
     parser.add_argument("--worker", action="store_true", help="start a process of its own")
     arguments = parser.parse_args()
 

@@ -3,10 +3,21 @@
 //! Every stage that asks a model builds its queries here, so an original and its candidates can never be
 //! presented in two different ways.
 
+mod reduced;
+
 use anyhow::{Context, Result, ensure};
-use distract_core::{Gate, Query, Sample, UnitIndex, excerpt};
+use distract_core::{Digest, Gate, Query, Sample, Scheme, UnitIndex, excerpt};
 use distract_store::{Run, Shard, Tokenized};
-use distract_syntax::{Language, Program};
+use distract_syntax::{Gatekeeper, Language, Program};
+
+pub use crate::reduced::{Reduced, without};
+
+/// A candidate as the model gets it.
+pub struct Input {
+    pub code: String,
+    /// What identifies it to the model: that text, and where the pinned units stand in it.
+    pub key: u128,
+}
 
 #[derive(Debug, Clone)]
 pub struct Case {
@@ -85,6 +96,36 @@ impl Case {
     pub fn gate_text(&self, kept: &[UnitIndex]) -> String {
         let tail = self.visible as UnitIndex..self.program.units().len() as UnitIndex;
         self.program.render_for_parser(&kept.iter().copied().chain(tail).collect::<Vec<_>>())
+    }
+
+    /// The gate that applies, given the manifest's.
+    pub fn gate(&self, chosen: Option<Gate>) -> Gate {
+        chosen.or(self.default_gate).unwrap_or(Gate::Parses)
+    }
+
+    /// `None` when the original fails the gate.
+    pub fn gatekeeper(&self, gate: Gate) -> Option<Gatekeeper> {
+        Gatekeeper::new(self.program.language(), gate, &self.gate_text(&self.original()))
+    }
+
+    /// `None` if the candidate lacks a pinned unit.
+    pub fn input(&self, kept: &[UnitIndex]) -> Option<Input> {
+        let positions = self.pinned_positions(kept)?.into_iter().flat_map(|position| (position as u32).to_le_bytes());
+        let code = self.program.render(kept);
+        Some(Input { key: Digest::key(&positions.chain(code.bytes()).collect::<Vec<_>>()), code })
+    }
+
+    /// `None` if the candidate is empty, lacks a pinned unit or fails the gate.
+    pub fn admit(&self, gatekeeper: Option<&Gatekeeper>, kept: &[UnitIndex]) -> Option<Input> {
+        let input = self.input(kept).filter(|_| !kept.is_empty())?;
+        let passes = match gatekeeper.filter(|gatekeeper| gatekeeper.gate() != Gate::None) {
+            None => true,
+            Some(gatekeeper) if self.is_clipped() || self.program.scheme() == Scheme::Given => {
+                gatekeeper.passes(&self.gate_text(kept))
+            }
+            Some(gatekeeper) => gatekeeper.passes(&input.code),
+        };
+        passes.then_some(input)
     }
 
     /// `code` is `kept`, rendered.

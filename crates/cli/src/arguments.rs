@@ -2,7 +2,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, ColorChoice, Parser, Subcommand};
 use distract_pipeline::Override;
 use distract_store::Stage;
 
@@ -12,7 +12,9 @@ use distract_store::Stage;
 #[command(after_help = "Examples:
   distract run pipelines/quickstart.toml
   distract run study.toml --set aggregate.threshold=0.2
-  distract status study.toml")]
+  distract status study.toml
+  distract explain Cart.java --function total --model my-checkpoint
+  distract compare runs/first runs/second")]
 pub(crate) struct Arguments {
     #[command(subcommand)]
     pub(crate) command: Command,
@@ -38,13 +40,31 @@ pub(crate) enum Command {
     Infer(StageArguments),
     /// Shrinks each sample while the model keeps its label
     Reduce(StageArguments),
+    /// Finds which units of each drastic step caused it
+    Confirm(StageArguments),
     /// Turns the traces into distractors and statistics
     Aggregate(StageArguments),
+    /// Writes the findings as one HTML page, with tables and charts for a paper
+    Report(StageArguments),
+    /// Shows what sways a model about one function
+    Explain(ExplainArguments),
+    /// Asks the model again about a run's steps and minimal programs
+    Verify {
+        /// The run's folder
+        #[arg(value_name = "RUN_DIR")]
+        run: PathBuf,
+        /// The largest difference between two scores that is no fault
+        #[arg(long, default_value_t = 1e-4)]
+        tolerance: f64,
+    },
     /// Sets the findings of finished runs side by side
     Compare {
         /// The runs' folders
         #[arg(required = true, value_name = "RUN_DIR")]
         runs: Vec<PathBuf>,
+        /// Also write index.html here, and each table as CSV, Markdown and LaTeX
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
     },
     /// Offers a model over the model protocol, on stdin and stdout
     Serve {
@@ -70,6 +90,35 @@ pub(crate) struct RunArguments {
     /// The run's folder; with several manifests, the folder that holds theirs [default: runs/NAME]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) tuning: Tuning,
+}
+
+#[derive(Args)]
+pub(crate) struct ExplainArguments {
+    /// A source file
+    pub(crate) file: PathBuf,
+    /// The model, as in a manifest's model.source; for a program, use --set model.command=[...]
+    #[arg(long, value_name = "SOURCE", required_unless_present = "overrides")]
+    pub(crate) model: Option<String>,
+    /// The text that a search model matches the code against
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) query: Option<String>,
+    /// The function's name or first line, if the file has several
+    #[arg(long, value_name = "NAME|LINE")]
+    pub(crate) function: Option<String>,
+    /// The language [default: from the extension]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) language: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    pub(crate) json: bool,
+    /// Also write a report to this file
+    #[arg(long, value_name = "FILE")]
+    pub(crate) html: Option<PathBuf>,
+    /// When to use colour; auto means on a terminal, unless NO_COLOR is set
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    pub(crate) color: ColorChoice,
     #[command(flatten)]
     pub(crate) tuning: Tuning,
 }

@@ -11,23 +11,28 @@ use crate::arguments::{Command, RunArguments, StageArguments, Tuning};
 use crate::backend::Models;
 use crate::builtin::with_defaults;
 use crate::progress::Terminal;
-use crate::{compare, summary};
+use crate::{compare, explain, summary, verify};
 
 pub(crate) fn dispatch(command: Command) -> Result<()> {
     match command {
         Command::Run(arguments) => run(arguments),
         Command::Status { target, json } => {
             let (manifest, run) = open(&target)?;
-            status(&manifest, &run, Stage::Aggregate, json)
+            status(&manifest, &run, Stage::Report, json)
         }
         Command::Ingest(arguments) => stage(Stage::Ingest, arguments),
         Command::Tokenize(arguments) => stage(Stage::Tokenize, arguments),
         Command::Infer(arguments) => stage(Stage::Infer, arguments),
         Command::Reduce(arguments) => stage(Stage::Reduce, arguments),
+        Command::Confirm(arguments) => stage(Stage::Confirm, arguments),
         Command::Aggregate(arguments) => stage(Stage::Aggregate, arguments),
-        Command::Compare { runs } => {
+        Command::Report(arguments) => stage(Stage::Report, arguments),
+        Command::Explain(arguments) => use_threads(arguments.tuning.jobs).and_then(|()| explain::explain(arguments)),
+        Command::Verify { run, tolerance } => use_threads(None).and_then(|()| verify::verify(&run, tolerance)),
+        Command::Compare { runs, out } => {
             let terminal = Terminal::new();
-            Ok(io::stdout().write_all(compare::compare(&runs, &|warning| terminal.warn(warning))?.as_bytes())?)
+            Ok(io::stdout()
+                .write_all(compare::compare(&runs, out.as_deref(), &|warning| terminal.warn(warning))?.as_bytes())?)
         }
         Command::Serve { model, tuning } => serve(&model, tuning),
     }
@@ -52,7 +57,7 @@ fn run(RunArguments { manifests, until, dry_run, out, tuning }: RunArguments) ->
         }
         experiments.push((manifest, folder));
     }
-    let last = until.unwrap_or(Stage::Aggregate);
+    let last = until.unwrap_or(Stage::Report);
     for (manifest, folder) in experiments {
         let run = Run::open(folder)?;
         if dry_run {

@@ -4,11 +4,15 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use distract_aggregate::{CategoryRow, Direction, Figures, SampleRow, Summary, TokenRow};
 use distract_core::{Digest, excerpt, listed};
-use distract_store::{Outcome, Run, Stage, StageRecord, Status, Table, Tokenized};
+use distract_findings::{
+    ALL_SAMPLES, CategoryRow, Direction, Evidence, Figures, Headline, Summary, TokenLift, TokenRow, Trace,
+};
+use distract_present::{Grid, change_rows, estimate, headline_name, html, page, percent};
+use distract_store::{Folder, Run, Stage, StageRecord, Table, Tokenized};
 
-use crate::summary::{change_rows, percent, table};
+use crate::overlap::{Distractors, distractors, overlaps};
+use crate::summary::table;
 
 const TOP_TOKENS: u64 = 5;
 const TOP_CATEGORIES: u64 = 3;
@@ -22,8 +26,9 @@ struct Study {
     units: String,
     gate: String,
     algorithm: String,
-    /// The digest of each reduced sample's id and code, since two datasets may both count their ids from 0.
-    samples: BTreeSet<u128>,
+    samples: Distractors,
+    /// The discoveries of the main ranking.
+    lifts: Vec<TokenLift>,
 }
 
 impl Study {
@@ -35,25 +40,35 @@ impl Study {
             StageRecord::of(&folder).is_some_and(|record| record.files.is_some()),
             "its aggregate stage has not finished; complete it with `distract run`"
         );
-        let reduced: BTreeSet<String> =
-            folder.read_table::<SampleRow>(SampleRow::NAME)?.into_iter().map(|row| row.sample_id).collect();
-        let (mut units, mut gates, mut samples) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let mut summary = Summary::of(&folder)?.context("it has no summary.json")?;
+        if summary.threshold == 0.0 {
+            // Another program's summary need not state it.
+            summary.threshold = record["manifest"]["aggregate"]["threshold"].as_f64().context("it has no threshold")?;
+        }
+        let (mut units, mut gates, mut samples) = (BTreeSet::new(), BTreeSet::new(), Distractors::new());
         for shard in run.shards() {
-            let rows = run.read::<Tokenized>(shard)?.into_iter().zip(run.read::<Outcome>(shard)?);
-            for (row, outcome) in rows.filter(|(row, _)| reduced.contains(&row.sample_id)) {
+            let rows = run.read::<Tokenized>(shard)?.into_iter().zip(Trace::load(&run, shard)?);
+            for (row, trace) in rows.filter(|(_, trace)| !trace.steps.is_empty() && summary.subset.holds(trace)) {
                 units.insert(row.scheme);
-                gates.extend(outcome.gate.filter(|_| !outcome.ungated && outcome.status != Status::Skipped));
+                gates.extend(trace.outcome.gate.filter(|_| !trace.outcome.ungated));
                 // Given tokens differ from the code that they came from in their spacing alone.
                 let code: String = row.source.split_whitespace().collect();
-                samples.insert(Digest::key(format!("{}\0{code}", row.sample_id).as_bytes()));
+                let key = Digest::key(format!("{}\0{code}", row.sample_id).as_bytes());
+                samples.insert(key, distractors(&trace, summary.threshold));
             }
         }
+        let mut lifts: Vec<TokenLift> =
+            if run.has::<TokenLift>() { folder.read_table(TokenLift::NAME)? } else { Vec::new() };
+        lifts.retain(|TokenLift { lift, .. }| {
+            lift.discovery && lift.scope == ALL_SAMPLES && lift.evidence == Evidence::Any
+        });
         let manifest = &record["manifest"];
         let reduce = &manifest["reduce"];
         let algorithm = reduce["algorithm"].as_str().filter(|_| reduce["command"].is_null()).unwrap_or("a command");
         Ok(Self {
             name: excerpt(manifest["name"].as_str().unwrap_or_default(), 60),
-            summary: Summary::of(&folder)?.context("it has no summary.json")?,
+            summary,
+            lifts,
             tokens: folder.read_table(TokenRow::NAME)?,
             categories: folder.read_table(CategoryRow::NAME)?,
             units: listed(units),
@@ -64,7 +79,7 @@ impl Study {
     }
 }
 
-pub(crate) fn compare(paths: &[PathBuf], warn: &dyn Fn(&str)) -> Result<String> {
+pub(crate) fn compare(paths: &[PathBuf], out: Option<&Path>, warn: &dyn Fn(&str)) -> Result<String> {
     let load = |path: &PathBuf| Study::load(path).with_context(|| format!("cannot compare {}", path.display()));
     let mut studies = paths.iter().map(load).collect::<Result<Vec<_>>>()?;
     if studies.iter().map(|study| &study.name).collect::<BTreeSet<_>>().len() < studies.len() {
@@ -72,7 +87,8 @@ pub(crate) fn compare(paths: &[PathBuf], warn: &dyn Fn(&str)) -> Result<String> 
             study.name = excerpt(&path.display().to_string(), usize::MAX);
         }
     }
-    differences(&studies).iter().for_each(|difference| warn(difference));
+    let differences = differences(&studies);
+    differences.iter().for_each(|difference| warn(difference));
 
     let set_up = side_by_side(&studies, "Set-up", |study| {
         vec![
@@ -85,26 +101,39 @@ pub(crate) fn compare(paths: &[PathBuf], warn: &dyn Fn(&str)) -> Result<String> 
             ("units removed", percent(study.summary.figures.details.mean_removed_share)),
         ]
     });
-    let tables = [
+    let mut grids = vec![
         set_up,
         side_by_side(&studies, "Step to step", |study| step_to_step(&study.summary.figures)),
+        side_by_side(&studies, "Intervals (95%)", |study| {
+            let found = |headline| study.summary.statistics.as_ref()?.intervals.get(&headline);
+            Headline::ALL.iter().map(|&it| (headline_name(it), estimate(it, found(it)))).collect()
+        }),
         side_by_side(&studies, "From the original", |study| {
             change_rows(&study.summary.figures, &study.summary.figures.from_original)
         }),
         side_by_side(&studies, "Without whitespace-only steps", |study| match &study.summary.without_whitespace {
             Some(figures) => step_to_step(figures),
-            None => step_to_step(&Figures::default()).into_iter().map(|(name, _)| (name, "-".into())).collect(),
+            None => step_to_step(&Figures::default()).into_iter().map(|(name, _)| (name, "n/a".into())).collect(),
         }),
-        top(&studies, "Top tokens", TOP_TOKENS, |study, direction, rank| {
+        top(&studies, "Top tokens (times)", TOP_TOKENS, |study, direction, rank| {
             let row = study.tokens.iter().find(|row| (row.direction, row.rank) == (direction, rank))?;
             Some(format!("{} ({})", excerpt(&row.token, 16), row.counts.count))
         }),
-        top(&studies, "Top categories", TOP_CATEGORIES, |study, direction, rank| {
+        top(&studies, "Top categories (times)", TOP_CATEGORIES, |study, direction, rank| {
             let row = study.categories.iter().find(|row| (row.direction, row.rank) == (direction, rank))?;
             Some(format!("{} ({})", row.category, row.counts.count))
         }),
+        top(&studies, "Beyond chance (lift)", TOP_TOKENS, |study, direction, rank| {
+            let row = study.lifts.iter().find(|row| (row.lift.direction, row.lift.rank) == (direction, rank))?;
+            Some(format!("{} ({:.1})", excerpt(&row.token, 16), row.lift.lift))
+        }),
     ];
-    Ok(tables.map(|rows| table(rows, 1)).join("\n"))
+    grids.extend(overlaps(&studies.iter().map(|study| (study.name.as_str(), &study.samples)).collect::<Vec<_>>()));
+    grids.retain(|grid| !grid.is_empty());
+    if let Some(out) = out {
+        write(&Folder::at(out), &differences, &grids)?;
+    }
+    Ok(grids.into_iter().map(|grid| table(grid.rows, grid.first_number)).collect::<Vec<_>>().join("\n"))
 }
 
 fn step_to_step(figures: &Figures) -> Vec<(&'static str, String)> {
@@ -114,37 +143,35 @@ fn step_to_step(figures: &Figures) -> Vec<(&'static str, String)> {
     rows
 }
 
-fn header(studies: &[Study], title: &str) -> Vec<String> {
-    [title.to_owned()].into_iter().chain(studies.iter().map(|study| study.name.clone())).collect()
-}
-
 /// A column for each run. Every run gives the same rows.
-fn side_by_side(
-    studies: &[Study],
-    title: &str,
-    rows: impl Fn(&Study) -> Vec<(&'static str, String)>,
-) -> Vec<Vec<String>> {
-    let columns: Vec<_> = studies.iter().map(rows).collect();
-    let rows = columns[0].iter().enumerate().map(|(index, (name, _))| {
-        [(*name).to_owned()].into_iter().chain(columns.iter().map(|column| column[index].1.clone())).collect()
-    });
-    [header(studies, title)].into_iter().chain(rows).collect()
+fn side_by_side(studies: &[Study], title: &str, rows: impl Fn(&Study) -> Vec<(&'static str, String)>) -> Grid {
+    Grid::of_columns(&file_name(title), title, studies.iter().map(|study| (study.name.clone(), rows(study))).collect())
 }
 
-fn top(
-    studies: &[Study],
-    title: &str,
-    count: u64,
-    cell: impl Fn(&Study, Direction, u64) -> Option<String>,
-) -> Vec<Vec<String>> {
-    let mut rows = vec![header(studies, &format!("{title} (times)"))];
-    for &direction in Direction::ALL {
-        rows.extend((1..=count).map(|rank| {
-            let cells = studies.iter().map(|study| cell(study, direction, rank).unwrap_or_else(|| "-".into()));
-            [format!("{direction} {rank}")].into_iter().chain(cells).collect()
-        }));
+fn top(studies: &[Study], title: &str, count: u64, cell: impl Fn(&Study, Direction, u64) -> Option<String>) -> Grid {
+    let header: Vec<&str> = [title].into_iter().chain(studies.iter().map(|study| study.name.as_str())).collect();
+    let places = Direction::ALL.iter().flat_map(|&direction| (1..=count).map(move |rank| (direction, rank)));
+    let rows = places.map(|(direction, rank)| {
+        let cells = studies.iter().map(|study| cell(study, direction, rank).unwrap_or_else(|| "n/a".into()));
+        [format!("{direction} {rank}")].into_iter().chain(cells).collect()
+    });
+    Grid::new(&file_name(title), &header, 1, rows)
+}
+
+fn file_name(title: &str) -> String {
+    title.split(" (").next().unwrap_or(title).to_lowercase().replace([' ', '-'], "_")
+}
+
+fn write(folder: &Folder, differences: &[String], grids: &[Grid]) -> Result<()> {
+    let mut body = "<h1>Runs compared</h1>\n".to_owned();
+    body.extend(differences.iter().map(|it| format!("<p class=\"warning\">Take care: {}.</p>\n", html(it))));
+    for grid in grids {
+        grid.export(folder)?;
+        let mut shown = grid.clone();
+        body += &format!("<h2>{}</h2>\n", html(&std::mem::take(&mut shown.rows[0][0])));
+        body += &shown.html();
     }
-    rows
+    folder.write_text(distract_report::PAGE, &page("Runs compared", &body))
 }
 
 /// The ways, other than the model, in which the runs differ.
@@ -154,7 +181,7 @@ fn differences(studies: &[Study]) -> Vec<String> {
         let is_mixed = studies.iter().any(|study| value(study) != value(&studies[0]));
         is_mixed.then(|| format!("the runs differ in {what} ({}), {consequence}", values().join("; ")))
     };
-    let shared = studies[0].samples.iter().filter(|key| studies.iter().all(|study| study.samples.contains(key)));
+    let shared = studies[0].samples.keys().filter(|key| studies.iter().all(|study| study.samples.contains_key(key)));
     let shared = shared.count();
     let samples = studies.iter().any(|study| study.samples.len() != shared).then(|| {
         format!("the runs differ in samples ({shared} are in all of them), so a difference may come from the data")

@@ -8,8 +8,12 @@ mod backend;
 mod builtin;
 mod commands;
 mod compare;
+mod explain;
+mod explanation;
+mod overlap;
 mod progress;
 mod summary;
+mod verify;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;

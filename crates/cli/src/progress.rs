@@ -47,6 +47,13 @@ impl Terminal {
         }))
     }
 
+    /// Starts a piece of work, which need not be a stage.
+    pub(crate) fn name(&self, work: &'static str) {
+        let mut current = self.current();
+        (current.stage, current.begun, current.last_line) = (work, Instant::now(), Instant::now());
+        current.bar = ProgressBar::hidden();
+    }
+
     fn current(&self) -> MutexGuard<'_, Current> {
         self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
     }
@@ -114,9 +121,8 @@ impl Reporter for Terminal {
     }
 
     fn begin(&self, stage: Stage, reason: Option<&str>) {
-        let mut current = self.current();
-        (current.stage, current.begun, current.last_line) = (stage.as_str(), Instant::now(), Instant::now());
-        current.bar = ProgressBar::hidden();
+        self.name(stage.as_str());
+        let current = self.current();
         if reason.is_some() || !std::io::stderr().is_terminal() {
             current
                 .line(&format!("{stage}: running{}", reason.map(|reason| format!(" ({reason})")).unwrap_or_default()));

@@ -4,13 +4,16 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use comfy_table::{CellAlignment, Table, presets};
-use distract_aggregate::{Changes, Direction, Figures, Summary, TokenRow};
 use distract_core::{excerpt, listed};
+use distract_findings::{ALL_SAMPLES, Direction, Evidence, Figures, MIN_GROUPS, Summary, TokenLift, TokenRow};
 use distract_infer::Metrics;
 use distract_pipeline::{Manifest, StageStatus};
+use distract_present::{Grid, change_rows, confirmation_rows, interval, percent, stability_rows};
 use distract_store::{Run, Stage, Table as _};
 
 const TOP_TOKENS: u64 = 8;
+const HEADINGS: [(Direction, &str); 2] =
+    [(Direction::Increase, "removal raises the score"), (Direction::Decrease, "removal lowers the score")];
 
 /// A table without lines, whose columns from `first_number` on are numbers.
 pub(crate) fn table(rows: impl IntoIterator<Item = Vec<String>>, first_number: usize) -> String {
@@ -94,6 +97,13 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
             ),
         ),
         (
+            details.occlusion_flips > 0,
+            format!(
+                "leaving out one unit flips the label {} times; those are in reduce/outcomes, and in no figure",
+                details.occlusion_flips
+            ),
+        ),
+        (
             details.out_of_budget > 0,
             format!("{} samples ran out of budget before they were minimal", details.out_of_budget),
         ),
@@ -113,6 +123,13 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
             figures(&summary, manifest.aggregate.threshold),
             top_tokens(&folder.read_table(TokenRow::NAME)?)
         )?;
+        if folder.path().join(TokenLift::NAME).exists() {
+            text += &trust(&summary, &folder.read_table(TokenLift::NAME)?);
+        }
+    }
+    if last == Stage::Report {
+        let page = run.folder(Stage::Report).path().join(distract_report::PAGE);
+        writeln!(text, "\nReport: {}", excerpt(&page.display().to_string(), usize::MAX))?;
     }
     Ok(text + "\n")
 }
@@ -142,34 +159,6 @@ fn accuracy(metrics: &Metrics) -> String {
     format!(" labels   {scores}, on {} samples{}\n", metrics.labelled, counts.unwrap_or_default())
 }
 
-pub(crate) fn decimal(value: Option<f64>) -> String {
-    value.map_or("-".into(), |value| format!("{value:.4}"))
-}
-
-pub(crate) fn percent(share: Option<f64>) -> String {
-    share.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share))
-}
-
-/// The paper's figures for some samples against one baseline, each with its name.
-pub(crate) fn change_rows(figures: &Figures, changes: &Changes) -> Vec<(&'static str, String)> {
-    let share = |count: u64| {
-        format!("{count} ({})", percent((figures.samples > 0).then(|| count as f64 / figures.samples as f64)))
-    };
-    vec![
-        ("samples", figures.samples.to_string()),
-        ("  with a distractor", share(changes.samples_with_distractor)),
-        ("  with an increase", share(changes.samples_with_increase)),
-        ("  with a decrease", share(changes.samples_with_decrease)),
-        ("steps", figures.steps.to_string()),
-        ("  drastic increases", changes.increases.to_string()),
-        ("  drastic decreases", changes.decreases.to_string()),
-        ("largest increase", decimal(changes.max_increase)),
-        ("largest decrease", decimal(changes.max_decrease)),
-        ("mean average change", decimal(changes.mean_average_change)),
-        ("mean maximum change", decimal(changes.mean_maximum_change)),
-    ]
-}
-
 fn figures(summary: &Summary, threshold: f64) -> String {
     let all = &summary.figures;
     let mut columns = vec![
@@ -179,15 +168,10 @@ fn figures(summary: &Summary, threshold: f64) -> String {
     columns.extend(
         summary.subsets.iter().map(|(subset, part)| (format!("{subset} only"), change_rows(part, &part.changes))),
     );
-    let header =
-        [format!("threshold {threshold}")].into_iter().chain(columns.iter().map(|(name, _)| name.clone())).collect();
-    let rows = columns[0].1.iter().enumerate().map(|(index, (name, _))| {
-        [(*name).to_owned()].into_iter().chain(columns.iter().map(|(_, rows)| rows[index].1.clone())).collect()
-    });
     let details = &all.details;
     format!(
         "{}\n {} of the {} increases only rebound towards the original score. {} of drastic steps remove a single token.\n {} of the units are removed, on average.\n",
-        table([header].into_iter().chain(rows), 1),
+        table(Grid::of_columns("headline", &format!("threshold {threshold}"), columns).rows, 1),
         details.rebounds,
         all.changes.increases,
         percent(details.single_unit_share),
@@ -197,9 +181,7 @@ fn figures(summary: &Summary, threshold: f64) -> String {
 
 fn top_tokens(tokens: &[TokenRow]) -> String {
     let mut rows = Vec::new();
-    for (direction, heading) in
-        [(Direction::Increase, "removal raises the score"), (Direction::Decrease, "removal lowers the score")]
-    {
+    for (direction, heading) in HEADINGS {
         let mut top: Vec<_> =
             tokens.iter().filter(|row| row.direction == direction && row.rank <= TOP_TOKENS).collect();
         top.sort_by_key(|row| row.rank);
@@ -216,4 +198,45 @@ fn top_tokens(tokens: &[TokenRow]) -> String {
     } else {
         format!("Top distractors\n{}", table(rows, 2))
     }
+}
+
+/// What can be trusted of the ranking above.
+fn trust(summary: &Summary, lifts: &[TokenLift]) -> String {
+    let Some(statistics) = &summary.statistics else { return String::new() };
+    let mut rows = Vec::new();
+    for (direction, heading) in HEADINGS {
+        let is_top = |TokenLift { lift, .. }: &&TokenLift| {
+            (&*lift.scope, lift.evidence, lift.direction) == (ALL_SAMPLES, Evidence::Any, direction)
+                && lift.discovery
+                && lift.rank <= TOP_TOKENS
+        };
+        if lifts.iter().any(|row| is_top(&row)) {
+            rows.push([heading, "category", "drastic", "lift", "95% interval"].map(String::from).into());
+        }
+        rows.extend(lifts.iter().filter(is_top).map(|TokenLift { token, lift }| {
+            vec![
+                format!("  {}", excerpt(token, 32)),
+                lift.category.to_string(),
+                format!("{} of {}", lift.observed, lift.removals),
+                format!("{:.1}", lift.lift),
+                interval(lift.low, lift.high, |value| format!("{value:.1}")),
+            ]
+        }));
+    }
+    let mut text = format!("\nBeyond chance, at a false discovery rate of {}\n", statistics.fdr);
+    text += &match rows.is_empty() {
+        true if statistics.groups < MIN_GROUPS => {
+            format!(" Nothing is tested with fewer than {MIN_GROUPS} samples or groups.\n")
+        }
+        true => " No token is drastic more often than others like it.\n".into(),
+        false => table(rows, 2),
+    };
+    let confirmation = summary.confirmation.as_ref().map(confirmation_rows);
+    for (title, rows) in [("Confirmation", confirmation), ("Stability", summary.stability.as_ref().map(stability_rows))]
+    {
+        if let Some(rows) = rows.filter(|rows| !rows.is_empty()) {
+            text += &format!("\n{title}\n{}", table(rows.into_iter().map(|(name, value)| vec![name.into(), value]), 1));
+        }
+    }
+    text
 }

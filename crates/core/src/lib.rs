@@ -3,6 +3,7 @@
 //! The crate holds no I/O beyond digests, so a new stage or back end can depend on it without building
 //! Parquet, tree-sitter or candle. The cost is that model settings live here, apart from the code that obeys them.
 
+mod change;
 mod choice;
 mod digest;
 mod label;
@@ -11,6 +12,7 @@ mod model_settings;
 mod sample;
 mod text;
 
+pub use change::reaches;
 pub use digest::{Digest, seeded_rank};
 pub use label::{Labels, canonical_label, deserialize_label};
 pub use model::{Answer, Model, Prediction, Query, ask};

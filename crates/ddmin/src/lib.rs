@@ -4,13 +4,19 @@
 //! point where it needs the model, and fill a batch from all of them. The cost is that a reducer may offer
 //! the same set twice; remembering verdicts is the caller's job.
 
+mod cdd;
 mod ddmin;
+mod occlusion;
+mod tree;
 
+pub use cdd::Cdd;
 pub use ddmin::Ddmin;
+pub use occlusion::Occlusion;
+pub use tree::Tree;
 
 /// A search for a small set of units that keeps the model's label.
 pub trait Reducer: Send {
-    /// The units to try next, ascending and never empty, or `None` when the search is over.
+    /// The units to try next, in the order given and never empty, or `None` when the search is over.
     /// Each candidate must get its [`verdict`](Self::verdict) before the next is asked for.
     fn candidate(&mut self) -> Option<Vec<u32>>;
 

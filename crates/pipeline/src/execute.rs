@@ -53,7 +53,7 @@ pub fn execute(
         } else if is_wanted {
             reporter.up_to_date(stage);
         }
-        planner.pass(stage)?;
+        planner.pass(stage);
         if stage == Stage::Infer
             && let Some(agreement) = distract_infer::check_reference(run, &manifest.infer)?
         {
@@ -106,16 +106,20 @@ impl Work<'_> {
         }
         let model = self.planner.identity.iter().map(|identity| ("model", identity.provenance.clone()));
         self.run.note(
-            [("version", json!(env!("CARGO_PKG_VERSION"))), ("manifest", json!(self.manifest))]
-                .into_iter()
-                .chain(model),
+            [
+                ("version", json!(env!("CARGO_PKG_VERSION"))),
+                ("manifest", json!(self.manifest)),
+                ("manifest_folder", json!(self.manifest.folder.to_string_lossy())),
+            ]
+            .into_iter()
+            .chain(model),
         )
     }
 
     /// Takes a stage's results out of sight. Model work is shelved, and comes back if its settings do.
     fn withdraw(&self, stage: Stage) -> Result<()> {
         let published = self.run.folder(stage);
-        match StageRecord::of(&published).filter(|_| matches!(stage, Stage::Infer | Stage::Reduce)) {
+        match StageRecord::of(&published).filter(|_| matches!(stage, Stage::Infer | Stage::Reduce | Stage::Confirm)) {
             Some(record) => published.move_to(&self.run.shelf(stage, &record.inputs)?),
             None => published.remove(),
         }
@@ -125,7 +129,7 @@ impl Work<'_> {
     fn fill(&self, out: &Folder, earlier: Option<StageRecord>, backend: &mut dyn Backend) -> Result<StageRecord> {
         let Self { manifest, run, stage, .. } = *self;
         let command = manifest.command(stage);
-        let resumes = command.is_none() && !matches!(stage, Stage::Ingest | Stage::Aggregate);
+        let resumes = command.is_none() && !matches!(stage, Stage::Ingest | Stage::Aggregate | Stage::Report);
         match earlier.filter(|_| resumes) {
             Some(record) => record.repair(out).and_then(|()| out.sweep())?,
             None => out.remove()?,
@@ -147,7 +151,21 @@ impl Work<'_> {
                 }
                 distract_reduce::run(job, &manifest.reduce, backend.model(run)?)
             }
+            (None, Stage::Confirm) => {
+                let model = if manifest.asks_model(stage) { Some(backend.model(run)?) } else { None };
+                distract_confirm::run(job, &manifest.confirm, manifest.reduce.gate, model)
+            }
             (None, Stage::Aggregate) => distract_aggregate::run(job, &manifest.aggregate),
+            (None, Stage::Report) => {
+                let model = self.planner.identity.as_ref().map(|identity| identity.provenance.clone());
+                let provenance = distract_report::Provenance {
+                    name: &manifest.name,
+                    threshold: manifest.aggregate.threshold,
+                    manifest: toml::to_string(manifest)?,
+                    model: model.unwrap_or_default(),
+                };
+                distract_report::run(job, &manifest.report, &provenance)
+            }
         };
         if result.is_err() && !resumes {
             // Half a table that no rerun will use could only be mistaken for a whole one.

@@ -17,8 +17,7 @@ pub(crate) fn run(
     dataset: Option<&Dataset>,
 ) -> Result<()> {
     let scratch = Folder::at(std::path::absolute(job.out.path().join(".command"))?);
-    for table in import::tables(stage) {
-        let folder = scratch.path().join(table);
+    for folder in import::tables(stage).iter().map(|table| scratch.path().join(table)).chain([scratch.path().into()]) {
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
     }
     let mut shown = manifest.clone();

@@ -1,12 +1,12 @@
 //! Checking the tables that another program wrote, and storing them as ours are stored.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Context, Result, bail, ensure};
-use distract_aggregate::{Summary, TokenRow};
 use distract_cases::Case;
 use distract_core::{Sample, excerpt};
-use distract_store::{Folder, Job, Outcome, Predicted, Shard, Stage, Status, Step, Table, Tokenized};
+use distract_findings::{Figures, Summary, TokenRow};
+use distract_store::{Cause, Effect, Folder, Job, Outcome, Predicted, Shard, Stage, Status, Step, Table, Tokenized};
 use serde::de::IgnoredAny;
 
 use crate::Manifest;
@@ -18,7 +18,9 @@ pub(crate) fn tables(stage: Stage) -> &'static [&'static str] {
         Stage::Tokenize => &[Tokenized::NAME],
         Stage::Infer => &[Predicted::NAME],
         Stage::Reduce => &[Step::NAME, Outcome::NAME],
+        Stage::Confirm => &[Effect::NAME],
         Stage::Aggregate => &["samples", "distractors", TokenRow::NAME, "categories"],
+        Stage::Report => &[],
     }
 }
 
@@ -46,7 +48,12 @@ pub(crate) fn import(job: Job<'_>, manifest: &Manifest, stage: Stage, written: &
         Stage::Reduce => {
             one_row_each(job, written, |row: &Outcome| &row.sample_id, |_, _| Ok(())).and_then(|()| steps(job, written))
         }
+        Stage::Confirm => effects(job, written),
         Stage::Aggregate => aggregates(job, written),
+        Stage::Report => {
+            ensure!(written.path().join(distract_report::PAGE).is_file(), "{} is missing", distract_report::PAGE);
+            keep_as_written(job, written)
+        }
     }
 }
 
@@ -106,7 +113,7 @@ fn steps(job: Job<'_>, written: &Folder) -> Result<()> {
             let mut trace = traces.remove(&outcome.sample_id).unwrap_or_default();
             trace.sort_by_key(|step| step.step);
             let units = prediction.visible.unwrap_or(u32::MAX).min(tokenized.units.len() as u32);
-            check_trace(&trace, outcome.status, units).with_context(|| about(Step::NAME, &outcome.sample_id))?;
+            check_trace(&trace, outcome, units).with_context(|| about(Step::NAME, &outcome.sample_id))?;
             steps.append(&mut trace);
         }
         job.out.write(shard, &steps)?;
@@ -114,13 +121,19 @@ fn steps(job: Job<'_>, written: &Folder) -> Result<()> {
     traces.keys().min().map_or(Ok(()), |id| bail!("{}: there is no such sample", about(Step::NAME, id)))
 }
 
-fn check_trace(trace: &[Step], status: Status, units: u32) -> Result<()> {
-    ensure!(trace.is_empty() == (status == Status::Skipped), "a skipped sample has no steps, and any other has step 0");
+fn check_trace(trace: &[Step], outcome: &Outcome, units: u32) -> Result<()> {
+    ensure!(
+        trace.is_empty() == (outcome.status == Status::Skipped),
+        "a skipped sample has no steps, and any other has step 0"
+    );
     let mut removed = HashSet::new();
     for (number, step) in (0..).zip(trace) {
         ensure!(step.step == number, "its steps must count 0, 1, 2 and so on");
         ensure!(step.removed.is_empty() == (number == 0), "step 0 removes nothing, and every other step something");
         check_score(step.score)?;
+        if outcome.occluded {
+            removed.clear();
+        }
         if let Some(index) = step.removed.iter().find(|&&index| index >= units || !removed.insert(index)) {
             bail!("step {number} removes unit {index}, which is not among those left of its {units}");
         }
@@ -128,7 +141,31 @@ fn check_trace(trace: &[Step], status: Status, units: u32) -> Result<()> {
     Ok(())
 }
 
-/// Nothing reads these after us, so they are kept as they were written, with any columns and files of their own.
+fn effects(job: Job<'_>, written: &Folder) -> Result<()> {
+    let mut effects = BTreeMap::new();
+    for effect in written.read_table::<Effect>(Effect::NAME)? {
+        if let Some(earlier) = effects.insert((effect.sample_id.clone(), effect.step), effect) {
+            bail!("{}: step {} has two rows", about(Effect::NAME, &earlier.sample_id), earlier.step);
+        }
+    }
+    for shard in job.run.shards() {
+        let mut rows = Vec::new();
+        for Step { sample_id, step, removed, .. } in job.run.read::<Step>(shard)?.into_iter().filter(|it| it.step > 0) {
+            let Some(effect) = effects.remove(&(sample_id, step)) else { continue };
+            ensure!(
+                effect.causes.iter().all(|unit| removed.contains(unit))
+                    && (effect.cause != Cause::Isolated || !effect.causes.is_empty()),
+                "{}: the causes of step {step} must be some of the units that it removes",
+                about(Effect::NAME, &effect.sample_id)
+            );
+            rows.push(effect);
+        }
+        job.out.write(shard, &rows)?;
+    }
+    effects.keys().next().map_or(Ok(()), |(id, step)| bail!("{}: there is no step {step}", about(Effect::NAME, id)))
+}
+
+/// No model's work depends on these, so they are kept as they were written, with any columns and files of their own.
 fn aggregates(job: Job<'_>, written: &Folder) -> Result<()> {
     for &table in tables(Stage::Aggregate) {
         if table == TokenRow::NAME {
@@ -138,9 +175,11 @@ fn aggregates(job: Job<'_>, written: &Folder) -> Result<()> {
         }
     }
     // Unlike the summary as a whole, its figures have no defaults.
-    written
-        .read_json::<distract_aggregate::Figures>(Summary::FILE)?
-        .with_context(|| format!("{} is missing", Summary::FILE))?;
+    written.read_json::<Figures>(Summary::FILE)?.with_context(|| format!("{} is missing", Summary::FILE))?;
+    keep_as_written(job, written)
+}
+
+fn keep_as_written(job: Job<'_>, written: &Folder) -> Result<()> {
     for entry in written.path().read_dir()? {
         let entry = entry?;
         std::fs::rename(entry.path(), job.out.path().join(entry.file_name()))?;

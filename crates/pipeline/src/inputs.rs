@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use distract_core::Digest;
 use distract_ingest::Dataset;
-use distract_store::{Inputs, Stage};
+use distract_store::{Inputs, Stage, StageRecord};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -65,11 +65,11 @@ pub fn command_inputs(words: &[String], folder: &Path) -> Result<Value> {
     words.iter().enumerate().map(word).collect()
 }
 
-/// `earlier` is the digest of each earlier stage's tables.
+/// `earlier` is the record of each earlier stage.
 pub(crate) fn of_stage(
     manifest: &Manifest,
     stage: Stage,
-    earlier: &[Digest],
+    earlier: &[StageRecord],
     dataset: Option<&Dataset>,
     model: Option<&Identity>,
 ) -> Result<Inputs> {
@@ -79,7 +79,9 @@ pub(crate) fn of_stage(
         Stage::Tokenize => changed(section, &manifest.tokenize)?,
         Stage::Infer => changed(section, &manifest.infer)?,
         Stage::Reduce => changed(section, &manifest.reduce)?,
+        Stage::Confirm => changed(section, &manifest.confirm)?,
         Stage::Aggregate => changed(section, &manifest.aggregate)?,
+        Stage::Report => changed(section, &manifest.report)?,
     };
     if let Some(model) = model {
         inputs.extend(changed("model", &manifest.model)?);
@@ -97,7 +99,8 @@ pub(crate) fn of_stage(
     }
     let draws = match stage {
         Stage::Ingest => manifest.ingest.sample.is_some(),
-        Stage::Reduce => manifest.reduce.limit.is_some(),
+        Stage::Reduce => manifest.reduce.limit.is_some() || manifest.reduce.orders() > 1,
+        Stage::Aggregate => true,
         _ => false,
     };
     if draws || command.is_some() {
@@ -106,8 +109,13 @@ pub(crate) fn of_stage(
     if let Some(dataset) = dataset {
         add("the dataset", json!(dataset.digest()?));
     }
-    for (stage, digest) in Stage::ALL.iter().zip(earlier) {
-        add(&format!("the output of {stage}"), json!(digest));
+    if stage == Stage::Report {
+        // The page says how the run was made, so it goes stale even when new settings give the same tables.
+        let settings: Vec<_> = earlier.iter().map(|record| &record.inputs).collect();
+        add("the settings of the run", json!(Digest::of(&settings)?));
+    }
+    for (stage, record) in Stage::ALL.iter().zip(earlier) {
+        add(&format!("the output of {stage}"), json!(record.output()?));
     }
     Ok(inputs)
 }

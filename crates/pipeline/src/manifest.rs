@@ -3,7 +3,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use distract_core::{Gate, ModelSettings, Preset, Task, listed};
-use distract_store::Stage;
+use distract_reduce::Algorithm;
+use distract_store::{Run, Stage};
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
@@ -32,7 +33,9 @@ pub struct Manifest {
     pub model: ModelSettings,
     pub infer: distract_infer::Settings,
     pub reduce: distract_reduce::Settings,
+    pub confirm: distract_confirm::Settings,
     pub aggregate: distract_aggregate::Settings,
+    pub report: distract_report::Settings,
     /// Where the manifest lies, and where its commands run.
     #[serde(skip)]
     pub folder: PathBuf,
@@ -58,9 +61,18 @@ impl Manifest {
     pub fn from_overrides(overrides: &[Override]) -> Result<Self, ManifestError> {
         let load = || {
             let manifest = Self::parse("", "", std::env::current_dir()?, overrides)?;
-            manifest.validate_model().map(|()| manifest)
+            if manifest.ingest.path.is_empty() { manifest.validate_model() } else { manifest.validate() }
+                .map(|()| manifest)
         };
         load().map_err(|error| ManifestError(format!("{error:#}")))
+    }
+
+    /// The manifest with which a run was last brought up to date.
+    pub fn of_run(run: &Run) -> Result<Self> {
+        let record = run.record()?.context("it is not a run's folder; name one that `distract run` wrote")?;
+        let manifest = Self::deserialize(&record["manifest"]).context("its run.json holds no readable manifest")?;
+        let folder = record["manifest_folder"].as_str().map(PathBuf::from).filter(|folder| folder.is_dir());
+        Ok(Self { folder: folder.map_or_else(std::env::current_dir, Ok)?, ..manifest })
     }
 
     fn parse(text: &str, shown: &str, folder: PathBuf, overrides: &[Override]) -> Result<Self> {
@@ -102,7 +114,9 @@ impl Manifest {
             Stage::Tokenize => &self.tokenize.command,
             Stage::Infer => &self.infer.command,
             Stage::Reduce => &self.reduce.command,
+            Stage::Confirm => &self.confirm.command,
             Stage::Aggregate => &self.aggregate.command,
+            Stage::Report => &self.report.command,
         }
         .as_deref()
     }
@@ -111,7 +125,17 @@ impl Manifest {
         self.model.source.as_deref() == Some("replay")
     }
 
-    pub(crate) fn has_model(&self) -> bool {
+    /// Whether a stage's results depend on the model. A replay knows nothing off its traces, so it cannot confirm.
+    pub(crate) fn asks_model(&self, stage: Stage) -> bool {
+        self.has_model()
+            && match stage {
+                Stage::Infer | Stage::Reduce => true,
+                Stage::Confirm => self.confirm.budget > 0 && !self.is_replay(),
+                _ => false,
+            }
+    }
+
+    pub fn has_model(&self) -> bool {
         self.model.source.is_some() || self.model.command.is_some()
     }
 
@@ -131,7 +155,13 @@ impl Manifest {
         ensure!(self.ingest.sha256.iter().all(is_sha256), "ingest.sha256 must be 64 hexadecimal digits");
         ensure!(self.infer.tolerance.is_none_or(|tolerance| tolerance >= 0.0), "infer.tolerance must not be negative");
         self.tokenize.validate()?;
+        self.reduce.validate()?;
+        self.confirm.validate()?;
         self.aggregate.validate()?;
+        ensure!(
+            !self.is_replay() || (self.reduce.algorithm == Algorithm::Ddmin && self.reduce.orders() == 1),
+            "a replayed trace can only be followed by ddmin, in its order; remove reduce.algorithm and reduce.orders"
+        );
         ensure!(
             !self.is_replay() || self.reduce.gate.is_none_or(|gate| gate == Gate::None),
             "a replayed trace can only be followed without a gate; remove reduce.gate"

@@ -1,7 +1,7 @@
 //! Which stages are up to date, and why the others are not.
 
 use anyhow::Result;
-use distract_core::{Digest, choices, listed};
+use distract_core::{choices, listed};
 use distract_ingest::{Dataset, Report};
 use distract_store::{Folder, Inputs, Run, Stage, StageRecord};
 use serde::Serialize;
@@ -44,7 +44,7 @@ pub fn status(manifest: &Manifest, run: &Run, backend: &mut dyn Backend) -> Resu
             },
         };
         if state == State::UpToDate {
-            planner.pass(stage)?;
+            planner.pass(stage);
         }
         statuses.push(StageStatus { stage, state, up_to_date: state == State::UpToDate, reason });
     }
@@ -56,7 +56,7 @@ pub(crate) struct Planner<'a> {
     manifest: &'a Manifest,
     run: &'a Run,
     fetch: bool,
-    earlier: Vec<Digest>,
+    earlier: Vec<StageRecord>,
     pub(crate) dataset: Option<Dataset>,
     pub(crate) identity: Option<Identity>,
 }
@@ -69,7 +69,7 @@ impl<'a> Planner<'a> {
     /// `None` if they cannot be known without fetching something.
     pub(crate) fn inputs(&mut self, stage: Stage, backend: &mut dyn Backend) -> Result<Option<Inputs>> {
         let reads_data = stage == Stage::Ingest && !self.manifest.ingest.path.is_empty();
-        let asks_model = matches!(stage, Stage::Infer | Stage::Reduce) && self.manifest.has_model();
+        let asks_model = self.manifest.asks_model(stage);
         if reads_data && self.dataset.is_none() {
             self.dataset = Dataset::find(&self.manifest.ingest, self.fetch)?;
         }
@@ -108,8 +108,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Moves past a stage that is up to date.
-    pub(crate) fn pass(&mut self, stage: Stage) -> Result<()> {
-        self.earlier.extend(StageRecord::of(&self.run.folder(stage)).map(|record| record.output()).transpose()?);
-        Ok(())
+    pub(crate) fn pass(&mut self, stage: Stage) {
+        self.earlier.extend(StageRecord::of(&self.run.folder(stage)));
     }
 }

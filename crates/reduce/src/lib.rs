@@ -4,6 +4,7 @@
 //! ever has two questions in flight, so a trace equals the sequential one and no call is wasted. The cost is that
 //! the last few samples of a run fill only small batches.
 
+mod orders;
 mod reduction;
 mod selection;
 mod settings;
@@ -13,9 +14,10 @@ use std::collections::VecDeque;
 use anyhow::{Context, Result};
 use distract_cases::Case;
 use distract_core::{Model, ask};
-use distract_store::{Job, Outcome, Predicted, Shard, Step};
+use distract_store::{Job, OtherOrder, Outcome, Predicted, Shard, Step};
 use rayon::prelude::*;
 
+use crate::orders::{Finished, Orders};
 use crate::reduction::Reduction;
 use crate::selection::Selection;
 pub use crate::settings::{Algorithm, Select, Settings};
@@ -27,18 +29,22 @@ const IN_FLIGHT: usize = 128;
 struct OpenShard {
     shard: Shard,
     /// In the samples' order.
-    finished: Vec<Option<(Outcome, Vec<Step>)>>,
+    finished: Vec<Option<Finished>>,
 }
 
 struct InFlight {
     shard: Shard,
     position: usize,
-    reduction: Reduction,
+    orders: Orders,
 }
 
 pub fn run(job: Job<'_>, settings: &Settings, model: &mut dyn Model) -> Result<()> {
     let selection = Selection::new(job, settings, &model.labels())?;
-    let is_done = |shard| job.out.count::<Step>(shard).is_some() && job.out.count::<Outcome>(shard).is_some();
+    let is_done = |shard| {
+        job.out.count::<Step>(shard).is_some()
+            && job.out.count::<Outcome>(shard).is_some()
+            && (settings.orders() == 1 || job.out.count::<OtherOrder>(shard).is_some())
+    };
     let mut shards = job.run.shards().into_iter().filter(|&shard| !is_done(shard)).collect::<VecDeque<_>>();
     let total = selection.count(&job.run.shards());
     job.progress.start(total - selection.count(shards.make_contiguous()), Some(total));
@@ -49,22 +55,22 @@ pub fn run(job: Job<'_>, settings: &Settings, model: &mut dyn Model) -> Result<(
             && let Some(shard) = shards.pop_front()
         {
             open.push(open_shard(job, settings, &selection, shard, &mut waiting)?);
-            commit_finished(job, &mut open)?;
+            commit_finished(job, settings, &mut open)?;
         }
         live.extend(waiting.drain(..waiting.len().min(IN_FLIGHT - live.len())));
         if live.is_empty() {
             return Ok(());
         }
-        live.par_iter_mut().with_max_len(1).for_each(|sample| sample.reduction.advance());
-        for InFlight { shard, position, reduction } in live.extract_if(.., |sample| sample.reduction.is_finished()) {
+        live.par_iter_mut().with_max_len(1).for_each(|sample| sample.orders.advance(settings, job.seed));
+        for InFlight { shard, position, orders } in live.extract_if(.., |sample| sample.orders.current.is_finished()) {
             let owner = open.iter_mut().find(|open| open.shard == shard).context("a sample's shard is not open")?;
-            owner.finished[position] = Some(reduction.finish());
+            owner.finished[position] = orders.finished;
             job.progress.advance(1);
         }
-        commit_finished(job, &mut open)?;
-        let queries: Vec<_> = live.iter().filter_map(|sample| sample.reduction.question()).collect();
+        commit_finished(job, settings, &mut open)?;
+        let queries: Vec<_> = live.iter().filter_map(|sample| sample.orders.current.question()).collect();
         let answers = ask(model, &queries).context("the model failed")?;
-        live.iter_mut().zip(answers).for_each(|(sample, answer)| sample.reduction.answer(answer));
+        live.iter_mut().zip(answers).for_each(|(sample, answer)| sample.orders.current.answer(answer));
     }
 }
 
@@ -85,19 +91,25 @@ fn open_shard(
                 waiting.push_back(InFlight {
                     shard,
                     position,
-                    reduction: Reduction::new(case, label, score, settings),
+                    orders: Orders::new(Reduction::new(case, label, score, settings)),
                 });
                 None
             }
-            (reason, _) => Some((Outcome::skipped(case.id, reason), Vec::new())),
+            (reason, _) => {
+                Some(Finished { outcome: Outcome::skipped(case.id, reason), steps: Vec::new(), others: Vec::new() })
+            }
         });
     }
     Ok(OpenShard { shard, finished })
 }
 
-fn commit_finished(job: Job<'_>, open: &mut Vec<OpenShard>) -> Result<()> {
+fn commit_finished(job: Job<'_>, settings: &Settings, open: &mut Vec<OpenShard>) -> Result<()> {
     for OpenShard { shard, finished } in open.extract_if(.., |open| open.finished.iter().all(Option::is_some)) {
-        let (outcomes, steps): (Vec<Outcome>, Vec<Vec<Step>>) = finished.into_iter().flatten().unzip();
+        let (outcomes, steps, others): (Vec<_>, Vec<_>, Vec<_>) =
+            finished.into_iter().flatten().map(|sample| (sample.outcome, sample.steps, sample.others)).collect();
+        if settings.orders() > 1 {
+            job.out.write(shard, &others.concat())?;
+        }
         job.out.write(shard, &steps.concat())?;
         job.out.write(shard, &outcomes)?;
     }

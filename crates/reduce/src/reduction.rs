@@ -2,14 +2,14 @@
 
 use std::num::NonZeroU64;
 
-use distract_cases::Case;
-use distract_core::{Answer, Digest, Gate, Query, Scheme, UnitIndex};
+use distract_cases::{Case, Input, without};
+use distract_core::{Answer, Digest, Gate, Query, UnitIndex};
 use distract_ddmin::Reducer;
 use distract_store::{Outcome, Status, Step};
 use distract_syntax::Gatekeeper;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Settings;
+use crate::{Algorithm, Settings};
 
 pub(crate) struct Reduction {
     case: Case,
@@ -18,6 +18,7 @@ pub(crate) struct Reduction {
     gate: Gate,
     /// `None` when the original fails the gate.
     gatekeeper: Option<Gatekeeper>,
+    occludes: bool,
     max_tests: u64,
     max_model_calls: u64,
 
@@ -25,7 +26,10 @@ pub(crate) struct Reduction {
     tested: FxHashSet<u128>,
     /// For each input that the model has seen, its score if it kept the label.
     answers: FxHashMap<u128, Option<f64>>,
-    unreadable: u64,
+    /// The same, from the orders before this one.
+    earlier: FxHashMap<u128, Option<f64>>,
+    unreadable: FxHashSet<u128>,
+    flips: Vec<UnitIndex>,
     kept: Vec<UnitIndex>,
     steps: Vec<Step>,
     state: State,
@@ -38,50 +42,59 @@ enum State {
     OutOfBudget(&'static str),
 }
 
-fn key(numbers: impl Iterator<Item = u32>, text: &str) -> u128 {
-    Digest::key(&numbers.flat_map(u32::to_le_bytes).chain(text.bytes()).collect::<Vec<_>>())
+fn key(kept: &[UnitIndex]) -> u128 {
+    Digest::key(&kept.iter().copied().flat_map(u32::to_le_bytes).collect::<Vec<_>>())
 }
 
 impl Reduction {
     /// `label` and `score` are the model's answer about the original, which counts as test 1 and as one call.
     pub(crate) fn new(case: Case, label: String, score: f64, settings: &Settings) -> Self {
         let kept = case.original();
-        let gate = settings.gate.or(case.default_gate).unwrap_or(Gate::Parses);
+        let gate = case.gate(settings.gate);
         let budget = |limit: Option<NonZeroU64>| limit.map_or(u64::MAX, NonZeroU64::get);
         let mut reduction = Self {
             label,
-            reducer: settings.algorithm.start(kept.clone()),
+            reducer: settings.algorithm.start(kept.clone(), &case.program),
             gate,
-            gatekeeper: Gatekeeper::new(case.program.language(), gate, &case.gate_text(&kept)),
+            gatekeeper: case.gatekeeper(gate),
+            occludes: settings.algorithm == Algorithm::Occlusion,
             max_tests: budget(settings.max_tests),
             max_model_calls: budget(settings.max_model_calls),
-            tested: FxHashSet::from_iter([key(kept.iter().copied(), "")]),
+            tested: FxHashSet::default(),
             answers: FxHashMap::default(),
-            unreadable: 0,
+            earlier: FxHashMap::default(),
+            unreadable: FxHashSet::default(),
+            flips: Vec::new(),
             steps: vec![Step { sample_id: case.id.clone(), step: 0, test: 1, score, removed: Vec::new() }],
             state: State::Searching,
             kept,
             case,
         };
-        if let Some((_, input)) = reduction.input(&reduction.kept) {
-            reduction.answers.insert(input, Some(score));
-        }
+        reduction.count_original();
         reduction
     }
 
-    /// A candidate's text, and what identifies it to the model: that text, and where the pinned units stand in it.
-    /// `None` if it lacks a pinned unit.
-    fn input(&self, kept: &[UnitIndex]) -> Option<(String, u128)> {
-        let positions = self.case.pinned_positions(kept)?;
-        let code = self.case.program.render(kept);
-        let input = key(positions.into_iter().map(|position| position as u32), &code);
-        Some((code, input))
+    /// Starts again from the original, with the units in another order, and remembers the model's answers.
+    pub(crate) fn restart(&mut self, settings: &Settings, order: Vec<UnitIndex>) {
+        self.earlier.extend(self.answers.drain());
+        self.reducer = settings.algorithm.start(order, &self.case.program);
+        (self.kept, self.state) = (self.case.original(), State::Searching);
+        self.steps.truncate(1);
+        self.count_original();
     }
 
-    fn passes_gate(&self, kept: &[UnitIndex], code: &str) -> bool {
-        let Some(gatekeeper) = self.gatekeeper.as_ref().filter(|_| self.gate != Gate::None) else { return true };
-        let sees_same_text = !self.case.is_clipped() && self.case.program.scheme() != Scheme::Given;
-        if sees_same_text { gatekeeper.passes(code) } else { gatekeeper.passes(&self.case.gate_text(kept)) }
+    fn count_original(&mut self) {
+        self.tested = FxHashSet::from_iter([key(&self.kept)]);
+        self.answers.extend(self.case.input(&self.kept).map(|input| (input.key, Some(self.steps[0].score))));
+    }
+
+    pub(crate) fn case(&self) -> &Case {
+        &self.case
+    }
+
+    /// The inputs that no earlier order asked about.
+    pub(crate) fn new_calls(&self) -> u64 {
+        self.answers.keys().filter(|input| !self.earlier.contains_key(input)).count() as u64
     }
 
     /// Tries candidates until one needs the model or the search is over.
@@ -94,34 +107,46 @@ impl Reduction {
         }
     }
 
-    fn test(&mut self, kept: Vec<UnitIndex>) -> State {
-        let set = key(kept.iter().copied(), "");
+    fn test(&mut self, mut kept: Vec<UnitIndex>) -> State {
+        kept.sort_unstable();
+        let set = key(&kept);
         if self.tested.contains(&set) {
             return self.decide(kept, None);
         }
         if self.tested.len() as u64 >= self.max_tests {
             return State::OutOfBudget("reduce.max_tests");
         }
-        let input = self.input(&kept).filter(|(code, _)| self.passes_gate(&kept, code));
-        let known = input.as_ref().map_or(Some(None), |(_, input)| self.answers.get(input).copied());
-        if known.is_none() && self.answers.len() as u64 >= self.max_model_calls {
+        let input = self.case.admit(self.gatekeeper.as_ref(), &kept);
+        let is_new = input.as_ref().is_some_and(|input| !self.answers.contains_key(&input.key));
+        if is_new && self.answers.len() as u64 >= self.max_model_calls {
             return State::OutOfBudget("reduce.max_model_calls");
         }
         self.tested.insert(set);
-        match (known, input) {
-            (None, Some((code, input))) => State::Asking { kept, code, input },
-            (known, _) => self.decide(kept, known.flatten()),
+        let Some(Input { code, key: input }) = input else { return self.decide(kept, None) };
+        match self.answers.get(&input).or(self.earlier.get(&input)) {
+            Some(&score) => self.learn(kept, input, score),
+            None => State::Asking { kept, code, input },
         }
+    }
+
+    fn learn(&mut self, kept: Vec<UnitIndex>, input: u128, score: Option<f64>) -> State {
+        self.answers.insert(input, score);
+        if self.occludes && score.is_none() && !self.unreadable.contains(&input) {
+            self.flips.extend(without(&self.kept, &kept));
+        }
+        self.decide(kept, score)
     }
 
     /// `score` is `None` for a refused candidate.
     fn decide(&mut self, kept: Vec<UnitIndex>, score: Option<f64>) -> State {
         self.reducer.verdict(score.is_some());
         if let Some(score) = score {
-            let removed = self.kept.iter().copied().filter(|index| kept.binary_search(index).is_err()).collect();
+            let removed = without(&self.kept, &kept);
             let (step, test) = (self.steps.len() as u32, self.tested.len() as u64);
             self.steps.push(Step { sample_id: self.case.id.clone(), step, test, score, removed });
-            self.kept = kept;
+            if !self.occludes {
+                self.kept = kept;
+            }
         }
         State::Searching
     }
@@ -138,22 +163,22 @@ impl Reduction {
         let score = match answer {
             Answer::Prediction(prediction) => (prediction.label == self.label).then_some(prediction.score),
             Answer::Invalid { .. } => {
-                self.unreadable += 1;
+                self.unreadable.insert(input);
                 None
             }
         };
-        self.answers.insert(input, score);
-        self.state = self.decide(kept, score);
+        self.state = self.learn(kept, input, score);
     }
 
     pub(crate) fn is_finished(&self) -> bool {
         matches!(self.state, State::Minimal | State::OutOfBudget(_))
     }
 
-    pub(crate) fn finish(self) -> (Outcome, Vec<Step>) {
+    pub(crate) fn result(&self) -> (Outcome, Vec<Step>) {
         let ungated = self.gatekeeper.is_none();
         let (status, reason) = match self.state {
             State::OutOfBudget(setting) => (Status::Budget, format!("{setting} was reached")),
+            _ if self.occludes => (Status::Complete, "each unit was left out in turn".into()),
             _ => (Status::Minimal, "no single unit can be removed".into()),
         };
         let note = if ungated {
@@ -166,14 +191,16 @@ impl Reduction {
             reason: Some(reason + &note),
             tests: self.tested.len() as u64,
             model_calls: self.answers.len() as u64,
-            unreadable: self.unreadable,
+            unreadable: self.unreadable.len() as u64,
             gate: Some(if ungated { Gate::None } else { self.gate }),
             ungated,
             clipped: self.case.is_clipped(),
-            minimal: Some(self.case.program.render(&self.kept)),
-            sample_id: self.case.id,
+            minimal: (!self.occludes).then(|| self.case.program.render(&self.kept)),
+            occluded: self.occludes,
+            flips: self.flips.clone(),
+            sample_id: self.case.id.clone(),
         };
-        (outcome, self.steps)
+        (outcome, self.steps.clone())
     }
 }
 
@@ -181,7 +208,7 @@ impl Reduction {
 mod tests {
     use std::collections::HashSet;
 
-    use distract_core::{Prediction, Sample};
+    use distract_core::{Prediction, Sample, Scheme};
     use distract_store::Tokenized;
     use distract_syntax::{Language, Program};
     use proptest::prelude::*;
@@ -217,7 +244,7 @@ mod tests {
             asked.push(code);
             reduction.advance();
         }
-        let (outcome, steps) = reduction.finish();
+        let (outcome, steps) = reduction.result();
         (outcome, steps, asked)
     }
 
@@ -258,12 +285,29 @@ mod tests {
         assert!(asked.iter().all(|code| code.contains('{') && !code.contains("if")), "{asked:?}");
     }
 
+    #[test]
+    fn occlusion_removes_each_unit_from_the_original_and_lists_flips() {
+        let settings = Settings { algorithm: Algorithm::Occlusion, ..gated(Gate::None) };
+        let (outcome, steps, asked) = reduce(&case("a b c", Vec::new()), &settings, |code| code.contains('b'));
+        assert_eq!(asked, ["b c", "a c", "a b"]);
+        assert_eq!(steps.iter().map(|step| &step.removed[..]).collect::<Vec<_>>(), [&[][..], &[0], &[2]]);
+        assert_eq!((outcome.status, outcome.flips, outcome.minimal), (Status::Complete, vec![1], None));
+    }
+
+    #[test]
+    fn the_tree_reducer_starts_with_the_largest_node_that_can_go() {
+        let (case, settings) = (case(CODE, Vec::new()), Settings { algorithm: Algorithm::Tree, ..gated(Gate::Parses) });
+        let (_, steps, _) = reduce(&case, &settings, |code| code.contains("return"));
+        assert_eq!(case.program.texts(&steps[1].removed).concat(), "if(b>2){g(b,b);}");
+    }
+
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 64, ..Default::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 192, ..Default::default() })]
 
         #[test]
         fn the_result_keeps_label_pins_and_gate_and_is_one_minimal(
             gate in prop::sample::select(Gate::ALL),
+            algorithm in prop::sample::select(&[Algorithm::Ddmin, Algorithm::Cdd, Algorithm::Tree]),
             pinned in prop::collection::vec(0u32..35, 0..3),
             salt: u64,
             percent in 0u64..=100,
@@ -275,7 +319,7 @@ mod tests {
                 let code = case.program.render(kept);
                 pinned.iter().all(|pin| kept.contains(pin)) && gatekeeper.passes(&code) && keeps_label(&code)
             };
-            let (outcome, steps, asked) = reduce(&case, &gated(gate), keeps_label);
+            let (outcome, steps, asked) = reduce(&case, &Settings { algorithm, ..gated(gate) }, keeps_label);
             let mut kept = case.original();
             for step in &steps {
                 kept.retain(|index| !step.removed.contains(index));

@@ -67,7 +67,10 @@ impl Folder {
     }
 
     pub fn write_json(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        let text = serde_json::to_string_pretty(value)? + "\n";
+        self.write_text(name, &(serde_json::to_string_pretty(value)? + "\n"))
+    }
+
+    pub fn write_text(&self, name: &str, text: &str) -> Result<()> {
         self.commit(&self.0.join(name), |file| Ok(file.write_all(text.as_bytes())?))
     }
 
@@ -102,7 +105,10 @@ impl Folder {
         let mut digests = BTreeMap::new();
         for entry in entries(&self.0)? {
             for path in if entry.is_dir() { entries(&entry)? } else { vec![entry] } {
-                if ["parquet", "json", "html"].iter().any(|extension| has_extension(&path, extension)) {
+                if ["parquet", "json", "html", "csv", "md", "tex", "svg"]
+                    .iter()
+                    .any(|extension| has_extension(&path, extension))
+                {
                     let name = path.strip_prefix(&self.0)?.to_string_lossy().replace('\\', "/");
                     digests.insert(name, Digest::of_file(&path)?);
                 }

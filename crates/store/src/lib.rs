@@ -4,18 +4,22 @@
 //! samples. So a stage reads and commits one shard at a time, and a file that exists is finished. The cost is many
 //! small files.
 
+mod effects;
 mod folder;
 mod foreign;
 mod job;
+mod orders;
 mod parquet_file;
 mod record;
 mod run;
 mod schema;
 mod tables;
 
+pub use effects::{Cause, Effect, OnOriginal, Probe};
 pub use folder::{Folder, Shard};
 pub use foreign::read_foreign;
 pub use job::{Job, Progress};
+pub use orders::OtherOrder;
 pub use record::{FORMAT_VERSION, Inputs, StageRecord};
 pub use run::{Lock, Run, Stage};
 pub use schema::{Column, Kind, Table};

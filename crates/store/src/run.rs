@@ -10,7 +10,15 @@ use crate::{FORMAT_VERSION, Folder, Inputs, Shard, Table};
 
 choices! {
     /// In the order in which they run.
-    Stage { Ingest = "ingest", Tokenize = "tokenize", Infer = "infer", Reduce = "reduce", Aggregate = "aggregate" }
+    Stage {
+        Ingest = "ingest",
+        Tokenize = "tokenize",
+        Infer = "infer",
+        Reduce = "reduce",
+        Confirm = "confirm",
+        Aggregate = "aggregate",
+        Report = "report",
+    }
 }
 
 /// A run's folder.
@@ -98,6 +106,15 @@ impl Run {
 
     pub fn read<T: Table>(&self, shard: Shard) -> Result<Vec<T>> {
         self.folder(T::STAGE).read(shard)
+    }
+
+    pub fn has<T: Table>(&self) -> bool {
+        self.folder(T::STAGE).path().join(T::NAME).exists()
+    }
+
+    /// No rows if the run lacks the whole table, as it does one that only some settings ask for.
+    pub fn read_optional<T: Table>(&self, shard: Shard) -> Result<Vec<T>> {
+        if self.has::<T>() { self.read(shard) } else { Ok(Vec::new()) }
     }
 
     pub fn count_samples(&self, shards: &[Shard]) -> u64 {

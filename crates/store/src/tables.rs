@@ -145,7 +145,13 @@ impl Table for Step {
 }
 
 choices! {
-    Status { Minimal = "minimal", Budget = "budget", Skipped = "skipped" }
+    Status {
+        Minimal = "minimal",
+        Budget = "budget",
+        Skipped = "skipped",
+        /// Occlusion has tried every unit.
+        Complete = "complete",
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -167,6 +173,12 @@ pub struct Outcome {
     pub clipped: bool,
     /// The last accepted candidate, as the model saw it.
     pub minimal: Option<String>,
+    /// Each step removes its unit from the original, and not from the step before.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub occluded: bool,
+    /// For occlusion, the units without which the label flips. They make no step.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub flips: Vec<UnitIndex>,
 }
 
 impl Outcome {
@@ -182,7 +194,14 @@ impl Outcome {
             ungated: false,
             clipped: false,
             minimal: None,
+            occluded: false,
+            flips: Vec::new(),
         }
+    }
+
+    /// The step from whose program a later one removed its units.
+    pub fn step_before(&self, step: usize) -> usize {
+        if self.occluded { 0 } else { step - 1 }
     }
 }
 
@@ -200,5 +219,7 @@ impl Table for Outcome {
         ("ungated", Flag),
         ("clipped", Flag),
         ("minimal", Text),
+        ("occluded", Flag),
+        ("flips", List(&Integer)),
     ];
 }

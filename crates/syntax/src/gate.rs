@@ -36,6 +36,10 @@ impl Gatekeeper {
         keepers(true).chain(keepers(false)).find(|keeper| keeper.passes(original))
     }
 
+    pub fn gate(&self) -> Gate {
+        self.gate
+    }
+
     pub fn passes(&self, code: &str) -> bool {
         if self.gate == Gate::None {
             return true;

@@ -9,6 +9,7 @@ mod functions;
 mod gate;
 mod languages;
 mod lexemes;
+mod nodes;
 mod parser;
 mod paths;
 mod program;

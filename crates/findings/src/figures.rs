@@ -52,11 +52,13 @@ pub struct Details {
     pub tests: u64,
     pub model_calls: u64,
     pub unreadable: u64,
+    /// Units whose occlusion flips the label. They make no step, so no other figure counts them.
+    pub occlusion_flips: u64,
 }
 
 /// Running totals, from which [`Figures`] are made.
 #[derive(Debug, Default)]
-pub(crate) struct Tally {
+pub struct Tally {
     counts: Figures,
     step_to_step: Sums,
     from_original: Sums,
@@ -72,12 +74,12 @@ struct Sums {
 }
 
 impl Tally {
-    pub(crate) fn add(&mut self, trace: &Trace, threshold: f64) {
+    pub fn add(&mut self, trace: &Trace, threshold: f64) {
         self.add_moves(trace, &trace.moves().collect::<Vec<_>>(), threshold);
     }
 
     /// The other steps keep their own changes: what whitespace did to the score is given to none of them.
-    pub(crate) fn add_without_whitespace(&mut self, trace: &Trace, threshold: f64) {
+    pub fn add_without_whitespace(&mut self, trace: &Trace, threshold: f64) {
         let moves: Vec<Move> = trace.moves().filter(|step| step.non_blank().next().is_some()).collect();
         self.add_moves(trace, &moves, threshold);
     }
@@ -102,9 +104,10 @@ impl Tally {
         details.tests += outcome.tests;
         details.model_calls += outcome.model_calls;
         details.unreadable += outcome.unreadable;
+        details.occlusion_flips += outcome.flips.len() as u64;
     }
 
-    pub(crate) fn figures(&self) -> Figures {
+    pub fn figures(&self) -> Figures {
         let mut figures = self.counts.clone();
         figures.changes = self.step_to_step.changes(figures.details.samples_with_steps);
         figures.from_original = self.from_original.changes(figures.details.samples_with_steps);

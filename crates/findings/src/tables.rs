@@ -1,8 +1,8 @@
-//! The tables that the stage writes. `docs/results.md` describes each column.
+//! The tables of the paper's method, which `aggregate` writes. `docs/results.md` describes each column.
 
 use distract_core::{Category, UnitIndex, choices};
 use distract_store::Kind::{Flag, Float, Integer, List, Text};
-use distract_store::{Column, Stage, Status, Table};
+use distract_store::{Cause, Column, OnOriginal, Stage, Status, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::trace::{Move, Trace, average_and_maximum};
@@ -65,7 +65,7 @@ impl Table for SampleRow {
 }
 
 impl SampleRow {
-    pub(crate) fn new(trace: &Trace, threshold: f64) -> Self {
+    pub fn new(trace: &Trace, threshold: f64) -> Self {
         let (changes, from_original): (Vec<f64>, Vec<f64>) =
             trace.moves().map(|step| (step.change, step.change_from_original)).unzip();
         let (average_change, maximum_change) = average_and_maximum(&changes).unzip();
@@ -83,7 +83,7 @@ impl SampleRow {
             minimal_units,
             steps: changes.len(),
             original_score: trace.steps.first().map(|step| step.score),
-            minimal_score: trace.steps.last().map(|step| step.score),
+            minimal_score: trace.steps.last().filter(|_| !trace.outcome.occluded).map(|step| step.score),
             average_change,
             maximum_change,
             average_change_from_original,
@@ -108,6 +108,10 @@ pub struct DistractorRow {
     pub removed: Vec<UnitIndex>,
     pub tokens: Vec<String>,
     pub categories: Vec<Category>,
+    /// `None` for a step that was not examined.
+    pub cause: Option<Cause>,
+    pub cause_tokens: Vec<String>,
+    pub on_original: Option<OnOriginal>,
     pub ungated: bool,
     pub clipped: bool,
 }
@@ -127,13 +131,16 @@ impl Table for DistractorRow {
         ("removed", List(&Integer)),
         ("tokens", List(&Text)),
         ("categories", List(&Text)),
+        ("cause", Text),
+        ("cause_tokens", List(&Text)),
+        ("on_original", Text),
         ("ungated", Flag),
         ("clipped", Flag),
     ];
 }
 
 impl DistractorRow {
-    pub(crate) fn new(trace: &Trace, step: &Move<'_>, threshold: f64) -> Option<Self> {
+    pub fn new(trace: &Trace, step: &Move<'_>, threshold: f64) -> Option<Self> {
         Some(Self {
             direction: Direction::of(step.change, threshold)?,
             sample_id: trace.sample.sample_id.clone(),
@@ -146,6 +153,9 @@ impl DistractorRow {
             removed: step.step.removed.clone(),
             tokens: step.removed.iter().map(|unit| unit.text.clone()).collect(),
             categories: step.removed.iter().map(|unit| unit.category).collect(),
+            cause: step.effect.map(|effect| effect.cause),
+            cause_tokens: step.causes().iter().map(|&index| trace.units[index as usize].text.clone()).collect(),
+            on_original: step.effect.and_then(|effect| effect.on_original),
             ungated: trace.outcome.ungated,
             clipped: trace.outcome.clipped,
         })

@@ -9,7 +9,7 @@ use crate::trace::Trace;
 use crate::{CategoryRow, Counts, Direction, TokenRow};
 
 #[derive(Debug, Default)]
-pub(crate) struct Rankings {
+pub struct Rankings {
     tokens: Ranking<(String, Category)>,
     categories: Ranking<Category>,
 }
@@ -25,18 +25,18 @@ impl<K> Default for Ranking<K> {
 
 impl Rankings {
     /// Whitespace is no token, but counts under its category.
-    pub(crate) fn add(&mut self, trace: &Trace, threshold: f64) {
+    pub fn add(&mut self, trace: &Trace, threshold: f64) {
         self.tokens.add(trace, threshold, |unit| (!unit.is_blank()).then(|| (unit.text.clone(), unit.category)));
         self.categories.add(trace, threshold, |unit| Some(unit.category));
     }
 
-    pub(crate) fn tokens(&self) -> Vec<TokenRow> {
+    pub fn tokens(&self) -> Vec<TokenRow> {
         let rows = self.tokens.ranked();
         rows.map(|(direction, rank, (token, category), counts)| TokenRow { token, category, direction, rank, counts })
             .collect()
     }
 
-    pub(crate) fn categories(&self) -> Vec<CategoryRow> {
+    pub fn categories(&self) -> Vec<CategoryRow> {
         self.categories
             .ranked()
             .map(|(direction, rank, category, counts)| CategoryRow { category, direction, rank, counts })

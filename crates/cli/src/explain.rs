@@ -1,0 +1,111 @@
+//! `distract explain`: one function, through the same stages as a study, so that the two can never disagree.
+
+use std::fs;
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Context, Result, bail};
+use clap::ColorChoice;
+use distract_core::{Sample, excerpt, listed};
+use distract_findings::Trace;
+use distract_pipeline::{Manifest, ManifestError, Override, Reporter, Stages, execute};
+use distract_store::{Progress, Run, Shard, Stage, Status, Tokenized};
+use distract_syntax::{Function, Language, functions};
+use serde_json::json;
+
+use crate::arguments::ExplainArguments;
+use crate::backend::Models;
+use crate::builtin::with_defaults;
+use crate::explanation::Explanation;
+use crate::progress::Terminal;
+
+pub(crate) fn explain(arguments: ExplainArguments) -> Result<()> {
+    let sample = read_sample(&arguments)?;
+    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let dataset = scratch.path().join("sample.jsonl");
+    let Sample { sample_id, code, query, name, language, .. } = &sample;
+    let record = json!({ "id": sample_id, "code": code, "query": query, "name": name, "language": language });
+    fs::write(&dataset, format!("{record}\n")).with_context(|| format!("cannot write {}", dataset.display()))?;
+
+    let title = arguments.file.file_name().unwrap_or_default().to_string_lossy().replace('\\', " ");
+    let mut overrides = vec![Override::new("name", &title), Override::new("ingest.format", "jsonl")];
+    overrides.extend(arguments.model.iter().map(|source| Override::new("model.source", source)));
+    overrides.extend(arguments.tuning.overrides);
+    overrides.push(Override::new("ingest.path", &dataset.to_string_lossy()));
+    let (manifest, run) =
+        (with_defaults(Manifest::from_overrides(&overrides)?)?, Run::open(scratch.path().join("run"))?);
+    if let (Some(expected), Some(found)) = (&manifest.tokenize.language, language)
+        && Language::named(expected)?.name != found
+    {
+        bail!(ManifestError(format!("{sample_id} is {found}, but the model reads {expected}; see --language")));
+    }
+    let last = if arguments.html.is_some() { Stage::Report } else { Stage::Confirm };
+    let quiet = Quiet(Terminal::new());
+    execute(&manifest, &run, Stages::Until(last), &mut Models::new(&manifest, &quiet.0), &quiet)?;
+
+    let trace = Trace::load(&run, Shard(0))?.pop().context("the sample is missing")?;
+    if trace.outcome.status == Status::Skipped {
+        bail!("cannot explain {sample_id}: {}", trace.outcome.reason.unwrap_or_default());
+    }
+    if let Some(path) = &arguments.html {
+        let page = run.folder(Stage::Report).path().join(distract_report::PAGE);
+        fs::write(path, fs::read(page)?).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    let source = run.read::<Tokenized>(Shard(0))?.pop().context("the sample is missing")?.source;
+    let explanation = Explanation { trace: &trace, source: &source, threshold: manifest.aggregate.threshold };
+    let in_colour = match arguments.color {
+        ColorChoice::Auto => io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty()),
+        choice => choice == ColorChoice::Always,
+    };
+    let text = if arguments.json { format!("{:#}\n", explanation.json()) } else { explanation.text(in_colour)? };
+    Ok(io::stdout().write_all(text.as_bytes())?)
+}
+
+fn read_sample(arguments: &ExplainArguments) -> Result<Sample> {
+    let shown = arguments.file.display().to_string();
+    let wrong_call = |message: String| ManifestError(format!("{shown}: {message}"));
+    let text = fs::read_to_string(&arguments.file).with_context(|| format!("cannot read {shown}"))?;
+    let text = text.trim_start_matches('\u{feff}');
+    let language = match &arguments.language {
+        Some(name) => Language::named(name).map_err(|error| wrong_call(error.to_string()))?,
+        None => (Language::of_file(&shown).next())
+            .ok_or_else(|| wrong_call("its extension names no language that is known; give --language".into()))?,
+    };
+    let found = functions(language, text).with_context(|| shown.clone())?;
+    let is_chosen = |function: &&Function| {
+        arguments
+            .function
+            .as_ref()
+            .is_none_or(|choice| *choice == function.name || *choice == function.line.to_string())
+    };
+    let chosen: Vec<&Function> = found.iter().filter(is_chosen).collect();
+    let names = |functions: &[&Function]| listed(functions.iter().map(|it| format!("{} (line {})", it.name, it.line)));
+    let (sample_id, code, name) = match (&chosen[..], &arguments.function) {
+        ([function], _) => (format!("{shown}:{}", function.line), function.code.clone(), Some(function.name.clone())),
+        ([], None) => (shown.clone(), text.into(), None),
+        ([], Some(choice)) => {
+            let known = names(&found.iter().collect::<Vec<_>>());
+            bail!(wrong_call(format!("there is no function \"{}\" (found: {known})", excerpt(choice, 80))))
+        }
+        (several, _) => bail!(wrong_call(format!("choose one with --function NAME or LINE: {}", names(several)))),
+    };
+    let (query, language) = (arguments.query.clone(), Some(language.name.into()));
+    Ok(Sample { sample_id, code, name, query, language, ..Sample::default() })
+}
+
+/// Shows warnings, and nothing about the stages.
+struct Quiet(Terminal);
+
+impl Progress for Quiet {
+    fn start(&self, _done: u64, _total: Option<u64>) {}
+    fn advance(&self, _samples: u64) {}
+    fn note(&self, _message: &str) {}
+    fn warn(&self, message: &str) {
+        self.0.warn(message);
+    }
+}
+
+impl Reporter for Quiet {
+    fn up_to_date(&self, _stage: Stage) {}
+    fn begin(&self, _stage: Stage, _reason: Option<&str>) {}
+    fn end(&self) {}
+}

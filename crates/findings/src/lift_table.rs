@@ -1,0 +1,85 @@
+//! The tables that rank tokens and categories against chance. `docs/findings.md` describes each column.
+
+use distract_core::{Category, choices};
+use distract_store::Kind::{Flag, Float, Integer, Text};
+use distract_store::{Column, Stage, Table};
+use serde::{Deserialize, Serialize};
+
+use crate::Direction;
+
+choices! {
+    /// Which removals a ranking looks at, and which of them it counts as drastic.
+    Evidence {
+        /// Every unit of a drastic step gets the credit.
+        Any = "any",
+        /// Only steps that remove one non-blank unit.
+        Alone = "alone",
+        /// Only steps that remove several.
+        Shared = "shared",
+        /// An increase counts only if it ends above the original score.
+        NoRebound = "no rebound",
+        /// Units that `confirm` has cleared get no credit.
+        Cause = "cause",
+    }
+}
+
+/// How much more often than expected removing a token, or any token of a category, is drastic.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Lift {
+    pub category: Category,
+    /// The samples that the ranking is about.
+    pub scope: String,
+    pub evidence: Evidence,
+    pub direction: Direction,
+    /// From 1, within a scope, a kind of evidence and a direction.
+    pub rank: u64,
+    /// Steps that remove it, and the groups that they are in.
+    pub removals: u64,
+    pub groups: u64,
+    pub observed: u64,
+    pub expected: f64,
+    pub lift: f64,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    pub p_value: Option<f64>,
+    pub q_value: Option<f64>,
+    pub discovery: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TokenLift {
+    pub token: String,
+    #[serde(flatten)]
+    pub lift: Lift,
+}
+
+pub type CategoryLift = Lift;
+
+impl Table for TokenLift {
+    const STAGE: Stage = Stage::Aggregate;
+    const NAME: &'static str = "token_lifts";
+    const COLUMNS: &'static [Column] = &[
+        ("token", Text),
+        ("category", Text),
+        ("scope", Text),
+        ("evidence", Text),
+        ("direction", Text),
+        ("rank", Integer),
+        ("removals", Integer),
+        ("groups", Integer),
+        ("observed", Integer),
+        ("expected", Float),
+        ("lift", Float),
+        ("low", Float),
+        ("high", Float),
+        ("p_value", Float),
+        ("q_value", Float),
+        ("discovery", Flag),
+    ];
+}
+
+impl Table for CategoryLift {
+    const STAGE: Stage = Stage::Aggregate;
+    const NAME: &'static str = "category_lifts";
+    const COLUMNS: &'static [Column] = TokenLift::COLUMNS.split_at(1).1;
+}

@@ -1,0 +1,135 @@
+//! The study as a whole.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use distract_core::choices;
+use distract_store::Kind::{Flag, Float, Integer, Text};
+use distract_store::{Column, Folder, Stage, Table};
+use serde::{Deserialize, Serialize};
+
+use crate::{Confirmation, Estimate, Figures, Headline, Signal, Stability, Trace};
+
+choices! {
+    /// A part of the reduced samples that can be viewed apart.
+    #[derive(Default)]
+    Subset {
+        #[default]
+        All = "all",
+        Gated = "gated",
+        /// The original failed the gate, and was reduced without it.
+        Ungated = "ungated",
+        Whole = "whole",
+        Clipped = "clipped",
+    }
+}
+
+impl Subset {
+    pub fn holds(self, trace: &Trace) -> bool {
+        match self {
+            Self::All => true,
+            Self::Gated | Self::Ungated => trace.outcome.ungated == (self == Self::Ungated),
+            Self::Whole | Self::Clipped => trace.outcome.clipped == (self == Self::Clipped),
+        }
+    }
+}
+
+/// `summary.json`.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub figures: Figures,
+    pub threshold: f64,
+    pub subset: Subset,
+    /// Where the dataset marks faulty lines.
+    pub signal: Option<Signal>,
+    pub skipped: u64,
+    /// By the part of the reason that comes before its colon.
+    pub skipped_by_reason: BTreeMap<String, u64>,
+    /// The same figures for each kind of sample, where a run has ungated or clipped ones.
+    pub subsets: BTreeMap<Subset, Figures>,
+    /// The same figures without the steps that remove only whitespace.
+    pub without_whitespace: Option<Figures>,
+    /// `None` if another program wrote the summary.
+    pub statistics: Option<Statistics>,
+    pub confirmation: Option<Confirmation>,
+    pub stability: Option<Stability>,
+}
+
+impl Summary {
+    pub const FILE: &str = "summary.json";
+
+    pub fn of(folder: &Folder) -> Result<Option<Self>> {
+        folder.read_json(Self::FILE)
+    }
+}
+
+/// How sure the figures are.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Statistics {
+    pub groups: usize,
+    pub resamples: usize,
+    pub fdr: f64,
+    pub intervals: BTreeMap<Headline, Estimate>,
+    /// The same for each of the summary's `subsets`.
+    pub subsets: BTreeMap<Subset, BTreeMap<Headline, Estimate>>,
+    pub thresholds: Vec<AtThreshold>,
+}
+
+/// The step-to-step figures as another threshold would make them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AtThreshold {
+    pub threshold: f64,
+    pub samples_with_distractor: u64,
+    pub samples_with_increase: u64,
+    pub samples_with_decrease: u64,
+    pub increases: u64,
+    pub decreases: u64,
+    pub rebounds: u64,
+    pub single_unit_share: Option<f64>,
+}
+
+impl AtThreshold {
+    pub fn new(threshold: f64, Figures { changes, details, .. }: &Figures) -> Self {
+        Self {
+            threshold,
+            samples_with_distractor: changes.samples_with_distractor,
+            samples_with_increase: changes.samples_with_increase,
+            samples_with_decrease: changes.samples_with_decrease,
+            increases: changes.increases,
+            decreases: changes.decreases,
+            rebounds: details.rebounds,
+            single_unit_share: details.single_unit_share,
+        }
+    }
+}
+
+/// The samples that were given one label, rightly or wrongly.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LabelRow {
+    pub predicted: Option<String>,
+    pub correct: Option<bool>,
+    pub samples: u64,
+    #[serde(flatten)]
+    pub figures: AtThreshold,
+}
+
+impl Table for LabelRow {
+    const STAGE: Stage = Stage::Aggregate;
+    const NAME: &'static str = "labels";
+    const COLUMNS: &'static [Column] = &[
+        ("predicted", Text),
+        ("correct", Flag),
+        ("samples", Integer),
+        ("threshold", Float),
+        ("samples_with_distractor", Integer),
+        ("samples_with_increase", Integer),
+        ("samples_with_decrease", Integer),
+        ("increases", Integer),
+        ("decreases", Integer),
+        ("rebounds", Integer),
+        ("single_unit_share", Float),
+    ];
+}

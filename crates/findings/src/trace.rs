@@ -1,0 +1,114 @@
+//! A sample's steps, joined with what they removed.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use distract_core::{Sample, Unit, UnitIndex, reaches};
+use distract_store::{Cause, Effect, OtherOrder, Outcome, Predicted, Run, Shard, Step, Tokenized};
+
+use crate::Direction;
+
+pub struct Trace {
+    pub sample: Sample,
+    pub units: Vec<Unit>,
+    pub prediction: Predicted,
+    pub outcome: Outcome,
+    /// Step 0 first. Empty for a skipped sample.
+    pub steps: Vec<Step>,
+    pub effects: Vec<Effect>,
+    pub orders: Vec<OtherOrder>,
+}
+
+/// A step after the original.
+pub struct Move<'a> {
+    pub step: &'a Step,
+    pub previous_score: f64,
+    pub change: f64,
+    pub change_from_original: f64,
+    pub removed: Vec<&'a Unit>,
+    pub effect: Option<&'a Effect>,
+}
+
+impl Trace {
+    pub fn load(run: &Run, shard: Shard) -> Result<Vec<Self>> {
+        let mut steps = by_sample(run.read::<Step>(shard)?, |row| &row.sample_id);
+        let mut effects = by_sample(run.read_optional::<Effect>(shard)?, |row| &row.sample_id);
+        let mut orders = by_sample(run.read_optional::<OtherOrder>(shard)?, |row| &row.sample_id);
+        let samples = run.read::<Sample>(shard)?.into_iter().zip(run.read::<Tokenized>(shard)?);
+        let results = run.read::<Predicted>(shard)?.into_iter().zip(run.read::<Outcome>(shard)?);
+        let trace = |((sample, tokenized), (prediction, outcome)): ((Sample, Tokenized), _)| {
+            let steps = steps.remove(&sample.sample_id).unwrap_or_default();
+            let effects = effects.remove(&sample.sample_id).unwrap_or_default();
+            let orders = orders.remove(&sample.sample_id).unwrap_or_default();
+            Self { sample, units: tokenized.units, prediction, outcome, steps, effects, orders }
+        };
+        Ok(samples.zip(results).map(trace).collect())
+    }
+
+    pub fn moves(&self) -> impl Iterator<Item = Move<'_>> {
+        self.steps.iter().enumerate().skip(1).map(|(number, step)| {
+            let previous_score = self.steps[self.outcome.step_before(number)].score;
+            Move {
+                step,
+                previous_score,
+                change: step.score - previous_score,
+                change_from_original: step.score - self.steps[0].score,
+                removed: step.removed.iter().map(|&index| &self.units[index as usize]).collect(),
+                effect: self.effects.iter().find(|effect| effect.step == step.step),
+            }
+        })
+    }
+
+    /// The number of units that the model saw of the original, and of the minimal program.
+    pub fn sizes(&self) -> (usize, usize) {
+        let original = self.prediction.visible.map_or(self.units.len(), |visible| visible as usize);
+        let removed = self.steps.iter().filter(|_| !self.outcome.occluded).map(|step| step.removed.len());
+        (original, original - removed.sum::<usize>())
+    }
+
+    pub fn non_blank(&self, indices: &[UnitIndex]) -> impl Iterator<Item = (UnitIndex, &Unit)> {
+        indices.iter().map(|&index| (index, &self.units[index as usize])).filter(|(_, unit)| !unit.is_blank())
+    }
+}
+
+fn by_sample<T>(rows: Vec<T>, id: fn(&T) -> &String) -> HashMap<String, Vec<T>> {
+    let mut samples: HashMap<String, Vec<T>> = HashMap::new();
+    rows.into_iter().for_each(|row| samples.entry(id(&row).clone()).or_default().push(row));
+    samples
+}
+
+impl Move<'_> {
+    pub fn non_blank(&self) -> impl Iterator<Item = &Unit> {
+        self.removed.iter().copied().filter(|unit| !unit.is_blank())
+    }
+
+    /// The removed units that `confirm` has not cleared.
+    pub fn causes(&self) -> &[UnitIndex] {
+        self.effect.filter(|effect| effect.cause == Cause::Isolated).map_or(&self.step.removed, |it| &it.causes)
+    }
+
+    /// An increase that ends no higher than the original.
+    pub fn is_rebound(&self) -> bool {
+        self.change > 0.0 && self.change_from_original <= 0.0
+    }
+}
+
+impl Direction {
+    /// `None` for a change that is not drastic.
+    pub fn of(change: f64, threshold: f64) -> Option<Self> {
+        reaches(change, threshold).then_some(if change > 0.0 { Self::Increase } else { Self::Decrease })
+    }
+
+    /// The number of drastic increases, and of drastic decreases.
+    pub fn count(changes: &[f64], threshold: f64) -> [u64; 2] {
+        [Self::Increase, Self::Decrease].map(|direction| {
+            changes.iter().filter(|&&change| Self::of(change, threshold) == Some(direction)).count() as u64
+        })
+    }
+}
+
+/// The average and the maximum size of some changes. `None` if there are none.
+pub(crate) fn average_and_maximum(changes: &[f64]) -> Option<(f64, f64)> {
+    let sizes = || changes.iter().map(|change| change.abs());
+    sizes().reduce(f64::max).map(|maximum| (sizes().sum::<f64>() / changes.len() as f64, maximum))
+}

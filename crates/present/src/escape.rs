@@ -1,0 +1,58 @@
+//! Users' text, made harmless in each format.
+
+use distract_core::excerpt;
+
+/// For HTML and SVG, in an element or a quoted attribute.
+pub fn html(text: &str) -> String {
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;");
+    // XML has no way to write these two.
+    text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
+
+/// A spreadsheet runs a cell that starts like a formula, even a quoted one, unless an apostrophe comes first.
+pub(crate) fn spreadsheet(text: &str) -> String {
+    let text = excerpt(text, usize::MAX);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with('\'') {
+        format!("'{text}")
+    } else {
+        text
+    }
+}
+
+pub(crate) fn markdown(text: &str) -> String {
+    let escape = |character: char| "\\`*_[]<>|&~$#!@:".contains(character).then_some('\\');
+    excerpt(text, usize::MAX).chars().flat_map(|character| escape(character).into_iter().chain([character])).collect()
+}
+
+pub(crate) fn latex(text: &str) -> String {
+    let escape = |character: char| match character {
+        '_' | '{' | '}' | '#' | '$' | '%' | '&' => format!("\\{character}"),
+        '\\' => "\\textbackslash{}".into(),
+        '^' => "\\textasciicircum{}".into(),
+        '~' => "\\textasciitilde{}".into(),
+        '<' => "\\textless{}".into(),
+        '>' => "\\textgreater{}".into(),
+        '|' => "\\textbar{}".into(),
+        // These would join a neighbour in a ligature, or be read as an argument of the line break before them.
+        '-' | '[' | ']' | '*' | '`' | '\'' => format!("{{{character}}}"),
+        '–' => "--".into(),
+        '…' => "\\ldots{}".into(),
+        // pdfLaTeX stops at a character that it has no glyph for.
+        _ if character > '\u{ff}' => format!("U+{:04X}", u32::from(character)),
+        _ => character.into(),
+    };
+    excerpt(text, usize::MAX).chars().map(escape).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_is_text_in_every_format() {
+        assert_eq!(html("</script>\"&"), "&lt;/script&gt;&quot;&amp;");
+        assert_eq!(["=1", "+", " -x", "@A", "a=", "\t="].map(spreadsheet), ["'=1", "'+", "' -x", "'@A", "a=", "\\t="]);
+        assert_eq!(markdown("a||b\n<i>"), "a\\|\\|b\\\\n\\<i\\>");
+        assert_eq!(latex("a_{\\x}--"), "a\\_\\{\\textbackslash{}x\\}{-}{-}");
+    }
+}

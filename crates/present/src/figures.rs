@@ -1,0 +1,106 @@
+//! The study's figures, with the names that users see.
+
+use distract_findings::{Changes, Confirmation, Estimate, Figures, Headline, Stability};
+use distract_store::{Cause, OnOriginal};
+
+pub fn decimal(value: Option<f64>) -> String {
+    value.map_or("n/a".into(), |value| format!("{value:.4}"))
+}
+
+pub fn percent(share: Option<f64>) -> String {
+    share.map_or("n/a".into(), |share| format!("{:.1}%", 100.0 * share))
+}
+
+/// The paper's figures for some samples against one baseline, each with its name.
+pub fn change_rows(figures: &Figures, changes: &Changes) -> Vec<(&'static str, String)> {
+    let share = |count: u64| {
+        format!("{count} ({})", percent((figures.samples > 0).then(|| count as f64 / figures.samples as f64)))
+    };
+    vec![
+        ("samples", figures.samples.to_string()),
+        ("  with a distractor", share(changes.samples_with_distractor)),
+        ("  with an increase", share(changes.samples_with_increase)),
+        ("  with a decrease", share(changes.samples_with_decrease)),
+        ("steps", figures.steps.to_string()),
+        ("  drastic increases", changes.increases.to_string()),
+        ("  drastic decreases", changes.decreases.to_string()),
+        ("largest increase", decimal(changes.max_increase)),
+        ("largest decrease", decimal(changes.max_decrease)),
+        ("mean average change", decimal(changes.mean_average_change)),
+        ("mean maximum change", decimal(changes.mean_maximum_change)),
+    ]
+}
+
+pub fn interval(low: Option<f64>, high: Option<f64>, number: impl Fn(f64) -> String) -> String {
+    low.zip(high).map_or("n/a".into(), |(low, high)| format!("{}–{}", number(low), number(high)))
+}
+
+pub fn headline_name(headline: Headline) -> &'static str {
+    match headline {
+        Headline::WithDistractor => "samples with a distractor",
+        Headline::WithIncrease => "samples with an increase",
+        Headline::WithDecrease => "samples with a decrease",
+        Headline::AverageChange => "mean average change",
+        Headline::MaximumChange => "mean maximum change",
+        Headline::Rebounds => "increases that only rebound",
+        Headline::SingleUnit => "drastic steps of one unit",
+        Headline::Removed => "units removed",
+    }
+}
+
+/// A headline figure, with its interval in brackets.
+pub fn estimate(headline: Headline, estimate: Option<&Estimate>) -> String {
+    let is_change = matches!(headline, Headline::AverageChange | Headline::MaximumChange);
+    let number = |value| if is_change { decimal(Some(value)) } else { percent(Some(value)) };
+    estimate.map_or("n/a".into(), |it| format!("{} ({})", number(it.value), interval(it.low, it.high, number)))
+}
+
+/// Counts of 0 are left out.
+pub fn confirmation_rows(found: &Confirmation) -> Vec<(&'static str, String)> {
+    let causes = found.causes.iter().map(|(cause, &count)| {
+        let name = match cause {
+            Cause::Single => "  remove a single unit",
+            Cause::Isolated => "  isolated to fewer units",
+            Cause::Joint => "  units act together",
+            Cause::Whole => "  act as a whole, under the gate",
+            Cause::Budget => "  not narrowed within the budget",
+            Cause::Unconfirmed => "  unconfirmed: no model was asked",
+        };
+        (name, count)
+    });
+    let originals = found.on_original.iter().map(|(verdict, &count)| {
+        let name = match verdict {
+            OnOriginal::Same => "  move it the same way",
+            OnOriginal::Opposite => "  move it the opposite way",
+            OnOriginal::Unmoved => "  hardly move it",
+            OnOriginal::Flip => "  flip its label",
+            OnOriginal::Refused => "  refused by the gate or the model",
+        };
+        (name, count)
+    });
+    let mut rows = vec![("drastic steps", found.not_examined + found.causes.values().sum::<u64>())];
+    rows.extend(causes);
+    rows.push(("  not examined: below confirm.floor", found.not_examined));
+    rows.push(("causes tried on the original", found.on_original.values().sum()));
+    rows.extend(originals);
+    if found.examined() > 0 {
+        let cleared = found.blamed_units - found.causal_units;
+        rows.extend([
+            ("units in drastic steps", found.blamed_units),
+            ("  cleared", cleared),
+            ("model calls", found.model_calls),
+        ]);
+    }
+    rows.into_iter().filter(|(_, count)| *count > 0).map(|(name, count)| (name, count.to_string())).collect()
+}
+
+pub fn stability_rows(found: &Stability) -> Vec<(&'static str, String)> {
+    vec![
+        ("other orders", found.other_orders.to_string()),
+        ("units in drastic steps", found.findings.to_string()),
+        ("  recur in every other order", found.always.to_string()),
+        ("  recur in none", found.never.to_string()),
+        ("mean recurrence", percent(found.share())),
+        ("model calls", found.model_calls.to_string()),
+    ]
+}

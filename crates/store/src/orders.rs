@@ -1,0 +1,36 @@
+//! The table that `reduce.orders` adds.
+
+use distract_core::UnitIndex;
+use serde::{Deserialize, Serialize};
+
+use crate::Kind::{Float, Integer, List, Text};
+use crate::{Column, Stage, Status, Table};
+
+/// A sample's trace in one of the other orders.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct OtherOrder {
+    pub sample_id: String,
+    /// From 1. Order 0 is the default one, in the `steps` table.
+    pub order: u32,
+    pub status: Status,
+    pub tests: u64,
+    /// Without the inputs that an earlier order asked about.
+    pub model_calls: u64,
+    /// One of each for every step, step 0 first.
+    pub scores: Vec<f64>,
+    pub removed: Vec<Vec<UnitIndex>>,
+}
+
+impl Table for OtherOrder {
+    const STAGE: Stage = Stage::Reduce;
+    const NAME: &'static str = "orders";
+    const COLUMNS: &'static [Column] = &[
+        ("sample_id", Text),
+        ("order", Integer),
+        ("status", Text),
+        ("tests", Integer),
+        ("model_calls", Integer),
+        ("scores", List(&Float)),
+        ("removed", List(&List(&Integer))),
+    ];
+}

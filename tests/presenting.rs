@@ -1,0 +1,145 @@
+//! Findings that can be seen: the report, its exports, `explain` and `compare`.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::{Output, Project, data, mock, repository};
+
+const HOSTILE: &str = "</script><img src=x onerror=alert(1)>=1|_{\u{1b}[2J😀";
+
+fn distract(project: &Project, arguments: &[&str]) -> Command {
+    let mut command = project.program(env!("CARGO_BIN_EXE_distract"));
+    command.args(arguments);
+    command
+}
+
+fn read(project: &Project, name: &str) -> String {
+    fs::read_to_string(project.path(name)).unwrap()
+}
+
+/// Twelve samples, in half of which a distractor is markup, a formula and an escape sequence at once.
+fn hostile() -> Project {
+    let record = |sample: usize| {
+        let token = if sample < 6 { format!("=doubt {HOSTILE}") } else { "plain".into() };
+        json!({ "id": format!("<b>{sample}"), "tokens": ["return", "a", "b", "c", "d", token, "e", "f"] })
+    };
+    let settings = "[tokenize]\nlanguage = \"java\"\n[reduce]\ngate = \"none\"\n".to_owned();
+    let project =
+        Project::with_records(&(0..12).map(record).collect::<Vec<_>>(), &(settings + &mock("--weight doubt -0.3")));
+    assert!(!project.run(&[]).succeeds().stdout.contains('\u{1b}'));
+    project
+}
+
+#[test]
+fn code_stays_text_in_the_page_and_in_every_export() {
+    let project = hostile();
+    let page = read(&project, "runs/study/report/index.html");
+    assert!(!page.contains("<img") && !page.contains("<b>1") && page.matches("</script>").count() == 2);
+    let table = |extension| read(&project, &format!("runs/study/report/tables/token_counts_increase.{extension}"));
+    assert!(table("csv").contains("\"'=doubt </script>"));
+    assert!(table("md").contains("=1\\|\\_{\\\\u{1b}"));
+    assert!(table("tex").contains("=1\\textbar{}\\_\\{\\textbackslash{}u"));
+    let chart = read(&project, "runs/study/report/charts/token_lifts_increase.svg");
+    assert!(chart.contains("=doubt &lt;/script&gt;") && !chart.contains("var("));
+}
+
+#[test]
+fn a_page_with_no_room_says_how_many_samples_it_lacks() {
+    let project = Project::with_methods(&mock(""));
+    project.run(&["report.megabytes=0"]).succeeds();
+    assert!(read(&project, "runs/study/report/index.html").contains("the 0 of 36 samples"));
+}
+
+#[test]
+#[ignore = "needs Chromium and playwright-core"]
+fn the_report_works_in_a_browser() {
+    let project = hostile();
+    let script = repository("scripts/browser/drive.js");
+    Output::of(project.program("node").args([&script, "runs/study/report/index.html", HOSTILE])).succeeds();
+}
+
+#[test]
+#[ignore = "needs DISTRACT_DATA"]
+fn a_report_of_a_thousand_samples_is_whole_and_under_eight_megabytes() {
+    let path = json!(data("sivand/code2vec.tar.xz"));
+    let project = Project::new(&format!("[ingest]\nformat = \"sivand\"\npath = {path}\n[model]\nsource = \"replay\""));
+    project.run(&[]).succeeds();
+    let page = read(&project, "runs/study/report/index.html");
+    assert!(page.len() < 8_000_000 && page.matches("\"removedAt\":").count() == 1000);
+    let summary = project.json("aggregate/summary.json");
+    assert_eq!(summary["confirmation"]["causes"], json!({ "unconfirmed": 902 + 1394 }));
+}
+
+#[test]
+fn explain_marks_the_distractors_of_the_chosen_function() {
+    let project = Project::new("");
+    project.write("a.py", "def one():\n    return 1\n\ndef two(a):\n    doubt # \u{1b}[2J\n    return a\n");
+    let model = json!(["python3", repository("scripts/testing/mock_model.py"), "--weight", "doubt", "-0.3"]);
+    let explain = |rest: &[&str]| {
+        Output::of(
+            distract(
+                &project,
+                &["explain", "a.py", &format!("--set=model.command={model}"), "--set=reduce.gate=function"],
+            )
+            .args(rest),
+        )
+    };
+    explain(&[]).fails(2, &["--function", "one (line 1), two (line 4)"]);
+    explain(&["--function=three"]).fails(2, &["no function \"three\""]);
+    let text = explain(&["--function=two"]).succeeds().stdout;
+    assert!(
+        text.contains("    [+doubt+] # \\u{1b}[2J\n") && text.contains("confirmed on the original (+0.300)"),
+        "{text}"
+    );
+    assert!(text.contains("Minimal program") && !text.contains('\u{1b}'));
+    assert!(explain(&["--function=4", "--color=always"]).succeeds().stdout.contains("208mdoubt\u{1b}[0m"));
+    let found: Value =
+        serde_json::from_str(&explain(&["--function=two", "--json", "--html=a.html"]).succeeds().stdout).unwrap();
+    assert_eq!(found["distractors"][0]["cause_tokens"], json!(["doubt"]));
+    assert!(read(&project, "a.html").contains("\"id\":\"a.py:4\""));
+}
+
+#[test]
+fn compare_tells_shared_distractors_from_one_models_own_and_warns_of_other_differences() {
+    let records = [json!({ "id": "s", "code": "return both mine yours" })];
+    let rest = "[tokenize]\nlanguage = \"java\"\n[reduce]\ngate = \"none\"\nalgorithm = \"occlusion\"\n";
+    let project = Project::with_records(&records, rest);
+    let run = |name: &str, word: &str, setting: &str| {
+        let model = json!([
+            "python3",
+            repository("scripts/testing/mock_model.py"),
+            "--weight",
+            "both",
+            "0.2",
+            "--weight",
+            word,
+            "0.15"
+        ]);
+        project.run(&[&format!("model.command={model}"), &format!("--out={name}"), setting]).succeeds();
+    };
+    run("first", "mine", "seed=0");
+    run("second", "yours", "seed=0");
+    let output = Output::of(&mut distract(&project, &["compare", "first", "second", "--out=both"])).succeeds();
+    assert_eq!(output.stderr, "");
+    assert!(read(&project, "both/tables/shared_distractors.md").contains("| first | second | 1 | 1 | 1 | 1 | 33.3% |"));
+    assert!(read(&project, "both/tables/shared_tokens.md").contains("| second only | yours (1) |"));
+    assert!(read(&project, "both/index.html").contains("<td>mine (1)</td>"));
+
+    project.write("data.jsonl", "{\"id\": \"s\", \"code\": \"return other\"}\n");
+    run("third", "mine", "tokenize.units=letters");
+    let output = Output::of(&mut distract(&project, &["compare", "first", "third"])).succeeds();
+    assert!(!output.logs("differ in units").logs("differ in samples (0 ").stdout.contains("Shared"));
+    Output::of(&mut distract(&project, &["compare", "first", "absent"])).fails(1, &["absent", "not a run's folder"]);
+}
+
+#[test]
+fn steps_that_remove_only_whitespace_can_be_left_out() {
+    let rest = "[tokenize]\nlanguage = \"java\"\nunits = \"letters\"\n[reduce]\ngate = \"none\"\n".to_owned();
+    let project = Project::with_records(&[json!({ "code": "return  x " })], &(rest + &mock("--weight x 0.2")));
+    project.run(&[]).succeeds();
+    let summary = project.json("aggregate/summary.json");
+    assert_eq!([&summary["steps"], &summary["without_whitespace"]["steps"]], [2, 1]);
+    assert_eq!(summary["without_whitespace"]["mean_average_change"], summary["mean_maximum_change"]);
+}
