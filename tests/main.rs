@@ -1,19 +1,24 @@
 //! End-to-end tests, which drive the programs as users do.
 //!
 //! Those that are ignored need `DISTRACT_DATA`, a model from the Hugging Face Hub, the Python packages in
-//! `scripts/requirements.txt`, or Chromium. `.ci/run` provides them all.
+//! `scripts/requirements.txt`, Chromium or Slurm. `.ci/run` provides them all.
 
 mod builtin_models;
 mod checkpoints;
 mod confirming;
+mod crates;
 mod datasets;
 mod downloads;
+mod installing;
 mod manifests;
+mod parts;
 mod presenting;
 mod protocol;
 mod public_data;
+mod repeating;
 mod resuming;
 mod statistics;
+mod stored_runs;
 mod support;
 mod swapped_stages;
 mod tutorial;

@@ -1,10 +1,12 @@
 //! A second run does only what is missing, and finished work is never lost.
 
+use std::collections::HashSet;
 use std::fs;
+use std::process::Stdio;
 
 use distract_store::{Outcome, Step};
 
-use crate::support::{Output, Project, fixture, mock};
+use crate::support::{Output, Project, fixture, mock, wait_until};
 
 fn finished() -> Project {
     let project = Project::with_methods(&mock("--weight if 0.2"));
@@ -79,6 +81,7 @@ fn changed_data_or_a_changed_model_is_noticed() {
 fn only_missing_and_damaged_shards_are_done_again() {
     let project = finished();
     let (steps, outcomes) = (project.table::<Step>(), project.table::<Outcome>());
+    Output::of(&mut project.command("clean", &[])).succeeds();
     fs::remove_file(project.path("runs/study/reduce/steps/part-000001.parquet")).unwrap();
     project.write("runs/study/reduce/outcomes/part-000002.parquet", "PAR1");
     project.run(&[]).succeeds().logs("missing or damaged");
@@ -127,4 +130,105 @@ fn a_newer_format_is_refused_by_name() {
     let project = Project::with_methods(&mock(""));
     project.write("runs/study/run.json", "{\"format\": 999}");
     project.run(&[]).fails(1, &["format version 999", "upgrade"]);
+}
+
+/// The candidates that the mock has been asked about since the last look.
+fn take_candidates(project: &Project) -> HashSet<String> {
+    let queries = project.take_queries().into_iter().filter(|query| query["target"].is_string());
+    queries.map(|query| format!("{} {}", query["sample"], query["code"])).collect()
+}
+
+#[test]
+fn other_settings_ask_only_new_questions() {
+    let project = Project::with_methods(&mock("--weight if 0.2"));
+    let mut asked = HashSet::new();
+    let settings: [&[&str]; 5] = [
+        &["ingest.sample=20", "reduce.limit=5"],
+        &["ingest.sample=20", "reduce.limit=15"],
+        &[],
+        &["reduce.algorithm=cdd"],
+        &["reduce.gate=none"],
+    ];
+    for settings in settings {
+        project.run(settings).succeeds();
+        let new = take_candidates(&project);
+        assert!(!new.is_empty() && new.is_disjoint(&asked), "{settings:?}");
+        asked.extend(new);
+    }
+    project.run(&["reduce.limit=9"]).succeeds().logs("reduce: running");
+    assert!(project.take_queries().is_empty());
+}
+
+#[test]
+fn a_changed_adapter_or_watched_file_is_asked_afresh_and_makes_only_the_model_stages_stale() {
+    let project = Project::with_methods("[model]\ncommand = [\"python3\", \"model.py\"]\nwatch = [\"weights.txt\"]\n");
+    let script = fs::read_to_string(crate::support::repository("scripts/testing/mock_model.py")).unwrap();
+    project.write("model.py", &script);
+    project.write("weights.txt", "1");
+    project.run(&[]).succeeds();
+    let asked = take_candidates(&project);
+    for (file, text, reason) in
+        [("model.py", script + "\n", "the model's command"), ("weights.txt", "2".into(), "the watched files")]
+    {
+        project.write(file, text);
+        let status = project.run(&["--dry-run"]).succeeds().stdout;
+        assert_eq!((status.matches(reason).count(), status.matches("up to date").count()), (3, 2), "{status}");
+        project.run(&[]).succeeds();
+        assert_eq!(take_candidates(&project), asked);
+    }
+}
+
+#[test]
+fn a_kill_in_a_slow_shard_repeats_only_the_last_slice_of_its_batch() {
+    let project = Project::with_methods(&mock(""));
+    let settings = ["ingest.shard_size=64", "--until=reduce"];
+    project.run(&[settings[0], "--until=infer"]).succeeds();
+    project.take_log();
+    let mut slow = project.command("run", &settings).env("MOCK_DELAY", "0.5").stderr(Stdio::null()).spawn().unwrap();
+    wait_until(|| fs::read_to_string(project.path("mock.log")).unwrap().matches("\"code\"").count() >= 24);
+    slow.kill().and_then(|()| slow.wait()).unwrap();
+    let before = take_candidates(&project);
+    project.run(&settings).succeeds();
+    // Twenty queries are ten seconds of this model's work.
+    assert!(take_candidates(&project).intersection(&before).count() <= 20);
+}
+
+#[test]
+fn ctrl_c_and_sigterm_stop_a_run_whose_model_is_busy_and_say_how_to_resume() {
+    let project = Project::with_methods(&mock(""));
+    for signal in ["INT", "TERM"] {
+        let child = project.hanging("run", &[]);
+        Output::of(project.program("sh").args(["-c", &format!("kill -s {signal} {}", child.id())])).succeeds();
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        assert!(String::from_utf8(output.stderr).unwrap().contains("run the same command again"));
+    }
+    project.run(&[]).succeeds();
+}
+
+#[test]
+fn a_write_that_fails_names_its_file_and_the_run_resumes() {
+    let (whole, project) = (finished(), Project::with_methods(&mock("--weight if 0.2")));
+    project.run(&["--until=infer"]).succeeds();
+    // No file may grow past 4 KB, as on a full disk.
+    let limited = "trap '' XFSZ; ulimit -f 8; exec \"$0\" run study.toml";
+    let mut command = project.program("sh");
+    command.env_remove("MOCK_LOG").args(["-c", limited, env!("CARGO_BIN_EXE_distract")]);
+    Output::of(&mut command).fails(1, &["cannot write runs/study/", "File too large"]);
+    project.run(&[]).succeeds();
+    assert!(project.table_files() == whole.table_files());
+}
+
+#[test]
+fn clean_shows_the_space_and_then_frees_it_and_leaves_the_results() {
+    let project = finished();
+    project.run(&["reduce.gate=none"]).succeeds();
+    let clean =
+        |arguments: &[&str]| Output::of(project.program(env!("CARGO_BIN_EXE_distract")).arg("clean").args(arguments));
+    let shown = clean(&["runs/study", "--dry-run"]).succeeds().stdout;
+    assert_eq!(shown.matches(" kB").count(), 3, "{shown}");
+    clean(&["runs/study"]).succeeds();
+    assert_eq!(clean(&["study.toml", "--dry-run"]).succeeds().stdout.matches(" 0 B").count(), 3);
+    assert_eq!(project.pending(&["reduce.gate=none"]), [""; 0]);
+    clean(&["runs"]).fails(1, &["not a run's folder"]);
 }

@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use distract_store::{Run, Step, Table};
 use serde_json::{Value, json};
@@ -92,6 +93,15 @@ impl Project {
         command
     }
 
+    /// Starts the command with a mock that hangs in its first answer, and waits until it has been asked.
+    pub(crate) fn hanging(&self, subcommand: &str, settings: &[&str]) -> Child {
+        self.take_log();
+        let mut command = self.command(subcommand, settings);
+        let child = command.env("MOCK_FAULT", "hang").stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        wait_until(|| fs::read_to_string(self.path("mock.log")).unwrap().contains("code"));
+        child
+    }
+
     pub(crate) fn run(&self, settings: &[&str]) -> Output {
         Output::of(&mut self.command("run", settings))
     }
@@ -120,6 +130,14 @@ impl Project {
         read_json(self.path("runs/study").join(name))
     }
 
+    /// The bytes of every table file, by its path in the run.
+    pub(crate) fn table_files(&self) -> BTreeMap<String, Vec<u8>> {
+        let mut found = files(&self.path("runs/study"));
+        found
+            .retain(|name, _| !name.starts_with('.') && (name.ends_with(".parquet") || name.ends_with("summary.json")));
+        found
+    }
+
     /// What the mock has logged since this was last called.
     pub(crate) fn take_log(&self) -> Vec<Value> {
         let text = fs::read_to_string(self.path("mock.log")).unwrap_or_default();
@@ -131,6 +149,34 @@ impl Project {
     pub(crate) fn take_queries(&self) -> Vec<Value> {
         self.take_log().into_iter().filter(|entry| entry["code"].is_string()).collect()
     }
+}
+
+/// Everything under a folder, by its path from there.
+pub(crate) fn files(root: &Path) -> BTreeMap<String, Vec<u8>> {
+    let (mut found, mut folders) = (BTreeMap::new(), vec![root.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+            match path.is_dir() {
+                true => folders.push(path),
+                false => {
+                    drop(found.insert(path.strip_prefix(root).unwrap().display().to_string(), fs::read(&path).unwrap()))
+                }
+            }
+        }
+    }
+    found
+}
+
+/// Waits for something that another process is about to do.
+#[track_caller]
+pub(crate) fn wait_until(happened: impl Fn() -> bool) {
+    for _ in 0..12_000 {
+        if happened() {
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    panic!("it never happened");
 }
 
 pub(crate) fn read_json(path: impl AsRef<Path>) -> Value {

@@ -8,6 +8,7 @@ its command, and so without making a run stale:
   MOCK_NAME    what it calls itself
   MOCK_LOG     a file to which it appends its process ids, and then each query
   MOCK_FAULT   how to fail: crash, hang, stray, nan, range, count, twice or shape
+  MOCK_DELAY   the seconds that each query takes
   MOCK_AFTER   the number of queries to answer properly first
 """
 
@@ -80,6 +81,7 @@ def main() -> None:
         queries = json.loads(line)["queries"]
         for query in queries:
             log(query)
+            time.sleep(float(os.environ.get("MOCK_DELAY", "0")))
         answers = [answer(query, arguments) for query in queries]
         asked += len(queries)
         if (fault := os.environ.get("MOCK_FAULT")) and asked > int(os.environ.get("MOCK_AFTER", "0")):

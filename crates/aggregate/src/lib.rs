@@ -8,18 +8,25 @@ mod study;
 use anyhow::{Result, ensure};
 use distract_findings::{DistractorRow, Recurrence, SampleRow, Subset, Trace};
 use distract_store::{Job, OtherOrder};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::study::Study;
 
 /// The manifest's `[aggregate]` section. `docs/manifest.md` describes each key.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
+#[schemars(rename = "aggregate")]
 pub struct Settings {
+    /// The smallest drastic change.
     pub threshold: f64,
+    /// The samples that the tables are about.
     pub subset: Subset,
+    /// The false discovery rate of each ranking.
     pub fdr: f64,
+    /// Bootstrap resamples.
     pub resamples: usize,
+    /// Another program to run in the stage's place.
     pub command: Option<Vec<String>>,
 }
 

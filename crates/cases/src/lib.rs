@@ -37,7 +37,8 @@ pub struct Case {
 
 impl Case {
     pub fn load(run: &Run, shard: Shard) -> Result<Vec<Self>> {
-        let (samples, units) = (run.read::<Sample>(shard)?, run.read::<Tokenized>(shard)?);
+        let (samples, units) = rayon::join(|| run.read::<Sample>(shard), || run.read::<Tokenized>(shard));
+        let (samples, units) = (samples?, units?);
         ensure!(samples.len() == units.len(), "shard {} has not as many rows of units as of samples", shard.0);
         samples.into_iter().zip(units).map(|(sample, units)| Self::new(sample, units)).collect()
     }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use distract_core::{Gate, UnitIndex};
 use distract_store::{Outcome, Predicted, Run, Shard, Step};
 use distract_syntax::Gatekeeper;
+use rayon::prelude::*;
 
 use crate::Case;
 
@@ -35,10 +36,13 @@ impl Reduced {
             for (number, step) in steps.iter().enumerate().skip(1) {
                 kept.push(without(&kept[outcome.step_before(number)], &step.removed));
             }
-            let gatekeeper = case.gatekeeper(case.gate(outcome.gate.or(gate)));
-            Some(Self { case, label, outcome, steps, kept, gatekeeper })
+            Some(Self { case, label, outcome, steps, kept, gatekeeper: None })
         };
-        Ok(Case::load(run, shard)?.into_iter().zip(results).filter_map(reduced).collect())
+        let mut samples: Vec<Self> = Case::load(run, shard)?.into_iter().zip(results).filter_map(reduced).collect();
+        samples.par_iter_mut().for_each(|Self { case, outcome, gatekeeper, .. }| {
+            *gatekeeper = case.gatekeeper(case.gate(outcome.gate.or(gate)));
+        });
+        Ok(samples)
     }
 }
 

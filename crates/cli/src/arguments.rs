@@ -4,16 +4,16 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand};
 use distract_pipeline::Override;
-use distract_store::Stage;
+use distract_store::{Part, Stage};
 
 /// Finds the tokens that sway a neural model of code.
 #[derive(Parser)]
 #[command(name = "distract", version)]
 #[command(after_help = "Examples:
-  distract run pipelines/quickstart.toml
+  distract init demo && distract run demo/distract.toml
   distract run study.toml --set aggregate.threshold=0.2
   distract status study.toml
-  distract explain Cart.java --function total --model my-checkpoint
+  distract explain Cart.java --function total --model builtin:code2seq
   distract compare runs/first runs/second")]
 pub(crate) struct Arguments {
     #[command(subcommand)]
@@ -23,11 +23,17 @@ pub(crate) struct Arguments {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Runs whatever is missing of one or more experiments, and prints their findings
+    #[command(after_help = "Examples:
+  distract run study.toml
+  distract run study.toml --set reduce.limit=100 --out runs/trial
+  distract run study.toml --until infer
+  distract run pipelines/paper/*.toml --dry-run")]
     Run(RunArguments),
     /// Says which stages are up to date, and why the others are not
+    #[command(after_help = "Example:\n  distract status study.toml --set reduce.gate=none")]
     Status {
         #[command(flatten)]
-        target: StageArguments,
+        target: Target,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -47,8 +53,12 @@ pub(crate) enum Command {
     /// Writes the findings as one HTML page, with tables and charts for a paper
     Report(StageArguments),
     /// Shows what sways a model about one function
+    #[command(after_help = "Examples:
+  distract explain Cart.java --function total --model builtin:code2seq
+  distract explain sort.py --model my-search-model --query 'sort a list' --html sort.html")]
     Explain(ExplainArguments),
     /// Asks the model again about a run's steps and minimal programs
+    #[command(after_help = "Example:\n  distract verify runs/study")]
     Verify {
         /// The run's folder
         #[arg(value_name = "RUN_DIR")]
@@ -58,6 +68,7 @@ pub(crate) enum Command {
         tolerance: f64,
     },
     /// Sets the findings of finished runs side by side
+    #[command(after_help = "Example:\n  distract compare runs/code2vec runs/code2seq --out comparison")]
     Compare {
         /// The runs' folders
         #[arg(required = true, value_name = "RUN_DIR")]
@@ -67,6 +78,7 @@ pub(crate) enum Command {
         out: Option<PathBuf>,
     },
     /// Offers a model over the model protocol, on stdin and stdout
+    #[command(after_help = "Example:\n  distract serve --model builtin:vuln-rnn")]
     Serve {
         /// A Hugging Face id, a folder, a weight file or builtin:NAME
         #[arg(long, value_name = "SOURCE")]
@@ -74,6 +86,35 @@ pub(crate) enum Command {
         #[command(flatten)]
         tuning: Tuning,
     },
+    /// Writes a small experiment that is ready to run, and needs no network
+    #[command(after_help = "Example:\n  distract init demo && distract run demo/distract.toml")]
+    Init {
+        /// The folder for distract.toml and its data
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Downloads an experiment's data and model, for machines with no network
+    #[command(after_help = "Example:\n  HF_HOME=/shared/hub DISTRACT_CACHE=/shared/cache distract fetch study.toml")]
+    Fetch(Target),
+    /// Shows and frees the space that a run spends on stored answers and on earlier settings' results
+    #[command(after_help = "Examples:\n  distract clean runs/study --dry-run\n  distract clean study.toml")]
+    Clean {
+        /// The run's folder, or its manifest
+        #[arg(value_name = "RUN_DIR|MANIFEST")]
+        run: PathBuf,
+        /// With a manifest, the run's folder [default: runs/NAME]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+        /// Only show the space
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Prints a script that completes commands and flags in a shell
+    #[command(after_help = "Example:\n  source <(distract completions bash)")]
+    Completions { shell: clap_complete::Shell },
+    /// Prints the JSON Schema of a manifest
+    #[command(after_help = "Example:\n  distract schema > manifest.schema.json")]
+    Schema,
 }
 
 #[derive(Args)]
@@ -124,7 +165,19 @@ pub(crate) struct ExplainArguments {
 }
 
 #[derive(Parser)]
+#[command(after_help = "Examples, the same for every stage:
+  distract reduce study.toml
+  distract-reduce study.toml --part 2/8 --jobs 16")]
 pub(crate) struct StageArguments {
+    #[command(flatten)]
+    pub(crate) target: Target,
+    /// Do only the Ith of N shares of the shards, counting from 0 or from 1; the last part to end finishes the stage
+    #[arg(long, value_name = "I/N")]
+    pub(crate) part: Option<Part>,
+}
+
+#[derive(Args)]
+pub(crate) struct Target {
     /// The experiment's TOML manifest
     pub(crate) manifest: PathBuf,
     /// The run's folder [default: runs/NAME]

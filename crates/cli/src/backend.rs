@@ -48,7 +48,7 @@ impl<'a> Models<'a> {
         if let Some(builtin) = Builtin::find(settings)? {
             let digests = builtin.digests()?;
             let inputs = digests.iter().map(|(part, digest)| (format!("the model's {part}"), json!(digest))).collect();
-            return Ok(Identity { inputs, provenance: json!({ "source": settings.source, "digests": digests }) });
+            return Ok(Identity::new(inputs, json!({ "source": settings.source, "digests": digests })));
         }
         let checkpoint = match Checkpoint::find(settings, false) {
             Err(error) if fetch && error.is::<NotCached>() => {
@@ -60,12 +60,13 @@ impl<'a> Models<'a> {
         let digests = checkpoint.digests()?;
         let mut inputs: Inputs =
             digests.iter().map(|(part, digest)| (format!("the model's {part}"), json!(digest))).collect();
-        if checkpoint.is_search() && settings.queries.is_none() {
+        let reads_dataset = checkpoint.is_search() && settings.queries.is_none();
+        if reads_dataset {
             inputs.insert("seed".into(), self.manifest.seed.into());
         }
         let provenance = json!({ "source": settings.source, "commits": checkpoint.commits(), "digests": digests });
         self.checkpoint = Some(checkpoint);
-        Ok(Identity { inputs, provenance })
+        Ok(Identity { inputs, provenance, reads_dataset })
     }
 
     fn load_checkpoint(&self, run: Option<&Run>) -> Result<Box<dyn Model>> {
@@ -121,7 +122,7 @@ impl<'a> Models<'a> {
             record.inputs.remove(CHILD_NAME).unwrap_or_default()
         };
         inputs.insert(CHILD_NAME.into(), name.clone());
-        Ok(Some(Identity { inputs, provenance: json!({ "command": words, "name": name }) }))
+        Ok(Some(Identity::new(inputs, json!({ "command": words, "name": name }))))
     }
 }
 
@@ -132,7 +133,7 @@ impl Backend for Models<'_> {
         }
         if self.manifest.is_replay() {
             let inputs = Inputs::from([(CHILD_NAME.into(), "replay".into())]);
-            return Ok(Some(Identity { inputs, provenance: json!({ "source": "replay" }) }));
+            return Ok(Some(Identity::new(inputs, json!({ "source": "replay" }))));
         }
         match self.identify_checkpoint(fetch) {
             Err(error) if !fetch && error.is::<NotCached>() => Ok(None),

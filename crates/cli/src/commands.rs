@@ -3,17 +3,18 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use clap::CommandFactory;
 use distract_pipeline::{Manifest, ManifestError, Override, Stages, execute};
-use distract_store::{Progress, Run, Stage};
+use distract_store::{Part, Progress, Run, Stage};
 use serde_json::json;
 
-use crate::arguments::{Command, RunArguments, StageArguments, Tuning};
+use crate::arguments::{Arguments, Command, RunArguments, StageArguments, Target, Tuning};
 use crate::backend::Models;
 use crate::builtin::with_defaults;
 use crate::progress::Terminal;
-use crate::{compare, explain, summary, verify};
+use crate::{clean, compare, explain, init, signals, summary, verify};
 
-pub(crate) fn dispatch(command: Command) -> Result<()> {
+pub(crate) fn dispatch(command: Command, demo_samples: &str) -> Result<()> {
     match command {
         Command::Run(arguments) => run(arguments),
         Command::Status { target, json } => {
@@ -35,11 +36,28 @@ pub(crate) fn dispatch(command: Command) -> Result<()> {
                 .write_all(compare::compare(&runs, out.as_deref(), &|warning| terminal.warn(warning))?.as_bytes())?)
         }
         Command::Serve { model, tuning } => serve(&model, tuning),
+        Command::Init { folder } => init::init(&folder, demo_samples),
+        Command::Fetch(target) => fetch(&target),
+        Command::Clean { run, out, dry_run } => {
+            let folder = match out {
+                Some(out) => out,
+                None if run.is_file() => Path::new(RUNS).join(Manifest::load(&run, &[])?.name),
+                None => run,
+            };
+            clean::clean(&Run::open(folder)?, dry_run)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "distract", &mut script);
+            Ok(io::stdout().write_all(&script)?)
+        }
+        Command::Schema => Ok(writeln!(io::stdout(), "{:#}", Manifest::schema())?),
     }
 }
 
 fn run(RunArguments { manifests, until, dry_run, out, tuning }: RunArguments) -> Result<()> {
     use_threads(tuning.jobs)?;
+    signals::say_how_to_resume()?;
     // Every manifest is checked before the first one starts its hours of work.
     let mut experiments: Vec<(Manifest, PathBuf)> = Vec::new();
     for path in &manifests {
@@ -71,7 +89,7 @@ fn run(RunArguments { manifests, until, dry_run, out, tuning }: RunArguments) ->
 
 const RUNS: &str = "runs";
 
-fn open(arguments: &StageArguments) -> Result<(Manifest, Run)> {
+fn open(arguments: &Target) -> Result<(Manifest, Run)> {
     use_threads(arguments.tuning.jobs)?;
     let manifest = with_defaults(Manifest::load(&arguments.manifest, &arguments.tuning.overrides)?)?;
     let run = Run::open(arguments.out.clone().unwrap_or_else(|| Path::new(RUNS).join(&manifest.name)))?;
@@ -79,13 +97,25 @@ fn open(arguments: &StageArguments) -> Result<(Manifest, Run)> {
 }
 
 pub(crate) fn stage(stage: Stage, arguments: StageArguments) -> Result<()> {
-    let (manifest, run) = open(&arguments)?;
-    run_stages(&manifest, &run, Stages::Only(stage), stage)
+    let (manifest, run) = open(&arguments.target)?;
+    signals::say_how_to_resume()?;
+    run_stages(&manifest, &run, Stages::Only(stage, arguments.part.unwrap_or(Part::WHOLE)), stage)
+}
+
+fn fetch(target: &Target) -> Result<()> {
+    let ((manifest, run), terminal) = (open(target)?, Terminal::new());
+    distract_pipeline::fetch(&manifest, &run, &mut Models::new(&manifest, &terminal))?;
+    if manifest.model.command.is_some() {
+        terminal.warn("model.command was not started, so whatever it downloads has not been fetched");
+    }
+    Ok(writeln!(io::stdout(), "fetched; machines that share this one's caches now need no network")?)
 }
 
 fn run_stages(manifest: &Manifest, run: &Run, stages: Stages, last: Stage) -> Result<()> {
     let terminal = Terminal::new();
-    execute(manifest, run, stages, &mut Models::new(manifest, &terminal), &terminal)?;
+    if !execute(manifest, run, stages, &mut Models::new(manifest, &terminal), &terminal)? {
+        return Ok(());
+    }
     let text = summary::findings(manifest, run, last, &|warning| terminal.warn(warning))?;
     Ok(io::stdout().write_all(text.as_bytes())?)
 }
@@ -130,5 +160,10 @@ fn use_threads(jobs: Option<NonZeroUsize>) -> Result<()> {
     unsafe {
         std::env::set_var(VARIABLE, jobs.to_string());
     }
-    rayon::ThreadPoolBuilder::new().num_threads(jobs).build_global().context("cannot start the threads; lower --jobs")
+    // This thread is one of them, so handing out work wakes no other first.
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(jobs)
+        .use_current_thread()
+        .build_global()
+        .context("cannot start the threads; lower --jobs")
 }

@@ -6,12 +6,15 @@
 mod arguments;
 mod backend;
 mod builtin;
+mod clean;
 mod commands;
 mod compare;
 mod explain;
 mod explanation;
+mod init;
 mod overlap;
 mod progress;
+mod signals;
 mod summary;
 mod verify;
 
@@ -24,9 +27,9 @@ pub use distract_store::Stage;
 
 use crate::arguments::{Arguments, StageArguments};
 
-/// The `distract` program.
-pub fn main() -> ExitCode {
-    exit(commands::dispatch(Arguments::parse().command))
+/// The `distract` program. `demo_samples` is the dataset that `init` writes.
+pub fn main(demo_samples: &str) -> ExitCode {
+    exit(commands::dispatch(Arguments::parse().command, demo_samples))
 }
 
 /// One stage as a program of its own.
@@ -42,6 +45,11 @@ fn exit(result: anyhow::Result<()>) -> ExitCode {
     if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    writeln!(std::io::stderr(), "error: {}", progress::harmless(&format!("{error:#}"))).ok();
+    let is_full = |cause: &(dyn std::error::Error + 'static)| {
+        let kind = cause.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
+        matches!(kind, Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
+    };
+    let advice = if error.chain().any(is_full) { "; free some space, and run the same command to resume" } else { "" };
+    writeln!(std::io::stderr(), "error: {}{advice}", progress::harmless(&format!("{error:#}"))).ok();
     ExitCode::from(if error.is::<ManifestError>() { 2 } else { 1 })
 }

@@ -1,31 +1,33 @@
 //! The `confirm` stage: which units of a drastic step caused its move, and whether they move the original too.
 //!
-//! Every step of a shard is examined at once, each until it needs the model, and their questions make one batch.
+//! Many steps of a shard are examined together, each until it needs the model, and their questions make one batch.
 //! The stage has its own floor and not the study's threshold, so a new threshold repeats no model call. The cost is
 //! that a threshold below the floor has drastic steps that were not examined.
 
 mod examination;
 mod search;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use distract_answers::Answers;
 use distract_cases::Reduced;
-use distract_core::{Gate, Model, ask, reaches};
-use distract_store::{Cause, Effect, Job, Probe};
+use distract_core::{Gate, Sample, reaches};
+use distract_store::{Cause, Effect, Folder, Job, Probe, Shard};
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::examination::{Examination, Known};
 
-/// As many questions as `reduce` puts in one batch.
-const BATCH: usize = 128;
-
 /// The manifest's `[confirm]` section. `docs/manifest.md` describes each key.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
+#[schemars(rename = "confirm")]
 pub struct Settings {
+    /// The smallest change that is examined.
     pub floor: f64,
     /// Model calls for each step.
     pub budget: u64,
+    /// Another program to run in the stage's place.
     pub command: Option<Vec<String>>,
 }
 
@@ -42,13 +44,21 @@ impl Settings {
     }
 }
 
+pub fn is_done(out: &Folder, shard: Shard) -> bool {
+    out.count::<Effect>(shard).is_some() && out.count::<Probe>(shard).is_some()
+}
+
 /// Without a model, the steps are listed as unconfirmed. `gate` is the manifest's.
-pub fn run(job: Job<'_>, settings: &Settings, gate: Option<Gate>, mut model: Option<&mut dyn Model>) -> Result<()> {
-    let is_done = |shard| job.out.count::<Effect>(shard).is_some() && job.out.count::<Probe>(shard).is_some();
-    for shard in job.pending(is_done) {
+pub fn run(job: Job<'_>, settings: &Settings, gate: Option<Gate>, mut answers: Option<Answers<'_>>) -> Result<()> {
+    for shard in job.pending(|shard| is_done(job.out, shard)) {
         let samples = Reduced::load(job.run, shard, gate)?;
-        let (effects, probes) = match model.as_deref_mut() {
-            Some(model) => examine(&samples, settings, model)?,
+        let (effects, probes) = match answers.as_mut().filter(|_| !samples.is_empty()) {
+            Some(answers) => {
+                answers.open(shard, job.run.read::<Sample>(shard)?.iter().map(|sample| sample.sample_id.as_str()))?;
+                let found = examine(&samples, settings, answers)?;
+                answers.close(shard);
+                found
+            }
             None => (samples.iter().flat_map(|sample| unconfirmed(sample, settings.floor)).collect(), Vec::new()),
         };
         job.out.write(shard, &probes)?;
@@ -78,24 +88,24 @@ fn unconfirmed(sample: &Reduced, floor: f64) -> impl Iterator<Item = Effect> {
     })
 }
 
-fn examine(samples: &[Reduced], settings: &Settings, model: &mut dyn Model) -> Result<(Vec<Effect>, Vec<Probe>)> {
+fn examine(samples: &[Reduced], settings: &Settings, answers: &mut Answers<'_>) -> Result<(Vec<Effect>, Vec<Probe>)> {
     let known: Vec<Known> = samples.par_iter().map(Known::of).collect();
     let mut examinations: Vec<Examination<'_>> = Vec::new();
     for (sample, known) in samples.iter().zip(&known) {
         let effects = unconfirmed(sample, settings.floor);
         examinations.extend(effects.map(|effect| Examination::new(sample, known, effect, settings)));
     }
+    let at_once = answers.model().samples_at_once();
+    let (mut waiting, mut live) = (examinations.iter_mut(), Vec::new());
     loop {
-        examinations.par_iter_mut().for_each(Examination::advance);
-        let mut asking: Vec<_> = examinations.iter_mut().filter(|step| step.is_asking()).collect();
-        if asking.is_empty() {
+        live.extend(waiting.by_ref().take(at_once - live.len()));
+        if live.is_empty() {
             break;
         }
-        for batch in asking.chunks_mut(BATCH) {
-            let queries: Vec<_> = batch.iter().filter_map(|step| step.question()).collect();
-            let answers = ask(model, &queries).context("the model failed")?;
-            batch.iter_mut().zip(answers).for_each(|(step, answer)| step.answer(answer));
-        }
+        live.par_iter_mut().for_each(|step| step.advance());
+        live.retain(|step| step.is_asking());
+        let given = answers.ask(&live.iter().filter_map(|step| step.question()).collect::<Vec<_>>())?;
+        live.iter_mut().zip(given).for_each(|(step, answer)| step.answer(answer));
     }
     let (effects, probes): (Vec<_>, Vec<_>) = examinations.into_iter().map(Examination::finish).unzip();
     Ok((effects, probes.concat()))

@@ -18,4 +18,7 @@ pub use label::{Labels, canonical_label, deserialize_label};
 pub use model::{Answer, Model, Prediction, Query, ask};
 pub use model_settings::{Input, ModelSettings, Overlong, Pooling, Preset, Task, Whitespace};
 pub use sample::{Category, Gate, Sample, Scheme, Span, Unit, UnitIndex, null_as_default};
+// For `choices!`.
+#[doc(hidden)]
+pub use schemars;
 pub use text::{excerpt, listed};

@@ -64,6 +64,11 @@ pub trait Model {
     fn labels(&self) -> Labels {
         Labels::Open
     }
+
+    /// How many samples should take turns. More fill batches better, but crowd a model that keeps state for each.
+    fn samples_at_once(&self) -> usize {
+        128
+    }
 }
 
 /// Asks a model, and turns an impossible answer into an error, so that it can never pass for a verdict.

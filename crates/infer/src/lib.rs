@@ -9,10 +9,12 @@ mod reference;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use distract_answers::Answers;
 use distract_cases::Case;
-use distract_core::{Answer, Labels, Model, Overlong, ask};
-use distract_store::{Folder, Job, Predicted, Stage};
+use distract_core::{Answer, Labels, Model, Overlong, Query, UnitIndex};
+use distract_store::{Folder, Job, Part, Predicted, Shard, Stage};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use crate::metrics::{Confusion, Metrics};
@@ -20,12 +22,19 @@ pub use crate::noise::Noise;
 pub use crate::reference::check_reference;
 
 /// The manifest's `[infer]` section. `docs/manifest.md` describes each key.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
+#[schemars(rename = "infer")]
 pub struct Settings {
+    /// Hides from the model what follows the last unit that is one of these.
+    pub cut_after: Vec<String>,
+    /// Inputs that are asked about again, for the noise floor.
     pub recheck: Option<usize>,
+    /// A file of predictions that ours must match.
     pub reference: Option<PathBuf>,
+    /// How far a score may be from the reference.
     pub tolerance: Option<f64>,
+    /// Another program to run in the stage's place.
     pub command: Option<Vec<String>>,
 }
 
@@ -53,13 +62,24 @@ impl Report {
     }
 }
 
-pub fn run(job: Job<'_>, settings: &Settings, overlong: Overlong, model: &mut dyn Model) -> Result<()> {
-    for shard in job.pending(|shard| job.out.count::<Predicted>(shard).is_some()) {
-        let cases = Case::load(job.run, shard)?;
+pub fn is_done(out: &Folder, shard: Shard) -> bool {
+    out.count::<Predicted>(shard).is_some()
+}
+
+pub fn run(job: Job<'_>, settings: &Settings, overlong: Overlong, answers: &mut Answers<'_>) -> Result<()> {
+    for shard in job.pending(|shard| is_done(job.out, shard)) {
+        let mut cases = Case::load(job.run, shard)?;
         let count = cases.len() as u64;
-        job.out.write(shard, &predict(cases, overlong, model)?)?;
+        cases.iter_mut().for_each(|case| cut(case, &settings.cut_after));
+        answers.open(shard, cases.iter().map(|case| case.id.as_str()))?;
+        job.out.write(shard, &predict(cases, overlong, answers)?)?;
+        answers.close(shard);
         job.progress.advance(count);
     }
+    if job.part != Part::WHOLE {
+        return Ok(());
+    }
+    let model = answers.model();
     let metrics = Metrics::measure(job, &model.labels())?;
     let noise = Noise::measure(job, settings.recheck.unwrap_or(noise::RECHECKED), model)?;
     job.out.write_json(Report::FILE, &Report { metrics, noise, labels: model.labels() })
@@ -79,22 +99,36 @@ pub fn check_predictions(job: Job<'_>, settings: &Settings, model: &mut dyn Mode
     Ok(())
 }
 
-/// The model's answers about originals, in one batch.
-fn ask_originals(cases: &[&Case], model: &mut dyn Model) -> Result<Vec<Answer>> {
-    let inputs: Vec<_> = cases.iter().map(|case| (case.original(), case.program.render(&case.original()))).collect();
-    ask(model, &cases.iter().zip(&inputs).map(|(case, (kept, code))| case.query(kept, code, None)).collect::<Vec<_>>())
+/// Hides from the model what follows the last unit that is one of `marks`, which is then its to complete.
+fn cut(case: &mut Case, marks: &[String]) {
+    if marks.is_empty() || case.unusable.is_some() {
+        return;
+    }
+    let last = case.program.units().iter().rposition(|unit| marks.contains(&unit.text));
+    match last.map(|last| last as UnitIndex + 1) {
+        Some(visible) if case.pinned_positions(&case.original()[..visible as usize]).is_some() => case.clip(visible),
+        Some(_) => case.unusable = Some("not cut: infer.cut_after would hide a pinned unit".into()),
+        None => case.unusable = Some("not cut: it has none of infer.cut_after".into()),
+    }
 }
 
-fn predict(mut cases: Vec<Case>, overlong: Overlong, model: &mut dyn Model) -> Result<Vec<Predicted>> {
-    let labels = model.labels();
+/// Has `ask` answer about originals, in one batch.
+fn ask_originals(cases: &[&Case], ask: impl FnOnce(&[Query<'_>]) -> Result<Vec<Answer>>) -> Result<Vec<Answer>> {
+    let inputs: Vec<_> = cases.iter().map(|case| (case.original(), case.program.render(&case.original()))).collect();
+    ask(&cases.iter().zip(&inputs).map(|(case, (kept, code))| case.query(kept, code, None)).collect::<Vec<_>>())
+}
+
+fn predict(mut cases: Vec<Case>, overlong: Overlong, answers: &mut Answers<'_>) -> Result<Vec<Predicted>> {
+    let labels = answers.model().labels();
     let blank =
         |case: &Case| Predicted { sample_id: case.id.clone(), reason: case.unusable.clone(), ..Predicted::default() };
     let mut rows: Vec<Predicted> = cases.iter().map(blank).collect();
     let mut pending: Vec<usize> = (0..cases.len()).filter(|&index| cases[index].unusable.is_none()).collect();
     // A clipped sample is asked about again. Each round makes it shorter, so the rounds end.
     while !pending.is_empty() {
-        let answers = ask_originals(&pending.iter().map(|&index| &cases[index]).collect::<Vec<_>>(), model);
-        for (index, answer) in std::mem::take(&mut pending).into_iter().zip(answers.context("the model failed")?) {
+        let asked: Vec<&Case> = pending.iter().map(|&index| &cases[index]).collect();
+        let given = ask_originals(&asked, |queries| answers.ask(queries))?;
+        for (index, answer) in std::mem::take(&mut pending).into_iter().zip(given) {
             let (case, row) = (&mut cases[index], &mut rows[index]);
             match answer {
                 Answer::Prediction(prediction) => {

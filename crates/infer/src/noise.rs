@@ -1,6 +1,6 @@
 use anyhow::{Context, Result};
 use distract_cases::Case;
-use distract_core::{Answer, Model};
+use distract_core::{Answer, Model, ask};
 use distract_store::{Job, Predicted};
 use serde::{Deserialize, Serialize};
 
@@ -36,7 +36,7 @@ impl Noise {
             case.clip(row.visible.unwrap_or(u32::MAX));
             cases.push(case);
         }
-        let mut ask = |cases: &[&Case]| ask_originals(cases, model).context("the model failed");
+        let mut ask = |cases: &[&Case]| ask_originals(cases, |queries| ask(model, queries)).context("the model failed");
         let together = ask(&cases.iter().collect::<Vec<_>>())?;
         let mut noise = Self { inputs: cases.len(), ..Self::default() };
         for (((first, .., row), case), together) in chosen.iter().zip(&cases).zip(together) {

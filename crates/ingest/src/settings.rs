@@ -1,6 +1,7 @@
 use std::num::NonZeroUsize;
 
 use distract_core::choices;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 choices! {
@@ -29,19 +30,28 @@ choices! {
 }
 
 /// The manifest's `[ingest]` section. `docs/manifest.md` describes each key.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
+#[schemars(rename = "ingest")]
 pub struct Settings {
+    /// A file, folder, glob, tar archive or https URL.
     pub path: String,
+    /// The checksum of a URL or of one file.
     pub sha256: Option<String>,
+    /// Inferred where it can be.
     pub format: Option<Format>,
+    /// A seeded random choice of this many records.
     pub sample: Option<NonZeroUsize>,
+    /// Reads only this split.
     pub split: Option<String>,
     pub fields: Fields,
     /// Which files of a source tree to read.
     pub language: Option<String>,
+    /// What a bad or repeated record does.
     pub on_error: OnError,
+    /// Samples that are committed together.
     pub shard_size: Option<NonZeroUsize>,
+    /// Another program to run in the stage's place.
     pub command: Option<Vec<String>>,
 }
 
@@ -53,7 +63,7 @@ impl Settings {
 }
 
 /// The dataset's own names for our fields.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Fields {
     pub id: Option<String>,

@@ -9,6 +9,14 @@ pub struct Identity {
     pub inputs: Inputs,
     /// Recorded with the run, but no reason to run again: where the files came from.
     pub provenance: Value,
+    /// Whether an answer also depends on the other samples, as a choice among their queries does.
+    pub reads_dataset: bool,
+}
+
+impl Identity {
+    pub fn new(inputs: Inputs, provenance: Value) -> Self {
+        Self { inputs, provenance, reads_dataset: false }
+    }
 }
 
 /// The source of a manifest's model.

@@ -16,8 +16,14 @@ fn revision(_stage: Stage) -> u32 {
     1
 }
 
-/// Settings that say where things lie or how long to wait, and so change no result.
-const IRRELEVANT: [&str; 12] = [
+/// Raised when a release changes what a model answers, so that stored answers are not used.
+const MODELS_REVISION: u32 = 1;
+
+const OUTPUT_OF: &str = "the output of";
+const EARLIER_SETTINGS: &str = "the settings of the run";
+
+/// Settings that say where things lie, how long to wait or how much memory to take, and so change no result.
+const IRRELEVANT: [&str; 14] = [
     "ingest.path",
     "ingest.sha256",
     "infer.reference",
@@ -29,6 +35,8 @@ const IRRELEVANT: [&str; 12] = [
     "model.command",
     "model.watch",
     "model.timeout",
+    "model.batch_subwords",
+    "model.reuse_megabytes",
     "model.overlong",
 ];
 
@@ -65,17 +73,31 @@ pub fn command_inputs(words: &[String], folder: &Path) -> Result<Value> {
     words.iter().enumerate().map(word).collect()
 }
 
+/// All that decides a model's answer to a query.
+pub(crate) fn of_model(manifest: &Manifest, identity: &Identity) -> Result<Inputs> {
+    let mut inputs = changed("model", &manifest.model)?;
+    inputs.retain(|key, _| !IRRELEVANT.contains(&key.as_str()));
+    inputs.extend(identity.inputs.clone());
+    inputs.insert("the revision of the models".into(), MODELS_REVISION.into());
+    Ok(inputs)
+}
+
+/// Whether an input can be known only once the earlier stages are up to date.
+pub(crate) fn is_about_earlier(key: &str) -> bool {
+    key.starts_with(OUTPUT_OF) || key == EARLIER_SETTINGS
+}
+
 /// `earlier` is the record of each earlier stage.
 pub(crate) fn of_stage(
     manifest: &Manifest,
     stage: Stage,
     earlier: &[StageRecord],
-    dataset: Option<&Dataset>,
+    dataset: Option<&(Dataset, Digest)>,
     model: Option<&Identity>,
 ) -> Result<Inputs> {
     let section = stage.as_str();
     let mut inputs = match stage {
-        Stage::Ingest => changed(section, dataset.map_or(&manifest.ingest, |dataset| &dataset.settings))?,
+        Stage::Ingest => changed(section, dataset.map_or(&manifest.ingest, |(dataset, _)| &dataset.settings))?,
         Stage::Tokenize => changed(section, &manifest.tokenize)?,
         Stage::Infer => changed(section, &manifest.infer)?,
         Stage::Reduce => changed(section, &manifest.reduce)?,
@@ -84,8 +106,7 @@ pub(crate) fn of_stage(
         Stage::Report => changed(section, &manifest.report)?,
     };
     if let Some(model) = model {
-        inputs.extend(changed("model", &manifest.model)?);
-        inputs.extend(model.inputs.clone());
+        inputs.extend(of_model(manifest, model)?);
     }
     inputs.retain(|key, _| !IRRELEVANT.contains(&key.as_str()));
     let mut add = |key: &str, value: Value| inputs.insert(key.into(), value);
@@ -106,16 +127,16 @@ pub(crate) fn of_stage(
     if draws || command.is_some() {
         add("seed", manifest.seed.into());
     }
-    if let Some(dataset) = dataset {
-        add("the dataset", json!(dataset.digest()?));
+    if let Some((_, digest)) = dataset {
+        add("the dataset", json!(digest));
     }
     if stage == Stage::Report {
         // The page says how the run was made, so it goes stale even when new settings give the same tables.
         let settings: Vec<_> = earlier.iter().map(|record| &record.inputs).collect();
-        add("the settings of the run", json!(Digest::of(&settings)?));
+        add(EARLIER_SETTINGS, json!(Digest::of(&settings)?));
     }
     for (stage, record) in Stage::ALL.iter().zip(earlier) {
-        add(&format!("the output of {stage}"), json!(record.output()?));
+        add(&format!("{OUTPUT_OF} {stage}"), json!(record.output()?));
     }
     Ok(inputs)
 }

@@ -15,9 +15,11 @@ mod manifest;
 mod overrides;
 mod paths;
 mod plan;
+mod stages;
+mod work;
 
 pub use backend::{Backend, Identity};
-pub use execute::{Reporter, Stages, execute};
+pub use execute::{Reporter, Stages, execute, fetch};
 pub use inputs::command_inputs;
 pub use manifest::{Manifest, ManifestError};
 pub use overrides::Override;

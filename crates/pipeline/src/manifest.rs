@@ -5,6 +5,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use distract_core::{Gate, ModelSettings, Preset, Task, listed};
 use distract_reduce::Algorithm;
 use distract_store::{Run, Stage};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
@@ -22,11 +23,13 @@ impl fmt::Display for ManifestError {
 
 impl std::error::Error for ManifestError {}
 
-/// An experiment, with its paths resolved. `docs/manifest.md` describes each key.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+/// An experiment. `docs/manifest.md` describes each key.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Manifest {
+    /// Names the run's folder. By default it is the file's stem.
     pub name: String,
+    /// Decides every random choice.
     pub seed: u64,
     pub ingest: distract_ingest::Settings,
     pub tokenize: distract_tokenize::Settings,
@@ -42,6 +45,12 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// A JSON Schema for the file, in the draft that editors know best.
+    pub fn schema() -> serde_json::Value {
+        schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Self>().to_value()
+    }
+
+    /// Reads the file, and resolves its paths.
     pub fn load(path: &Path, overrides: &[Override]) -> Result<Self, ManifestError> {
         let shown = path.display().to_string();
         let load = || {

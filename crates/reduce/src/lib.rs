@@ -12,18 +12,15 @@ mod settings;
 use std::collections::VecDeque;
 
 use anyhow::{Context, Result};
+use distract_answers::Answers;
 use distract_cases::Case;
-use distract_core::{Model, ask};
-use distract_store::{Job, OtherOrder, Outcome, Predicted, Shard, Step};
+use distract_store::{Folder, Job, OtherOrder, Outcome, Predicted, Shard, Step};
 use rayon::prelude::*;
 
 use crate::orders::{Finished, Orders};
 use crate::reduction::Reduction;
 use crate::selection::Selection;
 pub use crate::settings::{Algorithm, Select, Settings};
-
-/// Reductions in flight. More would fill batches no better, and lose more work to an interruption.
-const IN_FLIGHT: usize = 128;
 
 /// A shard whose samples are not all finished.
 struct OpenShard {
@@ -35,29 +32,45 @@ struct OpenShard {
 struct InFlight {
     shard: Shard,
     position: usize,
-    orders: Orders,
+    orders: Box<Orders>,
 }
 
-pub fn run(job: Job<'_>, settings: &Settings, model: &mut dyn Model) -> Result<()> {
-    let selection = Selection::new(job, settings, &model.labels())?;
-    let is_done = |shard| {
-        job.out.count::<Step>(shard).is_some()
-            && job.out.count::<Outcome>(shard).is_some()
-            && (settings.orders() == 1 || job.out.count::<OtherOrder>(shard).is_some())
-    };
-    let mut shards = job.run.shards().into_iter().filter(|&shard| !is_done(shard)).collect::<VecDeque<_>>();
-    let total = selection.count(&job.run.shards());
+pub fn is_done(out: &Folder, settings: &Settings, shard: Shard) -> bool {
+    out.count::<Step>(shard).is_some()
+        && out.count::<Outcome>(shard).is_some()
+        && (settings.orders() == 1 || out.count::<OtherOrder>(shard).is_some())
+}
+
+pub fn run(job: Job<'_>, settings: &Settings, answers: &mut Answers<'_>) -> Result<()> {
+    let selection = Selection::new(job, settings, &answers.model().labels())?;
+    let mut shards: VecDeque<Shard> = job.shards().into();
+    let total = selection.count(shards.make_contiguous());
+    shards.retain(|&shard| !is_done(job.out, settings, shard));
     job.progress.start(total - selection.count(shards.make_contiguous()), Some(total));
 
+    let at_once = answers.model().samples_at_once();
     let (mut open, mut waiting, mut live) = (Vec::<OpenShard>::new(), VecDeque::new(), Vec::<InFlight>::new());
     loop {
-        while live.len() + waiting.len() < IN_FLIGHT
+        while live.len() + waiting.len() < at_once
             && let Some(shard) = shards.pop_front()
         {
-            open.push(open_shard(job, settings, &selection, shard, &mut waiting)?);
-            commit_finished(job, settings, &mut open)?;
+            let cases = Case::load(job.run, shard)?;
+            if cases.iter().any(|case| selection.has(&case.id)) {
+                answers.open(shard, cases.iter().map(|case| case.id.as_str()))?;
+            }
+            let starts = cases.into_par_iter().zip(job.run.read::<Predicted>(shard)?);
+            let starts: Vec<_> = starts.map(|(case, row)| start(case, row, settings, &selection)).collect();
+            let finished = starts.into_iter().enumerate().map(|(position, start)| match start {
+                Start::Skipped(outcome) => Some(Finished { outcome, steps: Vec::new(), others: Vec::new() }),
+                Start::Reduced(orders) => {
+                    waiting.push_back(InFlight { shard, position, orders });
+                    None
+                }
+            });
+            open.push(OpenShard { shard, finished: finished.collect() });
+            commit_finished(job, settings, &mut open, answers)?;
         }
-        live.extend(waiting.drain(..waiting.len().min(IN_FLIGHT - live.len())));
+        live.extend(waiting.drain(..waiting.len().min(at_once - live.len())));
         if live.is_empty() {
             return Ok(());
         }
@@ -67,43 +80,35 @@ pub fn run(job: Job<'_>, settings: &Settings, model: &mut dyn Model) -> Result<(
             owner.finished[position] = orders.finished;
             job.progress.advance(1);
         }
-        commit_finished(job, settings, &mut open)?;
-        let queries: Vec<_> = live.iter().filter_map(|sample| sample.orders.current.question()).collect();
-        let answers = ask(model, &queries).context("the model failed")?;
-        live.iter_mut().zip(answers).for_each(|(sample, answer)| sample.orders.current.answer(answer));
+        commit_finished(job, settings, &mut open, answers)?;
+        let queries = live.par_iter_mut().with_min_len(16).filter_map(|sample| sample.orders.current.question());
+        let given = answers.ask(&queries.collect::<Vec<_>>())?;
+        live.iter_mut().zip(given).for_each(|(sample, answer)| sample.orders.current.answer(answer));
     }
 }
 
-fn open_shard(
+enum Start {
+    Skipped(Outcome),
+    Reduced(Box<Orders>),
+}
+
+fn start(mut case: Case, row: Predicted, settings: &Settings, selection: &Selection) -> Start {
+    let reason = case.unusable.clone().or_else(|| selection.reason_to_skip(&row));
+    match (reason, row.label.zip(row.score)) {
+        (None, Some((label, score))) => {
+            case.clip(row.visible.unwrap_or(u32::MAX));
+            Start::Reduced(Orders::new(Reduction::new(case, label, score, settings)).into())
+        }
+        (reason, _) => Start::Skipped(Outcome::skipped(case.id, reason)),
+    }
+}
+
+fn commit_finished(
     job: Job<'_>,
     settings: &Settings,
-    selection: &Selection,
-    shard: Shard,
-    waiting: &mut VecDeque<InFlight>,
-) -> Result<OpenShard> {
-    let rows = Case::load(job.run, shard)?.into_iter().zip(job.run.read::<Predicted>(shard)?);
-    let mut finished = Vec::new();
-    for (position, (mut case, row)) in rows.enumerate() {
-        let reason = case.unusable.clone().or_else(|| selection.reason_to_skip(&row));
-        finished.push(match (reason, row.label.zip(row.score)) {
-            (None, Some((label, score))) => {
-                case.clip(row.visible.unwrap_or(u32::MAX));
-                waiting.push_back(InFlight {
-                    shard,
-                    position,
-                    orders: Orders::new(Reduction::new(case, label, score, settings)),
-                });
-                None
-            }
-            (reason, _) => {
-                Some(Finished { outcome: Outcome::skipped(case.id, reason), steps: Vec::new(), others: Vec::new() })
-            }
-        });
-    }
-    Ok(OpenShard { shard, finished })
-}
-
-fn commit_finished(job: Job<'_>, settings: &Settings, open: &mut Vec<OpenShard>) -> Result<()> {
+    open: &mut Vec<OpenShard>,
+    answers: &mut Answers<'_>,
+) -> Result<()> {
     for OpenShard { shard, finished } in open.extract_if(.., |open| open.finished.iter().all(Option::is_some)) {
         let (outcomes, steps, others): (Vec<_>, Vec<_>, Vec<_>) =
             finished.into_iter().flatten().map(|sample| (sample.outcome, sample.steps, sample.others)).collect();
@@ -112,6 +117,7 @@ fn commit_finished(job: Job<'_>, settings: &Settings, open: &mut Vec<OpenShard>)
         }
         job.out.write(shard, &steps.concat())?;
         job.out.write(shard, &outcomes)?;
+        answers.close(shard);
     }
     Ok(())
 }

@@ -52,9 +52,12 @@ impl Selection {
         self.chosen.values().filter(|shard| shards.binary_search(shard).is_ok()).count() as u64
     }
 
+    pub(crate) fn has(&self, sample: &str) -> bool {
+        self.chosen.contains_key(sample)
+    }
+
     pub(crate) fn reason_to_skip(&self, row: &Predicted) -> Option<String> {
-        self.unselected(row)
-            .or_else(|| (!self.chosen.contains_key(&row.sample_id)).then(|| "not selected: past reduce.limit".into()))
+        self.unselected(row).or_else(|| (!self.has(&row.sample_id)).then(|| "not selected: past reduce.limit".into()))
     }
 
     fn unselected(&self, row: &Predicted) -> Option<String> {

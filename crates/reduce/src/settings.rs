@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use distract_core::{Gate, UnitIndex, choices, deserialize_label};
 use distract_ddmin::{Cdd, Ddmin, Occlusion, Reducer, Tree};
 use distract_syntax::Program;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 choices! {
@@ -39,20 +40,32 @@ impl Algorithm {
 }
 
 /// The manifest's `[reduce]` section. `docs/manifest.md` describes each key.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
+#[schemars(rename = "reduce")]
 pub struct Settings {
+    /// Which predictions to reduce.
     pub select: Select,
+    /// Only samples that were given this label.
     #[serde(deserialize_with = "deserialize_label")]
+    #[schemars(with = "Option<serde_json::Value>")]
     pub predicted: Option<String>,
+    /// Only samples that were given any other label.
     #[serde(deserialize_with = "deserialize_label")]
+    #[schemars(with = "Option<serde_json::Value>")]
     pub not_predicted: Option<String>,
+    /// The first so many selected samples, in seeded order.
     pub limit: Option<NonZeroUsize>,
     pub algorithm: Algorithm,
+    /// How many orders to reduce each sample in.
     pub orders: Option<NonZeroU32>,
+    /// The check that a candidate passes before the model sees it.
     pub gate: Option<Gate>,
+    /// A budget for each sample.
     pub max_tests: Option<NonZeroU64>,
+    /// A budget for each sample.
     pub max_model_calls: Option<NonZeroU64>,
+    /// Another program to run in the stage's place.
     pub command: Option<Vec<String>>,
 }
 

@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use distract_findings::Summary;
 use distract_present::{html, page};
 use distract_store::{Job, Stage};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -20,11 +21,13 @@ use crate::samples::Samples;
 pub const PAGE: &str = "index.html";
 
 /// The manifest's `[report]` section. `docs/manifest.md` describes each key.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
+#[schemars(rename = "report")]
 pub struct Settings {
     /// The room that the page has for samples.
     pub megabytes: u32,
+    /// Another program to run in the stage's place.
     pub command: Option<Vec<String>>,
 }
 

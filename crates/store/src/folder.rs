@@ -127,6 +127,15 @@ impl Folder {
         Ok(())
     }
 
+    /// The size of all its files.
+    pub fn bytes(&self) -> Result<u64> {
+        let size = |path: PathBuf| match path.symlink_metadata() {
+            Ok(found) if found.is_dir() => Self(path).bytes(),
+            found => Ok(found.map_or(0, |found| found.len())),
+        };
+        entries(&self.0)?.into_iter().map(size).sum()
+    }
+
     pub fn remove(&self) -> Result<()> {
         match fs::remove_dir_all(&self.0) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),

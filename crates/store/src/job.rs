@@ -1,4 +1,4 @@
-use crate::{Folder, Run, Shard};
+use crate::{Folder, Part, Run, Shard};
 
 /// Where a stage tells users how it is getting on.
 pub trait Progress: Sync {
@@ -14,14 +14,20 @@ pub trait Progress: Sync {
 pub struct Job<'a> {
     pub run: &'a Run,
     pub out: &'a Folder,
+    pub part: Part,
     pub seed: u64,
     pub progress: &'a dyn Progress,
 }
 
 impl Job<'_> {
+    /// The shards of this part.
+    pub fn shards(&self) -> Vec<Shard> {
+        self.run.shards().into_iter().filter(|&shard| self.part.holds(shard)).collect()
+    }
+
     /// The shards that are not `done` yet. Starts the progress display.
     pub fn pending(&self, done: impl Fn(Shard) -> bool) -> Vec<Shard> {
-        let (done, pending): (Vec<_>, Vec<_>) = self.run.shards().into_iter().partition(|&shard| done(shard));
+        let (done, pending): (Vec<_>, Vec<_>) = self.shards().into_iter().partition(|&shard| done(shard));
         let finished = self.run.count_samples(&done);
         self.progress.start(finished, Some(finished + self.run.count_samples(&pending)));
         pending

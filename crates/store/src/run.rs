@@ -1,11 +1,9 @@
-use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use distract_core::{Digest, Sample, choices};
 use serde_json::{Value, json};
 
-use crate::folder::entries;
 use crate::{FORMAT_VERSION, Folder, Inputs, Shard, Table};
 
 choices! {
@@ -25,12 +23,6 @@ choices! {
 #[derive(Debug, Clone)]
 pub struct Run {
     root: Folder,
-}
-
-/// The right to write to a run. The system takes it back when the process ends, however it ends.
-#[derive(Debug)]
-pub struct Lock {
-    _file: File,
 }
 
 impl Run {
@@ -66,38 +58,24 @@ impl Run {
         if old.as_ref() == Some(&record) { Ok(()) } else { self.root.write_json(Self::FILE, &record) }
     }
 
-    /// Creates the folder if need be, and keeps other processes from writing to it.
-    pub fn lock(&self) -> Result<Lock> {
-        let shown = self.path().display();
-        if self.record()?.is_none() {
-            // Stages replace their folders, so one that is the user's own must never be taken for ours.
-            let taken =
-                entries(self.path())?.into_iter().find(|path| Stage::ALL.iter().any(|s| path.ends_with(s.as_str())));
-            if let Some(taken) = taken {
-                bail!("{} exists, and {shown} is not a run's folder; choose another with --out", taken.display());
-            }
-        }
-        let file = fs::create_dir_all(self.path())
-            .and_then(|()| File::options().create(true).append(true).open(self.path().join(".lock")))
-            .with_context(|| format!("cannot write to {shown}; choose another folder with --out"))?;
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => {
-                bail!("another run is using {shown}; wait for it, or choose another --out")
-            }
-            result => result.with_context(|| format!("cannot lock {shown}"))?,
-        }
-        self.note([])?;
-        Ok(Lock { _file: file })
-    }
-
     /// Where users find a stage's results.
     pub fn folder(&self, stage: Stage) -> Folder {
         Folder::at(self.path().join(stage.as_str()))
     }
 
+    /// Holds the results of other settings than the published ones.
+    pub fn shelves(&self) -> Folder {
+        Folder::at(self.path().join(".shelf"))
+    }
+
     /// Where results for these inputs lie while they are not the published ones.
     pub fn shelf(&self, stage: Stage, inputs: &Inputs) -> Result<Folder> {
-        Ok(Folder::at(self.path().join(".shelf").join(format!("{stage}-{}", Digest::of(inputs)?.short()))))
+        Ok(Folder::at(self.shelves().path().join(format!("{stage}-{}", Digest::of(inputs)?.short()))))
+    }
+
+    /// Holds a folder of answers for each model that the run has asked.
+    pub fn answers(&self) -> Folder {
+        Folder::at(self.path().join(".answers"))
     }
 
     pub fn shards(&self) -> Vec<Shard> {

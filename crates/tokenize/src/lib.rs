@@ -6,9 +6,10 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use distract_core::{Gate, Sample, Scheme, choices, excerpt};
-use distract_store::{Job, Shard, Tokenized};
+use distract_store::{Folder, Job, Shard, Tokenized};
 use distract_syntax::{Gatekeeper, Language, Program, functions, variables};
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 choices! {
@@ -21,12 +22,17 @@ choices! {
 }
 
 /// The manifest's `[tokenize]` section. `docs/manifest.md` describes each key.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
+#[schemars(rename = "tokenize")]
 pub struct Settings {
+    /// java, c, python, cpp, javascript, go or rust.
     pub language: Option<String>,
+    /// The smallest removable pieces.
     pub units: Option<Scheme>,
+    /// Units that no candidate may lack.
     pub pin: Option<Pin>,
+    /// Another program to run in the stage's place.
     pub command: Option<Vec<String>>,
 }
 
@@ -36,13 +42,17 @@ impl Settings {
     }
 }
 
+pub fn is_done(out: &Folder, shard: Shard) -> bool {
+    out.count::<Tokenized>(shard).is_some()
+}
+
 pub fn run(job: Job<'_>, settings: &Settings) -> Result<()> {
     let fallback = match &settings.language {
         Some(name) => Language::named(name)?,
         None => infer_language(job)?,
     };
     let mut is_warned = false;
-    for shard in job.pending(|shard| job.out.count::<Tokenized>(shard).is_some()) {
+    for shard in job.pending(|shard| is_done(job.out, shard)) {
         let samples = job.run.read::<Sample>(shard)?;
         let tokenize = |sample: &Sample| {
             tokenize(sample, settings, fallback).with_context(|| format!("sample {}", excerpt(&sample.sample_id, 200)))
