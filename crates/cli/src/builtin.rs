@@ -7,16 +7,17 @@ use distract_tokenize::Pin;
 
 /// Fills in the model's language, gate and pins, wherever the manifest does not say otherwise.
 pub(crate) fn with_defaults(mut manifest: Manifest) -> Result<Manifest, ManifestError> {
-    let ModelSettings { source, overlong, softmax_top, .. } = manifest.model.clone();
+    let ModelSettings { source, overlong, softmax_top, device, dtype, batch_subwords, .. } = manifest.model.clone();
     let Some(defaults) = source.as_deref().and_then(builtin_defaults) else {
         return match softmax_top {
             Some(_) => Err(ManifestError("model.softmax_top is for the built-in architectures; remove it".into())),
             None => Ok(manifest),
         };
     };
-    if manifest.model != (ModelSettings { source, overlong, softmax_top, ..ModelSettings::default() }) {
+    let allowed = ModelSettings { source, overlong, softmax_top, device, dtype, batch_subwords, ..Default::default() };
+    if manifest.model != allowed {
         return Err(ManifestError(
-            "a built-in architecture takes only model.overlong and model.softmax_top; remove the other keys".into(),
+            "a built-in architecture takes only model.overlong, softmax_top, device, dtype and batch_subwords; remove the other keys".into(),
         ));
     }
     manifest.ingest.language.get_or_insert(defaults.language.into());

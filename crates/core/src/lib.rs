@@ -16,7 +16,7 @@ pub use change::reaches;
 pub use digest::{Digest, seeded_rank};
 pub use label::{Labels, canonical_label, deserialize_label};
 pub use model::{Answer, Model, Prediction, Query, ask};
-pub use model_settings::{Input, ModelSettings, Overlong, Pooling, Preset, Task, Whitespace};
+pub use model_settings::{Device, Dtype, Input, ModelSettings, Overlong, Pooling, Preset, Task, Whitespace};
 pub use sample::{Category, Gate, Sample, Scheme, Span, Unit, UnitIndex, null_as_default};
 // For `choices!`.
 #[doc(hidden)]

@@ -32,7 +32,27 @@ choices! {
         Classification = "classification",
         /// A bi-encoder: the label is the query that the code matches best.
         Search = "search",
+        /// A generative model: the label is its greedy continuation of the code.
+        Completion = "completion",
+        /// A generative model: the label is the word that it prefers after a prompt.
+        Prompt = "prompt",
     }
+}
+
+choices! {
+    #[derive(Default)]
+    Device {
+        #[default]
+        Cpu = "cpu",
+        /// The first NVIDIA GPU that the process may see.
+        Cuda = "cuda",
+    }
+}
+
+choices! {
+    /// The numbers that a model computes with, whatever its weights are stored as.
+    #[derive(Default)]
+    Dtype { #[default] F32 = "f32", F16 = "f16", Bf16 = "bf16" }
 }
 
 choices! {
@@ -95,6 +115,34 @@ pub struct ModelSettings {
     /// Multiplies a bi-encoder's cosines.
     pub scale: Option<f64>,
 
+    /// The length of a completion, in subwords.
+    pub max_new_tokens: Option<NonZeroUsize>,
+    /// The words that may follow a prompt, in the order of their class indices.
+    pub labels: Option<Vec<String>>,
+    /// Sends the template as a user's message, through the checkpoint's chat template.
+    pub chat: bool,
+    /// With chat: the system message.
+    pub system: Option<String>,
+    /// The memory in which a generative model keeps the keys and values of earlier inputs.
+    pub reuse_megabytes: Option<usize>,
+
+    pub device: Device,
+    pub dtype: Dtype,
+    /// The most subwords in one forward pass.
+    pub batch_subwords: Option<NonZeroUsize>,
+
     /// Take a built-in model's softmax over only this many of its largest logits.
     pub softmax_top: Option<NonZeroUsize>,
+}
+
+impl ModelSettings {
+    /// The task that is set, or else the one that the other settings imply.
+    pub fn task(&self) -> Task {
+        self.task.unwrap_or(match self {
+            Self { preset: Some(Preset::UniXcoder), .. } => Task::Search,
+            Self { labels: Some(_), .. } => Task::Prompt,
+            Self { max_new_tokens: Some(_), .. } => Task::Completion,
+            _ => Task::Classification,
+        })
+    }
 }

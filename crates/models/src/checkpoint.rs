@@ -7,10 +7,12 @@ use anyhow::{Context, Result, bail, ensure};
 use distract_core::{Digest, Model, ModelSettings, Task, listed};
 use serde_json::Value;
 
-use crate::architectures::{self, Network, Readout};
+use crate::architectures::{self, Decoder, Load, Network, Readout};
 use crate::classifier::Classifier;
 use crate::config::Config;
+use crate::generative::{GENERATION_FILE, Generative};
 use crate::layout::Layout;
+use crate::ops::Engine;
 use crate::presets;
 use crate::repository::Repository;
 use crate::search::{self, Alternatives, Search};
@@ -21,8 +23,17 @@ use crate::weights::Weights;
 const WEIGHT_FILES: [&str; 4] =
     ["model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json"];
 
-/// The tokenizer, the network, and the labels of its logits, which a bi-encoder lacks.
-type Parts = (Subwords, Box<dyn Network>, Option<Vec<String>>);
+pub(crate) struct Parts {
+    pub(crate) subwords: Subwords,
+    pub(crate) body: Body,
+    /// Those of a head's logits.
+    labels: Option<Vec<String>>,
+}
+
+pub(crate) enum Body {
+    Encoder(Box<dyn Network>),
+    Decoder(Box<Decoder>),
+}
 
 /// A transformers checkpoint whose files have all been found.
 #[derive(Debug)]
@@ -31,8 +42,8 @@ pub struct Checkpoint {
     config: PathBuf,
     weights: Vec<PathBuf>,
     tokenizer: TokenizerFiles,
-    /// What sentence-transformers saves beside a bi-encoder.
-    sentence_files: BTreeMap<&'static str, PathBuf>,
+    /// The further files that the task reads, by their names.
+    task_files: BTreeMap<&'static str, PathBuf>,
     commits: BTreeMap<String, String>,
 }
 
@@ -55,10 +66,10 @@ impl Checkpoint {
             }
         };
         // Before the large download.
-        architectures::named(&Config::read(&config)?)?;
+        architectures::named(&Config::read(&config)?)?.check(settings)?;
         let what = "tokenizer (tokenizer.json, vocab.json and merges.txt, or vocab.txt)";
         let part = Part { key: "model.tokenizer", what, chosen: &settings.tokenizer, fallback, download };
-        let tokenizer = part.find(&mut home, &mut commits, TokenizerFiles::find)?;
+        let tokenizer = part.find(&mut home, &mut commits, |place| TokenizerFiles::find(place, settings.chat))?;
 
         let weights = match local_weights {
             Some(file) => file,
@@ -68,12 +79,17 @@ impl Checkpoint {
         };
         let weights = shards(&mut home, weights)?;
         let settings = presets::apply(settings);
-        let mut sentence_files = BTreeMap::new();
-        for name in search::SENTENCE_FILES.into_iter().filter(|_| settings.task == Some(Task::Search)) {
-            sentence_files.extend(home.optional(name)?.map(|path| (name, path)));
+        let names: &[&str] = match settings.task() {
+            Task::Search => &search::SENTENCE_FILES,
+            Task::Completion => &[GENERATION_FILE],
+            Task::Classification | Task::Prompt => &[],
+        };
+        let mut task_files = BTreeMap::new();
+        for &name in names {
+            task_files.extend(home.optional(name)?.map(|path| (name, path)));
         }
         commits.extend(home.commit());
-        Ok(Self { settings, config, weights, tokenizer, sentence_files, commits })
+        Ok(Self { settings, config, weights, tokenizer, task_files, commits })
     }
 
     /// The commit of each hub repository that was used.
@@ -88,50 +104,77 @@ impl Checkpoint {
         };
         Ok(BTreeMap::from([
             ("weights", of(self.weights.iter().collect())?),
-            ("config", of([&self.config].into_iter().chain(self.sentence_files.values()).collect())?),
+            ("config", of([&self.config].into_iter().chain(self.task_files.values()).collect())?),
             ("tokenizer", of(self.tokenizer.paths().collect())?),
         ]))
     }
 
     pub fn is_search(&self) -> bool {
-        self.settings.task == Some(Task::Search)
+        self.settings.task() == Task::Search
     }
 
-    /// `alternatives` are what a bi-encoder chooses among; a classifier ignores them.
+    /// `alternatives` are what a bi-encoder chooses among; other models ignore them.
     pub fn load(&self, alternatives: Alternatives, warn: &dyn Fn(&str)) -> Result<Box<dyn Model>> {
-        let load = || -> Result<Box<dyn Model>> {
-            let (subwords, network, labels) = self.load_parts(warn)?;
-            Ok(match labels {
-                Some(labels) => Box::new(Classifier { subwords, network, labels }),
-                None => Box::new(Search::new(subwords, network, alternatives, self.settings.scale)?),
-            })
-        };
-        load().with_context(|| format!("cannot load {}", self.settings.source.as_deref().unwrap_or_default()))
+        self.load_on(Engine::open(&self.settings)?, alternatives, warn)
+            .with_context(|| format!("cannot load {}", self.settings.source.as_deref().unwrap_or_default()))
     }
 
-    pub(crate) fn load_parts(&self, warn: &dyn Fn(&str)) -> Result<Parts> {
+    pub(crate) fn load_on(
+        &self,
+        engine: Engine,
+        alternatives: Alternatives,
+        warn: &dyn Fn(&str),
+    ) -> Result<Box<dyn Model>> {
+        let Parts { subwords, body, labels } = self.load_parts(engine, warn)?;
+        Ok(match (body, labels) {
+            (Body::Encoder(network), Some(labels)) => Box::new(Classifier { subwords, network, labels }),
+            (Body::Encoder(network), None) => {
+                Box::new(Search::new(subwords, network, alternatives, self.settings.scale)?)
+            }
+            (Body::Decoder(decoder), labels) => {
+                let paths = self.task_files.values().chain([&self.config]);
+                let configs = paths.map(|path| Config::read(path)).collect::<Result<Vec<_>>>()?;
+                Box::new(Generative::new(subwords, *decoder, labels, &configs, &self.settings)?)
+            }
+        })
+    }
+
+    pub(crate) fn load_parts(&self, engine: Engine, warn: &dyn Fn(&str)) -> Result<Parts> {
         let config = Config::read(&self.config)?;
         let architecture = architectures::named(&config)?;
         let mut settings = self.settings.clone();
-        let weights = Weights::open(&self.weights)?;
-        let layout = Layout::find(&weights, architecture.embeddings, &settings, !self.is_search())?;
-        let (readout, labels) = match &layout.head {
-            Some(head) => {
-                let logits = architectures::logits(&config, head)?;
-                if let Some(preset) = settings.preset.filter(|&preset| presets::logits(preset) != logits) {
-                    let expected = presets::logits(preset);
-                    bail!(
-                        "the head has {logits} logits, and {preset} has {expected}; use the general settings, not model.preset"
-                    );
-                }
-                (Readout::Head { head: head.clone(), logits }, Some(config.labels(logits)?))
+        let weights = Weights::open(&self.weights, engine)?;
+        let layout = Layout::find(&weights, architecture, &settings)?;
+        let logits = layout.head.as_ref().map(|head| architectures::logits(&config, head)).transpose()?;
+        if let Some((preset, logits)) = settings.preset.zip(logits) {
+            let expected = presets::logits(preset);
+            ensure!(
+                logits == expected,
+                "the head has {logits} logits, and {preset} has {expected}; use the general settings, not model.preset"
+            );
+        }
+        let (labels, head) = (logits.map(|logits| config.labels(logits)).transpose()?, layout.head.clone().zip(logits));
+        let (subwords, body) = match architecture.load {
+            Load::Encoder(load) => {
+                let readout = match head {
+                    Some((head, logits)) => Readout::Head { head, logits },
+                    None => Readout::Pooled(search::configure(&self.task_files, &mut settings)?),
+                };
+                let network = load(&config, &layout.encoder, readout)?;
+                layout.check_leftovers(&weights, settings.head.is_some(), warn)?;
+                (
+                    Subwords::for_encoder(&self.tokenizer, &config, network.window(), &settings, warn)?,
+                    Body::Encoder(network),
+                )
             }
-            None => (Readout::Pooled(search::configure(&self.sentence_files, &mut settings)?), None),
+            Load::Decoder(load) => {
+                let decoder = load(&config, &layout.encoder, head)?;
+                layout.check_leftovers(&weights, settings.head.is_some(), warn)?;
+                let subwords = Subwords::for_decoder(&self.tokenizer, &config, decoder.window(), &settings, warn)?;
+                (subwords, Body::Decoder(decoder.into()))
+            }
         };
-        let network = (architecture.load)(&config, &layout.encoder, readout)?;
-        layout.check_leftovers(&weights, settings.head.is_some(), warn)?;
-        let subwords = Subwords::load(&self.tokenizer, &config, network.window(), &settings, warn)?;
-        Ok((subwords, network, labels))
+        Ok(Parts { subwords, body, labels })
     }
 }
 

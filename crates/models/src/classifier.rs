@@ -13,17 +13,22 @@ pub(crate) struct Classifier {
 
 impl Model for Classifier {
     fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
-        self.subwords.answer(queries, self.network.as_ref(), |query, logits| {
-            // A sigmoid is the softmax of its logit and zero.
-            let zero = (logits.len() == 1).then_some(0.0);
-            let logits: Vec<f64> = zero.into_iter().chain(logits.iter().map(|&logit| logit.into())).collect();
-            Ok(softmax_answer(&self.labels, &logits, query.target))
+        self.subwords.answer(queries, |queries, inputs| {
+            let outputs = self.network.forward(inputs)?.into_iter().zip(queries);
+            Ok(outputs.map(|(logits, query)| head_answer(&self.labels, &logits, query.target)).collect())
         })
     }
 
     fn labels(&self) -> Labels {
         Labels::Classes(self.labels.clone())
     }
+}
+
+pub(crate) fn head_answer(labels: &[String], logits: &[f32], target: Option<&str>) -> Answer {
+    // A sigmoid is the softmax of its logit and zero.
+    let zero = (logits.len() == 1).then_some(0.0);
+    let logits: Vec<f64> = zero.into_iter().chain(logits.iter().map(|&logit| logit.into())).collect();
+    softmax_answer(labels, &logits, target)
 }
 
 /// The label with the largest logit, the first of them in a tie, and its softmax share.

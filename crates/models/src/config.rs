@@ -34,6 +34,10 @@ impl Config {
         size.map(|size| size as usize).with_context(|| format!("{} must give {key}, above 0", self.path.display()))
     }
 
+    pub(crate) fn size_or(&self, key: &str, default: usize) -> Result<usize> {
+        if self.fields.get(key).is_none_or(Value::is_null) { Ok(default) } else { self.size(key) }
+    }
+
     /// Refuses a variant of an architecture that we would compute wrongly.
     pub(crate) fn require(&self, key: &str, supported: impl Into<Value>) -> Result<()> {
         let (found, supported) = (self.fields.get(key).unwrap_or(&Value::Null), supported.into());

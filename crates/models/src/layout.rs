@@ -1,24 +1,20 @@
 //! Which of a file's tensors are the encoder, and which the head.
 
 use anyhow::{Result, bail, ensure};
-use distract_core::{ModelSettings, listed};
+use distract_core::{ModelSettings, Task, listed};
 
+use crate::architectures::Architecture;
 use crate::weights::{Scope, Weights};
 
 pub(crate) struct Layout<'a> {
     pub(crate) encoder: Scope<'a>,
-    /// `None` for a bi-encoder.
+    /// `None` unless the task is classification.
     pub(crate) head: Option<Scope<'a>>,
 }
 
 impl<'a> Layout<'a> {
-    /// `embeddings` is the name of the encoder's word embeddings, by which it is found.
-    pub(crate) fn find(
-        weights: &'a Weights,
-        embeddings: &str,
-        settings: &ModelSettings,
-        has_head: bool,
-    ) -> Result<Self> {
+    pub(crate) fn find(weights: &'a Weights, architecture: &Architecture, settings: &ModelSettings) -> Result<Self> {
+        let (embeddings, has_head) = (architecture.embeddings, settings.task() == Task::Classification);
         let prefixes = |suffix: &str| -> Vec<&str> {
             weights
                 .names()
@@ -29,7 +25,11 @@ impl<'a> Layout<'a> {
         let encoders = prefixes(embeddings);
         let mut heads = prefixes(".out_proj.weight");
         heads.retain(|head| weights.scope(head).has("dense.weight"));
-        heads.extend(prefixes(".weight").into_iter().filter(|name| name.rsplit('.').next() == Some("classifier")));
+        heads.extend(
+            prefixes(".weight")
+                .into_iter()
+                .filter(|name| matches!(name.rsplit('.').next(), Some("classifier" | "score"))),
+        );
         let chosen =
             |setting: &Option<String>| setting.as_ref().map(|name| name.trim_end_matches('.').replace("module.", ""));
         let (prefix, head) = (chosen(&settings.prefix), chosen(&settings.head));
@@ -38,10 +38,13 @@ impl<'a> Layout<'a> {
         heads.extend(named_head);
 
         ensure!(!encoders.is_empty(), "the weights lack {embeddings}; check that the config is theirs (model.config)");
+        let other_task = match architecture.is_generative() {
+            true => "set model.task to \"completion\" or \"prompt\" (see docs/generative.md)",
+            false => "fine-tune the model first (scripts/finetune.py), or set model.task = \"search\" for a bi-encoder",
+        };
         ensure!(
             !has_head || !heads.is_empty(),
-            "the weights hold no trained classification head, and a random one would give meaningless scores; \
-             fine-tune the model first (scripts/finetune.py), or set model.task = \"search\" for a bi-encoder"
+            "the weights hold no trained classification head, and a random one would give meaningless scores; {other_task}"
         );
         let choices = || {
             let quoted = |names: &[&str]| listed(names.iter().map(|name| format!("\"{name}\"")));

@@ -4,13 +4,14 @@
 //! a tensor that is missing, left over or of two possible meanings is refused with the setting that settles it.
 //! The cost is that some checkpoints need a line or two in the manifest.
 //!
-//! A score depends on its input alone, bit for bit, whatever the batch and the number of threads.
+//! On the CPU, a score depends on its input alone, bit for bit, whatever the batch and the number of threads.
 
 mod architectures;
 mod builtin;
 mod checkpoint;
 mod classifier;
 mod config;
+mod generative;
 mod layout;
 mod ops;
 mod presets;

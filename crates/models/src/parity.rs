@@ -3,35 +3,55 @@
 
 use std::path::PathBuf;
 
-use distract_core::{Answer, ModelSettings, Query};
+use distract_core::{Answer, Dtype, ModelSettings, Query};
 use serde::Deserialize;
 
+use crate::architectures::{Pass, Past};
+use crate::checkpoint::{Body, Parts};
 use crate::config::read_json;
+use crate::ops::Engine;
+use crate::subwords::Encoded;
 use crate::{Alternatives, Checkpoint};
 
 pub(crate) fn fixtures() -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("fixtures")
 }
 
-#[derive(Deserialize)]
-struct Expected {
-    name: String,
-    settings: ModelSettings,
-    inputs: Vec<Input>,
+/// The plain form of the ops: on the GPU if `DISTRACT_TEST_GPU` is set, and otherwise on the CPU.
+pub(crate) fn plain_engine(dtype: Dtype) -> Engine {
+    match std::env::var_os("DISTRACT_TEST_GPU") {
+        None => Engine::plain(candle_core::Device::Cpu, dtype),
+        Some(_) => {
+            Engine::open(&ModelSettings { device: distract_core::Device::Cuda, dtype, ..Default::default() }).unwrap()
+        }
+    }
 }
 
 #[derive(Deserialize)]
-struct Input {
+pub(crate) struct Expected {
+    pub(crate) name: String,
+    pub(crate) settings: ModelSettings,
+    pub(crate) inputs: Vec<Input>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Input {
     query: Option<String>,
-    code: String,
+    pub(crate) code: String,
     ids: Vec<u32>,
-    /// Logits, or a bi-encoder's pooled vector.
+    /// A head's logits, a bi-encoder's pooled vector, or the leading logits of the next subword.
     output: Vec<f32>,
-    label: String,
-    score: f64,
+    pub(crate) label: String,
+    pub(crate) score: f64,
 }
 
-fn cases() -> impl Iterator<Item = (Expected, Checkpoint)> {
+impl Input {
+    pub(crate) fn query(&self) -> Query<'_> {
+        Query { code: &self.code, query: self.query.as_deref(), ..Query::default() }
+    }
+}
+
+pub(crate) fn cases() -> impl Iterator<Item = (Expected, Checkpoint)> {
     let root = std::env::var_os("DISTRACT_FIXTURES").map_or_else(fixtures, PathBuf::from);
     let cases: Vec<Expected> = read_json(&root.join("expected.json")).unwrap();
     assert!(!cases.is_empty());
@@ -46,32 +66,82 @@ fn cases() -> impl Iterator<Item = (Expected, Checkpoint)> {
     })
 }
 
+fn forward(body: &Body, inputs: &[&Encoded]) -> Vec<Vec<f32>> {
+    match body {
+        Body::Encoder(network) => network.forward(inputs).unwrap(),
+        Body::Decoder(decoder) => {
+            let pass = |input: &&Encoded| Pass { ids: input.ids.clone(), past: Past::default(), read: 1 };
+            let outputs = decoder.forward(&inputs.iter().map(pass).collect::<Vec<_>>()).unwrap();
+            outputs.into_iter().flat_map(|output| output.logits).collect()
+        }
+    }
+}
+
+fn largest_difference(outputs: &[Vec<f32>], inputs: &[Input]) -> f32 {
+    assert_eq!(outputs.len(), inputs.len());
+    let pairs =
+        outputs.iter().zip(inputs).flat_map(|(ours, input)| ours[..input.output.len()].iter().zip(&input.output));
+    pairs.map(|(ours, theirs)| (ours - theirs).abs()).max_by(f32::total_cmp).unwrap()
+}
+
+fn load(case: &Expected, checkpoint: &Checkpoint, engine: Engine) -> anyhow::Result<(Body, Vec<Encoded>)> {
+    let Parts { subwords, body, .. } = checkpoint.load_parts(engine, &|warning| panic!("{}: {warning}", case.name))?;
+    let encoded = case.inputs.iter().map(|input| subwords.encode(input.query.as_deref(), &input.code));
+    Ok((body, encoded.collect::<anyhow::Result<_>>()?))
+}
+
 #[test]
 fn subwords_and_outputs_match_pytorch_whatever_the_batch_and_threads() {
     let pools = [1, 2].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
-    for (Expected { name, inputs, .. }, checkpoint) in cases() {
-        let loaded = checkpoint.load_parts(&|warning| panic!("{name}: {warning}"));
-        let (subwords, network, _) = loaded.unwrap_or_else(|error| panic!("{name}: {error:#}"));
-        let encoded: Vec<_> =
-            inputs.iter().map(|input| subwords.encode(input.query.as_deref(), &input.code).unwrap()).collect();
-        for (ours, input) in encoded.iter().zip(&inputs) {
+    for (case, checkpoint) in cases() {
+        let Expected { name, inputs, .. } = &case;
+        let (body, encoded) =
+            load(&case, &checkpoint, Engine::default()).unwrap_or_else(|error| panic!("{name}: {error:#}"));
+        for (ours, input) in encoded.iter().zip(inputs) {
             assert_eq!(ours.ids, input.ids, "{name}: {}", input.code);
         }
         let batch: Vec<_> = encoded.iter().collect();
-        let outputs = pools[1].install(|| network.forward(&batch)).unwrap();
-        let pairs = outputs.iter().zip(&inputs).flat_map(|(ours, input)| {
-            assert_eq!(ours.len(), input.output.len(), "{name}");
-            ours.iter().zip(&input.output)
-        });
-        let differences: Vec<f32> = pairs.map(|(ours, theirs)| (ours - theirs).abs()).collect();
-        let (worst, longest) =
-            (differences.iter().copied().fold(0.0, f32::max), batch.iter().map(|input| input.ids.len()).max());
+        let outputs = pools[1].install(|| forward(&body, &batch));
+        let (worst, longest) = (largest_difference(&outputs, inputs), batch.iter().map(|input| input.ids.len()).max());
         println!("{name}: {} inputs of up to {} subwords, within {worst:.1e}", inputs.len(), longest.unwrap());
-        assert!(differences.iter().all(|difference| *difference <= 1e-4), "{name} is off by {worst}");
+        assert!(worst <= 1e-4, "{name} is off by {worst}");
 
-        assert_eq!(pools[0].install(|| network.forward(&batch)).unwrap(), outputs, "{name} with one thread");
+        assert_eq!(pools[0].install(|| forward(&body, &batch)), outputs, "{name} with one thread");
         for (input, output) in batch.iter().zip(&outputs) {
-            assert_eq!(&pools[1].install(|| network.forward(&[input])).unwrap()[0], output, "{name} alone");
+            assert_eq!(&pools[1].install(|| forward(&body, &[input]))[0], output, "{name} alone");
+        }
+    }
+}
+
+#[test]
+fn plain_ops_match_pytorch_batched_and_alone() {
+    for (case, checkpoint) in cases() {
+        let (body, encoded) = load(&case, &checkpoint, plain_engine(Dtype::F32)).unwrap();
+        let alone = encoded.iter().flat_map(|input| forward(&body, &[input])).collect();
+        for outputs in [forward(&body, &encoded.iter().collect::<Vec<_>>()), alone] {
+            let worst = largest_difference(&outputs, &case.inputs);
+            println!("{}, plain: within {worst:.1e}", case.name);
+            assert!(worst <= 1e-4, "{} is off by {worst}", case.name);
+        }
+    }
+}
+
+/// candle's CPU has no bf16 products.
+#[test]
+fn plain_ops_in_half_precision_are_close_or_refused() {
+    let has_gpu = plain_engine(Dtype::F16).device.is_cuda();
+    for (dtype, tolerance) in [(Dtype::F16, 0.1), (Dtype::Bf16, 0.8)].into_iter().take(1 + usize::from(has_gpu)) {
+        for (case, checkpoint) in cases() {
+            match load(&case, &checkpoint, plain_engine(dtype)) {
+                Err(error) => {
+                    let is_stock = case.name.starts_with("modernbert") || case.name.starts_with("deberta");
+                    assert!(is_stock && error.to_string().contains("f32 only"), "{}: {error:#}", case.name);
+                }
+                Ok((body, encoded)) => {
+                    let worst = largest_difference(&forward(&body, &encoded.iter().collect::<Vec<_>>()), &case.inputs);
+                    assert!(worst > 0.0 && worst <= tolerance, "{} in {dtype} is off by {worst}", case.name);
+                }
+            }
         }
     }
 }
@@ -80,15 +150,18 @@ fn subwords_and_outputs_match_pytorch_whatever_the_batch_and_threads() {
 fn labels_and_scores_match_pytorch() {
     for (Expected { name, inputs, settings }, checkpoint) in cases() {
         let queries = settings.queries.unwrap_or_default();
-        let mut model = checkpoint.load(Alternatives { count: queries.len(), queries }, &|_| {}).unwrap();
-        let queries: Vec<Query> = inputs
-            .iter()
-            .map(|input| Query { code: &input.code, query: input.query.as_deref(), ..Query::default() })
-            .collect();
-        for (answer, input) in model.answer(&queries).unwrap().into_iter().zip(&inputs) {
-            let Answer::Prediction(prediction) = answer else { panic!("{name}: {answer:?}") };
-            assert_eq!(prediction.label, input.label, "{name}");
-            assert!((prediction.score - input.score).abs() <= 1e-4, "{name}: {} for {}", prediction.score, input.score);
+        let alternatives = Alternatives { count: queries.len(), queries };
+        for engine in [Engine::default(), plain_engine(Dtype::F32)] {
+            let mut model = checkpoint.load_on(engine, alternatives.clone(), &|_| {}).unwrap();
+            let answers = distract_core::ask(&mut *model, &inputs.iter().map(Input::query).collect::<Vec<_>>());
+            let mut worst = 0f64;
+            for (answer, input) in answers.unwrap().into_iter().zip(&inputs) {
+                let Answer::Prediction(prediction) = answer else { panic!("{name}: {answer:?}") };
+                assert_eq!(prediction.label, input.label, "{name}");
+                worst = worst.max((prediction.score - input.score).abs());
+            }
+            println!("{name}: scores within {worst:.1e}");
+            assert!(worst <= 1e-4, "{name} has a score that is off by {worst}");
         }
     }
 }

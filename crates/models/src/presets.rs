@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use distract_core::{ModelSettings, Pooling, Preset, Task, Whitespace};
+use distract_core::{ModelSettings, Pooling, Preset, Whitespace};
 
 /// CodeBERT has RoBERTa's vocabulary and sizes, so this supplies what the scripts do not save.
 const CODEBERT_BASE: &str = "FacebookAI/roberta-base";
@@ -37,10 +37,7 @@ pub(crate) fn apply(settings: &ModelSettings) -> ModelSettings {
         Preset::CodeBertSearch => settings.max_query_length = settings.max_query_length.or(NonZeroUsize::new(50)),
         Preset::CodeXGlueDefect => settings.whitespace = settings.whitespace.or(Some(Whitespace::Collapse)),
         Preset::LineVul => {}
-        Preset::UniXcoder => {
-            settings.task.get_or_insert(Task::Search);
-            settings.pooling.get_or_insert(Pooling::Mean);
-        }
+        Preset::UniXcoder => settings.pooling = settings.pooling.or(Some(Pooling::Mean)),
     }
     settings
 }

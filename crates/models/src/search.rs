@@ -98,7 +98,7 @@ impl Model for Search {
         let vectors = self.network.forward(&encoded.iter().collect::<Vec<_>>())?;
         self.embeddings.extend(new.into_iter().map(String::from).zip(vectors));
 
-        self.subwords.answer(queries, self.network.as_ref(), |query, code| {
+        let choose = |(query, code): (&&Query<'_>, Vec<f32>)| {
             let options = self.alternatives.with(query.query);
             ensure!(
                 options.len() > 1,
@@ -106,9 +106,11 @@ impl Model for Search {
                 excerpt(query.sample, 200)
             );
             let logits: Vec<f64> =
-                options.iter().map(|option| self.scale * cosine(code, &self.embeddings[*option])).collect();
+                options.iter().map(|option| self.scale * cosine(&code, &self.embeddings[*option])).collect();
             Ok(softmax_answer(&options, &logits, query.target))
-        })
+        };
+        self.subwords
+            .answer(queries, |queries, inputs| queries.iter().zip(self.network.forward(inputs)?).map(choose).collect())
     }
 
     fn labels(&self) -> Labels {

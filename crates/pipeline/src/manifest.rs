@@ -2,7 +2,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use distract_core::{Gate, ModelSettings, Preset, Task, listed};
+use distract_core::{Device, Dtype, Gate, ModelSettings, Task, listed};
 use distract_reduce::Algorithm;
 use distract_store::{Run, Stage};
 use schemars::JsonSchema;
@@ -190,7 +190,7 @@ impl Manifest {
             "model.source and model.command are both set; remove one"
         );
         ensure!(model.command.as_ref().is_none_or(|command| !command.is_empty()), "model.command is empty");
-        let is_search = model.task == Some(Task::Search) || model.preset == Some(Preset::UniXcoder);
+        let task = model.task();
         let source = model.source.as_deref().unwrap_or_default();
         let applies = |key: &str| match key {
             "source" | "command" | "overlong" => true,
@@ -198,10 +198,13 @@ impl Manifest {
             // A child learns the length from its environment.
             "max_length" => !source.starts_with("builtin:") && !self.is_replay(),
             _ if model.command.is_some() || self.is_replay() => false,
-            "softmax_top" => true,
+            "softmax_top" | "device" | "dtype" | "batch_subwords" => true,
             _ if source.starts_with("builtin:") => false,
-            "queries" | "alternatives" | "pooling" | "scale" => is_search,
-            "head" | "input" => !is_search,
+            "queries" | "alternatives" | "pooling" | "scale" => task == Task::Search,
+            "head" | "input" => task == Task::Classification,
+            "max_new_tokens" => task == Task::Completion,
+            "labels" => task == Task::Prompt,
+            "system" => model.chat,
             _ => true,
         };
         let set = crate::inputs::changed("", model)?;
@@ -215,6 +218,15 @@ impl Manifest {
         ensure!(
             model.queries.is_none() || model.alternatives.is_none(),
             "model.queries and model.alternatives are both set; remove one"
+        );
+        ensure!(
+            task != Task::Prompt
+                || (model.template.is_some() && model.labels.as_ref().is_some_and(|words| words.len() > 1)),
+            "a prompt needs model.template and at least two model.labels, such as [\" no\", \" yes\"]"
+        );
+        ensure!(
+            model.dtype == Dtype::F32 || model.device != Device::Cpu,
+            "the CPU computes in f32 only; remove model.dtype, or set model.device = \"cuda\""
         );
         Ok(())
     }

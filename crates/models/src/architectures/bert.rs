@@ -1,42 +1,42 @@
 //! BERT and RoBERTa on the tuned path.
 
 use anyhow::{Context, Result, ensure};
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 use distract_core::Pooling;
 use rayon::prelude::*;
 
 use super::{Network, Readout, mean};
 use crate::config::Config;
-use crate::ops::{Activation, Attention, LayerNorm, Linear, Rows, in_packed_batches};
+use crate::ops::{Activation, Attention, Embedding, Engine, Heads, Linear, Norm, Sequence, select, to_rows};
 use crate::subwords::Encoded;
 use crate::weights::Scope;
 
 struct Bert {
+    engine: Engine,
+    heads: Heads,
     embeddings: Embeddings,
     layers: Vec<Layer>,
     output: Output,
 }
 
 struct Embeddings {
-    width: usize,
-    words: Vec<f32>,
-    positions: Vec<f32>,
-    segments: Vec<f32>,
-    norm: LayerNorm,
+    words: Embedding,
+    positions: Embedding,
+    segments: Embedding,
+    norm: Norm,
     /// RoBERTa counts positions from one past its padding id, and does not count that subword. BERT counts from 0.
     padding: Option<usize>,
 }
 
 struct Layer {
-    heads: usize,
     activation: Activation,
     query: Linear,
     key_value: Linear,
     attention_output: Linear,
-    attention_norm: LayerNorm,
+    attention_norm: Norm,
     intermediate: Linear,
     output: Linear,
-    output_norm: LayerNorm,
+    output_norm: Norm,
 }
 
 enum Output {
@@ -77,28 +77,26 @@ fn load(
     let epsilon = config.get("layer_norm_eps")?.unwrap_or(1e-12);
 
     let scope = encoder.at("embeddings");
-    let table = |name: &str, size: &str| scope.at(name).get("weight", &[config.size(size)?, width]);
+    let table = |name: &str, size: &str| Embedding::load(&scope.at(name), config.size(size)?, width);
     let embeddings = Embeddings {
-        width,
         words: table("word_embeddings", "vocab_size")?,
         positions: table("position_embeddings", "max_position_embeddings")?,
         segments: table("token_type_embeddings", "type_vocab_size")?,
-        norm: LayerNorm::load(&scope.at("LayerNorm"), width, epsilon)?,
+        norm: Norm::layer(&scope.at("LayerNorm"), width, epsilon)?,
         padding,
     };
     let layer = |index| {
         let scope = encoder.at("encoder.layer").at(index);
         let attention = scope.at("attention.self");
         Ok(Layer {
-            heads,
             activation,
             query: Linear::load(&attention.at("query"), width, width)?,
             key_value: Linear::load_joined(&[&attention.at("key"), &attention.at("value")], width, width)?,
             attention_output: Linear::load(&scope.at("attention.output.dense"), width, width)?,
-            attention_norm: LayerNorm::load(&scope.at("attention.output.LayerNorm"), width, epsilon)?,
+            attention_norm: Norm::layer(&scope.at("attention.output.LayerNorm"), width, epsilon)?,
             intermediate: Linear::load(&scope.at("intermediate.dense"), width, inner)?,
             output: Linear::load(&scope.at("output.dense"), inner, width)?,
-            output_norm: LayerNorm::load(&scope.at("output.LayerNorm"), width, epsilon)?,
+            output_norm: Norm::layer(&scope.at("output.LayerNorm"), width, epsilon)?,
         })
     };
     let layers = (0..config.size("num_hidden_layers")?).into_par_iter().map(layer).collect::<Result<_>>()?;
@@ -116,36 +114,45 @@ fn load(
             }
         }
     };
-    Ok(Box::new(Bert { embeddings, layers, output }))
+    let heads = Heads::bidirectional(heads, width);
+    Ok(Box::new(Bert { engine: encoder.engine().clone(), heads, embeddings, layers, output }))
 }
 
 impl Network for Bert {
     fn window(&self) -> usize {
-        let Embeddings { positions, width, padding, .. } = &self.embeddings;
-        (positions.len() / width).saturating_sub(padding.map_or(0, |padding| padding + 1))
+        let Embeddings { positions, padding, .. } = &self.embeddings;
+        positions.rows().saturating_sub(padding.map_or(0, |padding| padding + 1))
     }
 
     fn forward(&self, inputs: &[&Encoded]) -> Result<Vec<Vec<f32>>> {
-        in_packed_batches(inputs, |input| input.ids.len(), |batch| self.forward_packed(batch))
+        self.engine.in_batches(inputs, |input| input.ids.len(), |batch| self.forward_packed(batch))
     }
 }
 
 impl Bert {
     fn forward_packed(&self, inputs: &[&Encoded]) -> Result<Vec<Vec<f32>>> {
         let lengths: Vec<usize> = inputs.iter().map(|input| input.ids.len()).collect();
-        let reads_all_rows = matches!(self.output, Output::Pooled(Pooling::Mean));
-        let mut hidden = self.embeddings.forward(inputs)?;
+        let attention = |sequence: fn(usize) -> Sequence| {
+            Attention::new(&self.engine, self.heads, lengths.iter().copied().map(sequence))
+        };
+        let (whole, reads_all_rows) =
+            (attention(Sequence::whole)?, matches!(self.output, Output::Pooled(Pooling::Mean)));
+        let mut hidden = self.embeddings.forward(&self.engine, inputs)?;
         for (index, layer) in self.layers.iter().enumerate() {
-            let rows = if reads_all_rows || index + 1 < self.layers.len() { Rows::All } else { Rows::First };
-            hidden = layer.forward(&hidden, &lengths, rows)?;
+            hidden = if reads_all_rows || index + 1 < self.layers.len() {
+                layer.forward(&hidden, &hidden, &whole)?
+            } else {
+                let first = attention(|keys| Sequence { queries: 1, keys })?;
+                layer.forward(&hidden, &select(&hidden, starts(&lengths))?, &first)?
+            };
         }
         Ok(match &self.output {
             Output::Head { dense, logits } => {
-                logits.forward(&dense.forward(&hidden, Activation::Tanh)?, Activation::Identity)?.to_vec2()?
+                to_rows(&logits.forward(&dense.forward(&hidden, Activation::Tanh)?, Activation::Identity)?)?
             }
-            Output::Pooled(Pooling::Cls) => hidden.to_vec2()?,
+            Output::Pooled(Pooling::Cls) => to_rows(&hidden)?,
             Output::Pooled(Pooling::Mean) => {
-                let rows = hidden.to_vec2()?;
+                let rows = to_rows(&hidden)?;
                 starts(&lengths).zip(&lengths).map(|(start, length)| mean(&rows[start..start + length])).collect()
             }
         })
@@ -157,50 +164,37 @@ fn starts(lengths: &[usize]) -> impl Iterator<Item = usize> {
 }
 
 impl Embeddings {
-    fn forward(&self, inputs: &[&Encoded]) -> Result<Tensor> {
+    fn forward(&self, engine: &Engine, inputs: &[&Encoded]) -> Result<Tensor> {
         let rows: usize = inputs.iter().map(|input| input.ids.len()).sum();
-        let mut hidden = Vec::with_capacity(rows * self.width);
+        let mut hidden = Vec::with_capacity(rows * self.words.width);
         for input in inputs {
             let mut counted = self.padding.map_or(0, |padding| padding + 1)..;
             for (&id, &segment) in input.ids.iter().zip(&input.segments) {
                 let position = self.padding.filter(|&padding| padding == id as usize).or_else(|| counted.next());
                 // RoBERTa's tokenizers give transformers no segments, whatever their template says.
                 let segment = if self.padding.is_some() { 0 } else { segment as usize };
-                let word = self
-                    .row(&self.words, id as usize)
-                    .context("a subword is not in the model; check model.tokenizer")?;
+                let word =
+                    self.words.get(id as usize).context("a subword is not in the model; check model.tokenizer")?;
                 let segment =
-                    self.row(&self.segments, segment).context("the model has no second segment; set model.template")?;
-                let position = position
-                    .and_then(|position| self.row(&self.positions, position))
-                    .context("the input is too long")?;
+                    self.segments.get(segment).context("the model has no second segment; set model.template")?;
+                let position =
+                    position.and_then(|position| self.positions.get(position)).context("the input is too long")?;
                 hidden.extend(
                     word.iter().zip(segment).zip(position).map(|((word, segment), position)| word + segment + position),
                 );
             }
         }
-        self.norm.apply(&mut hidden);
-        Ok(Tensor::from_vec(hidden, (rows, self.width), &Device::Cpu)?)
-    }
-
-    fn row<'a>(&self, table: &'a [f32], index: usize) -> Option<&'a [f32]> {
-        table.chunks_exact(self.width).nth(index)
+        Ok(self.norm.forward(&engine.matrix(hidden, self.words.width)?)?)
     }
 }
 
 impl Layer {
-    fn forward(&self, hidden: &Tensor, lengths: &[usize], rows: Rows) -> Result<Tensor> {
+    /// Computes only `wanted`, which are some of the rows of `hidden`.
+    fn forward(&self, hidden: &Tensor, wanted: &Tensor, attention: &Attention) -> Result<Tensor> {
         let keys_values = self.key_value.forward(hidden, Activation::Identity)?;
-        let hidden = match rows {
-            Rows::All => hidden.clone(),
-            Rows::First => {
-                hidden.index_select(&Tensor::from_iter(starts(lengths).map(|start| start as u32), &Device::Cpu)?, 0)?
-            }
-        };
-        let queries = self.query.forward(&hidden, Activation::Identity)?;
-        let context = Attention { heads: self.heads, lengths, rows }.forward(&queries, &keys_values)?;
-        let hidden = self.attention_output.add_and_norm(&context, &hidden, &self.attention_norm)?;
+        let context = attention.forward(&self.query.forward(wanted, Activation::Identity)?, &keys_values)?;
+        let hidden = self.attention_output.add_to(wanted, &context, Some(&self.attention_norm))?;
         let inner = self.intermediate.forward(&hidden, self.activation)?;
-        Ok(self.output.add_and_norm(&inner, &hidden, &self.output_norm)?)
+        Ok(self.output.add_to(&hidden, &inner, Some(&self.output_norm))?)
     }
 }

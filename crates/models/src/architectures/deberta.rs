@@ -7,12 +7,14 @@ use candle_transformers::models::debertav2::{Config as Sizes, DebertaV2Model};
 use distract_core::Pooling;
 use serde_json::{Value, json};
 
-use super::stock::{Stock, plainly, variables};
+use super::stock::{Stock, engine, variables};
 use super::{Network, Readout};
 use crate::config::Config;
+use crate::ops::plainly;
 use crate::weights::Scope;
 
 pub(super) fn load(config: &Config, encoder: &Scope<'_>, readout: Readout<'_>) -> Result<Box<dyn Network>> {
+    let engine = engine(encoder)?;
     // candle has no convolution layer, which the xlarge v2 models use, and its variants below fail parity or are unchecked.
     config.require("conv_kernel_size", 0)?;
     config.require("z_steps", 0)?;
@@ -38,11 +40,11 @@ pub(super) fn load(config: &Config, encoder: &Scope<'_>, readout: Readout<'_>) -
     let window = sizes.max_position_embeddings;
     let encoder = Box::new(move |ids: &Tensor, segments| model.forward(ids, Some(segments), None));
     let (head, logits) = match readout {
-        Readout::Pooled(pooling) => return Ok(Box::new(Stock { window, encoder, pooling, head: None })),
+        Readout::Pooled(pooling) => return Ok(Box::new(Stock { engine, window, encoder, pooling, head: None })),
         Readout::Head { head, logits } => (head, logits),
     };
     let dense = linear(width, width, variables(&head.parent().at("pooler.dense"), "")).map_err(plainly)?;
     let last = linear(width, logits, variables(&head, "")).map_err(plainly)?;
     let head = Box::new(move |first: &Tensor| first.apply(&dense)?.gelu_erf()?.apply(&last));
-    Ok(Box::new(Stock { window, encoder, pooling: Pooling::Cls, head: Some(head) }))
+    Ok(Box::new(Stock { engine, window, encoder, pooling: Pooling::Cls, head: Some(head) }))
 }

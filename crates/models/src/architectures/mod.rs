@@ -2,36 +2,81 @@
 
 mod bert;
 mod deberta;
+mod llama;
 mod modernbert;
+mod past;
+mod rope;
 mod stock;
 
 use anyhow::{Context, Result, bail, ensure};
-use distract_core::{Pooling, listed};
+use distract_core::{ModelSettings, Pooling, Task, listed};
 
+pub(crate) use self::llama::{Decoder, Output, Pass};
+pub(crate) use self::past::{Past, Reuse};
 use crate::config::Config;
 use crate::subwords::Encoded;
 use crate::weights::Scope;
 
-const WORD_EMBEDDINGS: &str = "embeddings.word_embeddings.weight";
+const WORDS: &str = "embeddings.word_embeddings.weight";
+const TOKENS: &str = "embed_tokens.weight";
 
-static ARCHITECTURES: [Architecture; 5] = [
-    Architecture { model_type: "bert", embeddings: WORD_EMBEDDINGS, load: bert::load_bert },
-    Architecture { model_type: "roberta", embeddings: WORD_EMBEDDINGS, load: bert::load_roberta },
-    Architecture { model_type: "xlm-roberta", embeddings: WORD_EMBEDDINGS, load: bert::load_roberta },
-    Architecture { model_type: "modernbert", embeddings: "embeddings.tok_embeddings.weight", load: modernbert::load },
-    Architecture { model_type: "deberta-v2", embeddings: WORD_EMBEDDINGS, load: deberta::load },
+static ARCHITECTURES: [Architecture; 7] = [
+    Architecture { model_type: "bert", embeddings: WORDS, load: Load::Encoder(bert::load_bert) },
+    Architecture { model_type: "roberta", embeddings: WORDS, load: Load::Encoder(bert::load_roberta) },
+    Architecture { model_type: "xlm-roberta", embeddings: WORDS, load: Load::Encoder(bert::load_roberta) },
+    Architecture {
+        model_type: "modernbert",
+        embeddings: "embeddings.tok_embeddings.weight",
+        load: Load::Encoder(modernbert::load),
+    },
+    Architecture { model_type: "deberta-v2", embeddings: WORDS, load: Load::Encoder(deberta::load) },
+    Architecture { model_type: "llama", embeddings: TOKENS, load: Load::Decoder(llama::load_llama) },
+    Architecture { model_type: "qwen2", embeddings: TOKENS, load: Load::Decoder(llama::load_qwen2) },
 ];
 
-type Load = fn(&Config, &Scope<'_>, Readout<'_>) -> Result<Box<dyn Network>>;
+type LoadEncoder = fn(&Config, &Scope<'_>, Readout<'_>) -> Result<Box<dyn Network>>;
+type LoadDecoder = fn(&Config, &Scope<'_>, Option<(Scope<'_>, usize)>) -> Result<Decoder>;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Load {
+    Encoder(LoadEncoder),
+    Decoder(LoadDecoder),
+}
 
 pub(crate) struct Architecture {
     model_type: &'static str,
-    /// The tensor by which the encoder is found in a file.
+    /// The tensor by which the network is found in a file.
     pub(crate) embeddings: &'static str,
     pub(crate) load: Load,
 }
 
-/// What a network gives for each input.
+impl Architecture {
+    pub(crate) fn is_generative(&self) -> bool {
+        matches!(self.load, Load::Decoder(_))
+    }
+
+    /// Refuses settings that are for the other kind of architecture.
+    pub(crate) fn check(&self, settings: &ModelSettings) -> Result<()> {
+        let (name, task) = (self.model_type, settings.task());
+        let foreign = match self.is_generative() {
+            true => [
+                ("task = \"search\"", task == Task::Search),
+                ("preset", settings.preset.is_some()),
+                ("max_query_length", settings.max_query_length.is_some()),
+            ],
+            false => [
+                ("task", matches!(task, Task::Completion | Task::Prompt)),
+                ("chat", settings.chat),
+                ("reuse_megabytes", settings.reuse_megabytes.is_some()),
+            ],
+        };
+        let Some((key, _)) = foreign.iter().find(|(_, is_set)| *is_set) else { return Ok(()) };
+        let kind = if self.is_generative() { "an encoder" } else { "a generative model" };
+        bail!("this model.{key} is for {kind}, and a \"{name}\" is not one; remove it, or check model.source")
+    }
+}
+
+/// What an encoder gives for each input.
 pub(crate) enum Readout<'a> {
     Head { head: Scope<'a>, logits: usize },
     Pooled(Pooling),

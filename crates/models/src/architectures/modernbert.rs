@@ -7,12 +7,14 @@ use candle_transformers::models::modernbert::{Config as Sizes, ModernBert};
 use distract_core::Pooling;
 use serde_json::Value;
 
-use super::stock::{Stock, plainly, variables};
+use super::stock::{Stock, engine, variables};
 use super::{Network, Readout};
 use crate::config::Config;
+use crate::ops::plainly;
 use crate::weights::Scope;
 
 pub(super) fn load(config: &Config, encoder: &Scope<'_>, readout: Readout<'_>) -> Result<Box<dyn Network>> {
+    let engine = engine(encoder)?;
     for bias in ["norm_bias", "attention_bias", "mlp_bias", "classifier_bias"] {
         config.require(bias, false)?;
     }
@@ -47,7 +49,7 @@ pub(super) fn load(config: &Config, encoder: &Scope<'_>, readout: Readout<'_>) -
     let encoder = Box::new(move |ids: &Tensor, _| model.forward(ids, &ids.ones_like()?));
     let window = sizes.max_position_embeddings;
     let (head, logits) = match readout {
-        Readout::Pooled(pooling) => return Ok(Box::new(Stock { window, encoder, pooling, head: None })),
+        Readout::Pooled(pooling) => return Ok(Box::new(Stock { engine, window, encoder, pooling, head: None })),
         Readout::Head { head, logits } => (head, logits),
     };
     let hidden = variables(&head.parent().at("head"), "");
@@ -56,6 +58,7 @@ pub(super) fn load(config: &Config, encoder: &Scope<'_>, readout: Readout<'_>) -
     let last = linear(width, logits, variables(&head, "")).map_err(plainly)?;
     let head = Box::new(move |pooled: &Tensor| pooled.apply(&dense)?.gelu_erf()?.apply(&norm)?.apply(&last));
     Ok(Box::new(Stock {
+        engine,
         window,
         encoder,
         pooling: config.get("classifier_pooling")?.unwrap_or(Pooling::Cls),

@@ -1,23 +1,20 @@
 //! What the architectures that run on candle-transformers share.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, ensure};
 use candle_core::{DType, Device, Error, Shape, Tensor};
 use candle_nn::var_builder::SimpleBackend;
 use candle_nn::{Init, VarBuilder};
 use distract_core::Pooling;
 
 use super::{Network, mean};
+use crate::ops::{Engine, plainly};
 use crate::subwords::Encoded;
 use crate::weights::Scope;
 
 /// Lets candle read a scope's tensors under the prefix that it expects.
 pub(super) fn variables<'a>(scope: &Scope<'a>, expected_prefix: &'static str) -> VarBuilder<'a> {
-    VarBuilder::from_backend(Box::new(Renamed { scope: scope.clone(), expected_prefix }), DType::F32, Device::Cpu)
-}
-
-/// candle's errors carry a backtrace, which is no use to users.
-pub(super) fn plainly(error: Error) -> anyhow::Error {
-    anyhow!("{}", error.to_string().lines().next().unwrap_or_default())
+    let renamed = Renamed { scope: scope.clone(), expected_prefix };
+    VarBuilder::from_backend(Box::new(renamed), DType::F32, scope.engine().device.clone())
 }
 
 struct Renamed<'a> {
@@ -51,11 +48,33 @@ type Step = Box<dyn Fn(&Tensor) -> candle_core::Result<Tensor> + Send + Sync>;
 type Encoder = Box<dyn Fn(&Tensor, Tensor) -> candle_core::Result<Tensor> + Send + Sync>;
 
 pub(super) struct Stock {
+    pub(super) engine: Engine,
     pub(super) window: usize,
-    /// From ids and segments to hidden states, with a batch axis of one.
+    /// From ids and segments to hidden states, with a batch axis.
     pub(super) encoder: Encoder,
     pub(super) pooling: Pooling,
     pub(super) head: Option<Step>,
+}
+
+/// candle's definitions have only been checked in f32.
+pub(super) fn engine(scope: &Scope<'_>) -> Result<Engine> {
+    ensure!(scope.engine().dtype == DType::F32, "this architecture computes in f32 only; remove model.dtype");
+    Ok(scope.engine().clone())
+}
+
+impl Stock {
+    fn forward_equal_lengths(&self, inputs: &[&Encoded]) -> candle_core::Result<Vec<Vec<f32>>> {
+        let stacked = |field: fn(&Encoded) -> &[u32]| {
+            Tensor::new(inputs.iter().map(|input| field(input).to_vec()).collect::<Vec<_>>(), &self.engine.device)
+        };
+        let hidden = (self.encoder)(&stacked(|input| &input.ids)?, stacked(|input| &input.segments)?)?;
+        let pooled = match self.pooling {
+            Pooling::Cls => hidden.get_on_dim(1, 0)?.to_vec2()?,
+            Pooling::Mean => hidden.to_vec3()?.iter().map(|rows| mean(rows)).collect(),
+        };
+        let Some(head) = &self.head else { return Ok(pooled) };
+        head(&Tensor::new(pooled, &self.engine.device)?)?.to_vec2()
+    }
 }
 
 impl Network for Stock {
@@ -63,18 +82,17 @@ impl Network for Stock {
         self.window
     }
 
-    /// One input at a time: padding would make a score depend on its batch, and candle uses every core as it is.
+    /// Nothing is padded. The CPU takes one input at a time, so that a score does not depend on its batch, and candle
+    /// uses every core as it is. A GPU takes inputs of one length together.
     fn forward(&self, inputs: &[&Encoded]) -> Result<Vec<Vec<f32>>> {
-        let row = |values: &[u32]| Tensor::new(values, &Device::Cpu)?.unsqueeze(0);
-        let forward = |input: &&Encoded| {
-            let hidden = (self.encoder)(&row(&input.ids)?, row(&input.segments)?)?.squeeze(0)?;
-            let pooled = match self.pooling {
-                Pooling::Cls => hidden.get(0)?.to_vec1()?,
-                Pooling::Mean => mean(&hidden.to_vec2()?),
-            };
-            let Some(head) = &self.head else { return Ok(pooled) };
-            head(&Tensor::new(pooled, &Device::Cpu)?.unsqueeze(0)?)?.squeeze(0)?.to_vec1()
+        let in_groups = |batch: &[&Encoded]| {
+            let groups = batch.chunk_by(|left, right| !self.engine.is_tuned && left.ids.len() == right.ids.len());
+            let outputs = groups.map(|group| self.forward_equal_lengths(group).map_err(plainly));
+            Ok(outputs.collect::<Result<Vec<_>>>()?.concat())
         };
-        inputs.iter().map(forward).collect::<Result<_, _>>().map_err(plainly)
+        match self.engine.is_tuned {
+            true => in_groups(inputs),
+            false => self.engine.in_batches(inputs, |input| input.ids.len(), in_groups),
+        }
     }
 }

@@ -6,12 +6,10 @@ use std::num::NonZeroUsize;
 use anyhow::{Result, ensure};
 use distract_core::{Answer, Model, Prediction, Query};
 use distract_features::{PADDING, Rows, SplitContexts, Table, Vocabulary, camel_case};
-use rten_simd::SimdUnaryOp;
-use rten_vecmath::Tanh;
 
-use super::parts::{Embedding, Encoded, Parts, answer_all, attend, unpack};
+use super::parts::{Encoded, Parts, answer_all, attend, unpack};
 use super::softmax::Softmax;
-use crate::ops::{Activation, Cell, Direction, Linear, Recurrent};
+use crate::ops::{Activation, Cell, Direction, Embedding, Engine, Linear, Recurrent};
 
 /// The row of the table of names that starts and ends a name.
 const BOUNDARY: u32 = PADDING;
@@ -32,6 +30,7 @@ struct Code2Seq {
     attend: Linear,
     names: Linear,
     softmax_top: Option<NonZeroUsize>,
+    engine: Engine,
 }
 
 pub(super) fn load(parts: Parts<'_>) -> Result<Box<dyn Model>> {
@@ -54,6 +53,7 @@ pub(super) fn load(parts: Parts<'_>) -> Result<Box<dyn Model>> {
         attend: linear("attend", 2 * decoder, decoder)?,
         names: linear("names", decoder, parts.vocabulary.rows(Table::Names))?,
         softmax_top: parts.softmax_top,
+        engine: parts.weights.engine().clone(),
         vocabulary: parts.vocabulary,
     }))
 }
@@ -90,9 +90,7 @@ impl Code2Seq {
             row[width..joined_width - width].copy_from_slice(&paths[&context[2 * subtokens..]]);
             self.tokens.add(&context[subtokens..2 * subtokens], 1.0, &mut row[joined_width - width..]);
         }
-        let mut combined = self.combine.apply(&joined, Activation::Identity)?;
-        Tanh {}.map_mut(&mut combined);
-        Ok(combined)
+        Ok(self.combine.apply(&joined, Activation::Tanh)?)
     }
 
     /// A name's subtokens and their mean probability: the `forced` ones, or else the likeliest at each step. A name has
@@ -152,6 +150,7 @@ impl Code2Seq {
 impl Model for Code2Seq {
     fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
         answer_all(
+            &self.engine,
             queries,
             |query| self.features.encode(query, &mut &self.vocabulary),
             Rows::len,

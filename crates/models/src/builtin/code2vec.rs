@@ -6,12 +6,10 @@ use std::num::NonZeroUsize;
 use anyhow::{Result, ensure};
 use distract_core::{Answer, Model, Prediction, Query};
 use distract_features::{Rows, Table, Vocabulary, WholeContexts, camel_case};
-use rten_simd::SimdUnaryOp;
-use rten_vecmath::Tanh;
 
-use super::parts::{Embedding, Encoded, Parts, answer_all, attend, unpack};
+use super::parts::{Encoded, Parts, answer_all, attend, unpack};
 use super::softmax::Softmax;
-use crate::ops::{Activation, Linear};
+use crate::ops::{Activation, Embedding, Engine, Linear};
 
 struct Code2Vec {
     features: WholeContexts,
@@ -25,6 +23,7 @@ struct Code2Vec {
     labels: Vec<String>,
     indices: HashMap<String, usize>,
     softmax_top: Option<NonZeroUsize>,
+    engine: Engine,
 }
 
 pub(super) fn load(parts: Parts<'_>) -> Result<Box<dyn Model>> {
@@ -42,6 +41,7 @@ pub(super) fn load(parts: Parts<'_>) -> Result<Box<dyn Model>> {
         indices: labels.iter().cloned().zip(0..).collect(),
         labels,
         softmax_top: parts.softmax_top,
+        engine: parts.weights.engine().clone(),
         vocabulary: parts.vocabulary,
     }))
 }
@@ -55,8 +55,7 @@ impl Code2Vec {
                 embedded.extend_from_slice(table.row(id));
             }
         }
-        let mut combined = self.combine.apply(&embedded, Activation::Identity)?;
-        Tanh {}.map_mut(&mut combined);
+        let combined = self.combine.apply(&embedded, Activation::Tanh)?;
         let methods = unpack(&combined, &lengths, self.attention.len());
         let vectors: Vec<f32> = methods.flat_map(|contexts| attend(contexts, &self.attention)).collect();
         let logits = self.names.apply(&vectors, Activation::Identity)?;
@@ -77,6 +76,7 @@ impl Code2Vec {
 impl Model for Code2Vec {
     fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
         answer_all(
+            &self.engine,
             queries,
             |query| self.features.encode(query, &mut &self.vocabulary),
             Rows::len,

@@ -20,6 +20,7 @@ use distract_core::{Digest, Gate, Model, ModelSettings, excerpt, listed};
 use serde::Deserialize;
 
 use self::parts::Parts;
+use crate::ops::Engine;
 use crate::weights::Weights;
 
 const PREFIX: &str = "builtin:";
@@ -121,11 +122,15 @@ impl Builtin {
     }
 
     pub fn load(&self) -> Result<Box<dyn Model>> {
+        self.load_on(Engine::open(&self.settings)?)
+    }
+
+    fn load_on(&self, engine: Engine) -> Result<Box<dyn Model>> {
         let source = self.settings.source.as_deref().unwrap_or_default();
         let load = || {
             let weights = match &self.folder {
-                Some(folder) => Weights::open(&[folder.join(FILES[2])])?,
-                None => Weights::embedded(source, self.architecture.shipped[2])?,
+                Some(folder) => Weights::open(&[folder.join(FILES[2])], engine)?,
+                None => Weights::embedded(source, self.architecture.shipped[2], engine)?,
             };
             let model = (self.architecture.load)(Parts {
                 config: serde_json::from_slice(&self.read(0)?).context(FILES[0])?,

@@ -5,13 +5,13 @@ use std::num::{NonZeroU16, NonZeroUsize};
 
 use anyhow::{Context, Result};
 use distract_core::{Answer, Query};
-use distract_features::{PADDING, Refusal, Table, Vocabulary};
+use distract_features::{Refusal, Table, Vocabulary};
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::ops::in_packed_batches;
+use crate::ops::{Embedding, Engine};
 use crate::weights::Scope;
 
 /// These networks are narrow, so this many times the usual rows fit in the cache, and recurrent steps need them.
@@ -45,28 +45,6 @@ impl Parts<'_> {
     }
 }
 
-pub(super) struct Embedding {
-    values: Vec<f32>,
-    pub(super) width: usize,
-}
-
-impl Embedding {
-    pub(super) fn load(scope: &Scope<'_>, rows: usize, width: usize) -> Result<Self> {
-        Ok(Self { values: scope.get("weight", &[rows, width])?, width })
-    }
-
-    pub(super) fn row(&self, id: u32) -> &[f32] {
-        &self.values[id as usize * self.width..][..self.width]
-    }
-
-    /// Adds the rows that are not padding, each multiplied by `scale`, to `sum`.
-    pub(super) fn add(&self, ids: &[u32], scale: f32, sum: &mut [f32]) {
-        for &id in ids.iter().filter(|&&id| id != PADDING) {
-            sum.iter_mut().zip(self.row(id)).for_each(|(sum, value)| *sum += scale * value);
-        }
-    }
-}
-
 /// Splits packed rows into those of each sequence.
 pub(super) fn unpack<'a>(mut values: &'a [f32], lengths: &'a [usize], width: usize) -> impl Iterator<Item = &'a [f32]> {
     lengths.iter().map_while(move |length| values.split_off(..length * width))
@@ -93,6 +71,7 @@ pub(super) struct Encoded<'a, I> {
 
 /// Encodes the queries, and runs `forward` over batches of those that the model can read.
 pub(super) fn answer_all<'a, I: Send + Sync>(
+    engine: &Engine,
     queries: &[Query<'a>],
     encode: impl Fn(&Query<'a>) -> Result<I, Refusal> + Sync,
     rows: impl Fn(&I) -> usize,
@@ -102,7 +81,7 @@ pub(super) fn answer_all<'a, I: Send + Sync>(
         queries.par_iter().map(|query| Ok(Encoded { input: encode(query)?, target: query.target })).collect();
     let readable: Vec<_> = encoded.iter().flatten().collect();
     let mut answers =
-        in_packed_batches(&readable, |each| rows(&each.input).div_ceil(BATCH_FACTOR), forward)?.into_iter();
+        engine.in_batches(&readable, |each| rows(&each.input).div_ceil(BATCH_FACTOR), forward)?.into_iter();
     let answer = |each: Result<_, Refusal>| match each {
         Ok(_) => answers.next().context("a forward pass gave too few answers"),
         Err(refusal) => Ok(refusal.into()),

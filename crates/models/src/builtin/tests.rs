@@ -5,13 +5,14 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use distract_core::{Answer, Model, ModelSettings, Prediction, Query, Scheme, UnitIndex, ask};
+use distract_core::{Answer, Dtype, Model, ModelSettings, Prediction, Query, Scheme, UnitIndex, ask};
 use distract_syntax::{Language, Program, variables};
 use flate2::read::MultiGzDecoder;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::parity::plain_engine;
 use crate::{Builtin, builtin_defaults};
 
 const NAMES: [&str; 6] = ["vuln-rnn", "vuln-cnn", "code2vec", "code2seq", "varmisuse-rnn", "varmisuse-transformer"];
@@ -86,13 +87,18 @@ fn predict(model: &mut dyn Model, record: &Record) -> Prediction {
     }
 }
 
+/// With both forms of the ops.
 fn assert_parity(name: &str, records: &[Record], expected: &BTreeMap<String, (String, f64)>) {
-    let (mut model, mut largest) = (shipped(name), 0f64);
+    let settings = ModelSettings { source: Some(format!("builtin:{name}")), ..Default::default() };
+    let plain = Builtin::find(&settings).unwrap().unwrap().load_on(plain_engine(Dtype::F32)).unwrap();
+    let mut largest = 0f64;
     assert!(!expected.is_empty());
-    for (id, (label, score)) in expected {
-        let prediction = predict(&mut *model, records.iter().find(|record| record.id == *id).unwrap());
-        assert_eq!(prediction.label, *label, "{name} on {id}");
-        largest = largest.max((prediction.score - score).abs());
+    for mut model in [shipped(name), plain] {
+        for (id, (label, score)) in expected {
+            let prediction = predict(&mut *model, records.iter().find(|record| record.id == *id).unwrap());
+            assert_eq!(prediction.label, *label, "{name} on {id}");
+            largest = largest.max((prediction.score - score).abs());
+        }
     }
     println!("{name}: {} samples, largest difference from PyTorch {largest:.1e}", expected.len());
     assert!(largest <= 1e-4, "{name} differs by {largest}");

@@ -1,20 +1,19 @@
 //! The encoder of the variable-misuse Transformer: sinusoidal positions, and layer norm before each block.
 
 use anyhow::{Result, ensure};
-use candle_core::{Device, Tensor};
 
 use super::parts::Parts;
-use crate::ops::{Activation, Attention, LayerNorm, Linear, Rows};
+use crate::ops::{Activation, Attention, Engine, Heads, Linear, Norm, Sequence, to_values};
 use crate::weights::Scope;
 
 const EPSILON: f64 = 1e-5;
 
 struct Layer {
-    attention_norm: LayerNorm,
+    attention_norm: Norm,
     query: Linear,
     key_value: Linear,
     mix: Linear,
-    feed_norm: LayerNorm,
+    feed_norm: Norm,
     up: Linear,
     down: Linear,
 }
@@ -23,11 +22,11 @@ impl Layer {
     fn load(scope: &Scope<'_>, width: usize, inner: usize) -> Result<Self> {
         let (weight, bias) = (scope.get("qkv.weight", &[3 * width, width])?, scope.get("qkv.bias", &[3 * width])?);
         Ok(Self {
-            attention_norm: LayerNorm::load(&scope.at("attention_norm"), width, EPSILON)?,
-            query: Linear::new(&weight[..width * width], bias[..width].into()),
-            key_value: Linear::new(&weight[width * width..], bias[width..].into()),
+            attention_norm: Norm::layer(&scope.at("attention_norm"), width, EPSILON)?,
+            query: Linear::new(scope.engine(), &weight[..width * width], bias[..width].into())?,
+            key_value: Linear::new(scope.engine(), &weight[width * width..], bias[width..].into())?,
             mix: Linear::load(&scope.at("mix"), width, width)?,
-            feed_norm: LayerNorm::load(&scope.at("feed_norm"), width, EPSILON)?,
+            feed_norm: Norm::layer(&scope.at("feed_norm"), width, EPSILON)?,
             up: Linear::load(&scope.at("up"), width, inner)?,
             down: Linear::load(&scope.at("down"), inner, width)?,
         })
@@ -39,7 +38,7 @@ pub(super) struct Transformer {
     heads: usize,
     positions: Vec<f32>,
     layers: Vec<Layer>,
-    norm: LayerNorm,
+    norm: Norm,
 }
 
 impl Transformer {
@@ -56,34 +55,25 @@ impl Transformer {
             (if column % 2 == 0 { angle.sin() } else { angle.cos() }) as f32
         };
         let positions = (0..max_length * width).map(sinusoid).collect();
-        Ok(Self { width, heads, positions, layers, norm: LayerNorm::load(&scope.at("norm"), width, EPSILON)? })
+        Ok(Self { width, heads, positions, layers, norm: Norm::layer(&scope.at("norm"), width, EPSILON)? })
     }
 
-    pub(super) fn forward(&self, mut states: Vec<f32>, lengths: &[usize]) -> Result<Vec<f32>> {
-        let mut start = 0;
-        for length in lengths {
-            add(&mut states[start..start + length * self.width], &self.positions);
-            start += length * self.width;
+    pub(super) fn forward(&self, engine: &Engine, mut embedded: Vec<f32>, lengths: &[usize]) -> Result<Vec<f32>> {
+        let positions = lengths.iter().flat_map(|&length| self.positions.chunks(self.width).take(length));
+        for (row, position) in embedded.chunks_mut(self.width).zip(positions) {
+            row.iter_mut().zip(position).for_each(|(sum, value)| *sum += value);
         }
-        let attention = Attention { heads: self.heads, lengths, rows: Rows::All };
-        let normed = |norm: &LayerNorm, states: &[f32]| {
-            let mut rows = states.to_vec();
-            norm.apply(&mut rows);
-            Tensor::from_vec(rows, (states.len() / self.width, self.width), &Device::Cpu)
-        };
+        let heads = Heads::bidirectional(self.heads, self.width);
+        let attention = Attention::new(engine, heads, lengths.iter().copied().map(Sequence::whole))?;
+        let mut states = engine.matrix(embedded, self.width)?;
         for layer in &self.layers {
-            let input = normed(&layer.attention_norm, &states)?;
+            let input = layer.attention_norm.forward(&states)?;
             let queries = layer.query.forward(&input, Activation::Identity)?;
             let mixed = attention.forward(&queries, &layer.key_value.forward(&input, Activation::Identity)?)?;
-            add(&mut states, &layer.mix.forward(&mixed, Activation::Identity)?.flatten_all()?.to_vec1()?);
-            let inner = layer.up.forward(&normed(&layer.feed_norm, &states)?, Activation::Relu)?;
-            add(&mut states, &layer.down.forward(&inner, Activation::Identity)?.flatten_all()?.to_vec1()?);
+            states = layer.mix.add_to(&states, &mixed, None)?;
+            let inner = layer.up.forward(&layer.feed_norm.forward(&states)?, Activation::Relu)?;
+            states = layer.down.add_to(&states, &inner, None)?;
         }
-        self.norm.apply(&mut states);
-        Ok(states)
+        Ok(to_values(&self.norm.forward(&states)?)?)
     }
-}
-
-fn add(sums: &mut [f32], values: &[f32]) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
 }

@@ -6,10 +6,10 @@ use anyhow::{Result, ensure};
 use distract_core::{Answer, Model, Prediction, Query, UnitIndex};
 use distract_features::{Misuse, MisuseInput, PADDING, Table, Vocabulary};
 
-use super::parts::{Embedding, Encoded, Parts, answer_all, unpack};
+use super::parts::{Encoded, Parts, answer_all, unpack};
 use super::softmax::Softmax;
 use super::transformer::Transformer;
-use crate::ops::{Activation, Cell, Direction, Linear, Recurrent};
+use crate::ops::{Activation, Cell, Direction, Embedding, Engine, Linear, Recurrent};
 
 const NO_BUG: &str = "0";
 
@@ -27,6 +27,7 @@ struct Pointers {
     encoder: Encoder,
     pointers: Linear,
     softmax_top: Option<NonZeroUsize>,
+    engine: Engine,
 }
 
 pub(super) fn rnn(parts: Parts<'_>) -> Result<Box<dyn Model>> {
@@ -52,6 +53,7 @@ fn load(parts: Parts<'_>, encoder: Encoder) -> Result<Box<dyn Model>> {
         encoder,
         pointers: Linear::load(&parts.weights.at("pointers"), width, 2)?,
         softmax_top: parts.softmax_top,
+        engine: parts.weights.engine().clone(),
         vocabulary: parts.vocabulary,
     }))
 }
@@ -71,7 +73,7 @@ impl Pointers {
             self.marks.add(marks, 1.0, state);
         }
         match &self.encoder {
-            Encoder::Transformer(transformer) => states = transformer.forward(states, &lengths)?,
+            Encoder::Transformer(transformer) => states = transformer.forward(&self.engine, states, &lengths)?,
             Encoder::Gru(layers) => {
                 for [forward, backward] in layers {
                     let forward = forward.run(&states, &lengths, Direction::Forward)?;
@@ -124,6 +126,6 @@ fn repair<'a>(logits: &[f32], input: &'a MisuseInput) -> &'a str {
 impl Model for Pointers {
     fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
         let encode = |query: &Query<'_>| self.features.encode(query, &mut &self.vocabulary);
-        answer_all(queries, encode, |input| input.rows.len(), |batch| self.forward(batch))
+        answer_all(&self.engine, queries, encode, |input| input.rows.len(), |batch| self.forward(batch))
     }
 }

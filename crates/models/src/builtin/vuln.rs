@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use distract_core::{Answer, Labels, Model, Prediction, Query};
 use distract_features::{CTokens, Rows, Table, Vocabulary};
 
-use super::parts::{Embedding, Encoded, Parts, answer_all, unpack};
+use super::parts::{Encoded, Parts, answer_all, unpack};
 use super::softmax::Softmax;
-use crate::ops::{Activation, Cell, Direction, Linear, Recurrent};
+use crate::ops::{Activation, Cell, Direction, Embedding, Engine, Linear, Recurrent};
 
 const LABELS: [&str; 2] = ["0", "1"];
 
@@ -30,6 +30,7 @@ struct Detector {
     dense: Linear,
     head: Linear,
     softmax_top: Option<NonZeroUsize>,
+    engine: Engine,
 }
 
 pub(super) fn rnn(parts: Parts<'_>) -> Result<Box<dyn Model>> {
@@ -49,7 +50,7 @@ pub(super) fn cnn(parts: Parts<'_>) -> Result<Box<dyn Model>> {
         (0..width * kernel).map(|index| filter[index % width * kernel + index / width]).collect::<Vec<_>>()
     };
     let weight: Vec<f32> = stored.chunks(width * kernel).flat_map(by_token).collect();
-    let filters = Linear::new(&weight, parts.weights.get("encoder.bias", &[hidden])?);
+    let filters = Linear::new(parts.weights.engine(), &weight, parts.weights.get("encoder.bias", &[hidden])?)?;
     load(parts, Encoder::Convolution { filters, kernel })
 }
 
@@ -63,6 +64,7 @@ fn load(parts: Parts<'_>, encoder: Encoder) -> Result<Box<dyn Model>> {
         dense: Linear::load(&parts.weights.at("dense"), hidden, dense)?,
         head: Linear::load(&parts.weights.at("head"), dense, LABELS.len())?,
         softmax_top: parts.softmax_top,
+        engine: parts.weights.engine().clone(),
         vocabulary: parts.vocabulary,
     }))
 }
@@ -112,6 +114,7 @@ impl Detector {
 impl Model for Detector {
     fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
         answer_all(
+            &self.engine,
             queries,
             |query| self.features.encode(query, &mut &self.vocabulary),
             Rows::len,

@@ -6,45 +6,86 @@ use rten_tensor::Layout as _;
 use rten_tensor::NdTensorView;
 use rten_vecmath::Softmax;
 
-use super::{gemm, matrix};
+use super::padded_attention::Padded;
+use super::{Engine, gemm, matrix};
 
 /// Query rows scored at a time, so that their scores stay in the cache.
 const QUERY_BLOCK: usize = 48;
 
-/// The rows of each sequence that are computed.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Rows {
-    All,
-    First,
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Heads {
+    pub(crate) queries: usize,
+    /// Each serves a group of neighbouring query heads.
+    pub(crate) keys: usize,
+    pub(crate) size: usize,
+    /// Whether a sequence's queries are its last rows, and see none after their own.
+    pub(crate) causal: bool,
 }
 
-/// Bidirectional multi-head attention within each sequence of a packed batch.
-pub(crate) struct Attention<'a> {
-    pub(crate) heads: usize,
-    pub(crate) lengths: &'a [usize],
-    pub(crate) rows: Rows,
+impl Heads {
+    pub(crate) fn bidirectional(count: usize, width: usize) -> Self {
+        Self { queries: count, keys: count, size: width / count, causal: false }
+    }
 }
 
-impl Attention<'_> {
-    /// `queries` holds only the computed rows. Each row of `keys_values` is a key and then a value.
-    pub(crate) fn forward(&self, queries: &Tensor, keys_values: &Tensor) -> Result<Tensor> {
-        queries.apply_op2_no_bwd(keys_values, self)
+/// How many rows of queries and of keys a sequence has.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Sequence {
+    pub(crate) queries: usize,
+    pub(crate) keys: usize,
+}
+
+impl Sequence {
+    pub(crate) fn whole(length: usize) -> Self {
+        Self { queries: length, keys: length }
     }
 
-    fn sequence(&self, queries: &[f32], keys_values: &[f32], width: usize, output: &mut [f32]) -> Result<()> {
-        let (size, rows, length) = (width / self.heads, queries.len() / width, keys_values.len() / (2 * width));
-        let queries = NdTensorView::from_data([rows, self.heads, size], queries);
-        let keys_values = NdTensorView::from_data([length, 2, self.heads, size], keys_values);
+    /// The number of leading keys that a query sees.
+    pub(super) fn visible(self, query: usize, heads: Heads) -> usize {
+        if heads.causal { self.keys - self.queries + query + 1 } else { self.keys }
+    }
+}
+
+/// Multi-head attention within each sequence of a packed batch. One serves every layer of a pass.
+pub(crate) struct Attention {
+    heads: Heads,
+    sequences: Vec<Sequence>,
+    plain: Option<Padded>,
+}
+
+impl Attention {
+    pub(crate) fn new(engine: &Engine, heads: Heads, sequences: impl IntoIterator<Item = Sequence>) -> Result<Self> {
+        let sequences: Vec<Sequence> = sequences.into_iter().collect();
+        let plain = (!engine.is_tuned).then(|| Padded::new(engine, heads, &sequences)).transpose()?;
+        Ok(Self { heads, sequences, plain })
+    }
+
+    /// Each row of `keys_values` is a key and then a value.
+    pub(crate) fn forward(&self, queries: &Tensor, keys_values: &Tensor) -> Result<Tensor> {
+        match &self.plain {
+            None => queries.apply_op2_no_bwd(keys_values, self),
+            Some(padded) => padded.forward(queries, keys_values),
+        }
+    }
+
+    fn sequence(&self, sequence: Sequence, queries: &[f32], keys_values: &[f32], output: &mut [f32]) -> Result<()> {
+        let (heads, size, rows) = (self.heads, self.heads.size, sequence.queries);
+        let group = heads.queries / heads.keys;
+        let queries = NdTensorView::from_data([rows, heads.keys, group, size], queries);
+        let keys_values = NdTensorView::from_data([sequence.keys, 2, heads.keys, size], keys_values);
         let mut by_head = vec![0.0; output.len()];
-        by_head.par_chunks_mut(rows * size).enumerate().try_for_each_init(
-            || (gemm(), vec![0.0; rows.min(QUERY_BLOCK) * length]),
+        by_head.par_chunks_mut(group * rows * size).enumerate().try_for_each_init(
+            || (gemm(), vec![0.0; rows.min(QUERY_BLOCK) * sequence.keys]),
             |(gemm, scores), (head, output)| {
                 let (keys, values) = (keys_values.slice((.., 0, head)), keys_values.slice((.., 1, head)));
-                attend(gemm, queries.slice((.., head)), keys, values, scores, output)
+                let queries = (0..group).map(|member| queries.slice((.., head, member)));
+                attend(gemm, queries, (keys, values), |query| sequence.visible(query, heads), scores, output)
             },
         )?;
-        for (index, values) in by_head.chunks(size).enumerate() {
-            output[index % rows * width + index / rows * size..][..size].copy_from_slice(values);
+        for (head, values) in by_head.chunks(rows * size).enumerate() {
+            for (row, values) in output.chunks_mut(heads.queries * size).zip(values.chunks(size)) {
+                row[head * size..][..size].copy_from_slice(values);
+            }
         }
         Ok(())
     }
@@ -52,33 +93,38 @@ impl Attention<'_> {
 
 type Matrix<'a> = NdTensorView<'a, f32, 2>;
 
-fn attend(
+/// For a group of query heads. Unseen keys get weights of exactly zero, so later rows never change a row's bits.
+fn attend<'a>(
     gemm: &GemmExecutor,
-    queries: Matrix,
-    keys: Matrix,
-    values: Matrix,
+    group: impl ExactSizeIterator<Item = Matrix<'a>>,
+    (keys, values): (Matrix, Matrix),
+    visible: impl Fn(usize) -> usize,
     scores: &mut [f32],
     output: &mut [f32],
 ) -> Result<()> {
     let [length, size] = keys.shape();
     // Packing also keeps a single row off rten's vector path, whose rounding depends on the number of threads.
     let (keys, values) = (gemm.prepack_b(keys.transposed()), gemm.prepack_b(values));
-    for (block, output) in output.chunks_mut(QUERY_BLOCK * size).enumerate() {
-        let (start, rows) = (block * QUERY_BLOCK, output.len() / size);
-        let scores = &mut scores[..rows * length];
-        let scaled = GemmOptions { alpha: (size as f32).sqrt().recip(), ..GemmOptions::default() };
-        gemm.gemm(scores, GemmInputA::Unpacked(queries.slice(start..start + rows)), GemmInputB::Packed(&keys), scaled)
-            .map_err(Error::debug)?;
-        for row in scores.chunks_mut(length) {
-            Softmax::new_mut(row).dispatch();
+    for (output, queries) in output.chunks_mut(output.len() / group.len()).zip(group) {
+        for (block, output) in output.chunks_mut(QUERY_BLOCK * size).enumerate() {
+            let (start, rows) = (block * QUERY_BLOCK, output.len() / size);
+            let (queries, scores) = (queries.slice(start..start + rows), &mut scores[..rows * length]);
+            let scaled = GemmOptions { alpha: (size as f32).sqrt().recip(), ..GemmOptions::default() };
+            gemm.gemm(scores, GemmInputA::Unpacked(queries), GemmInputB::Packed(&keys), scaled)
+                .map_err(Error::debug)?;
+            for (query, row) in (start..).zip(scores.chunks_mut(length)) {
+                let (seen, unseen) = row.split_at_mut(visible(query));
+                Softmax::new_mut(seen).dispatch();
+                unseen.fill(0.0);
+            }
+            let weights = GemmInputA::Unpacked(NdTensorView::from_data([rows, length], &*scores));
+            gemm.gemm(output, weights, GemmInputB::Packed(&values), GemmOptions::default()).map_err(Error::debug)?;
         }
-        let weights = GemmInputA::Unpacked(NdTensorView::from_data([rows, length], &*scores));
-        gemm.gemm(output, weights, GemmInputB::Packed(&values), GemmOptions::default()).map_err(Error::debug)?;
     }
     Ok(())
 }
 
-impl CustomOp2 for Attention<'_> {
+impl CustomOp2 for Attention {
     fn name(&self) -> &'static str {
         "packed-attention"
     }
@@ -90,23 +136,19 @@ impl CustomOp2 for Attention<'_> {
         keys_values: &CpuStorage,
         keys_layout: &Layout,
     ) -> Result<(CpuStorage, Shape)> {
-        let (mut queries, rows, width) = matrix(queries, layout)?;
-        let (mut keys_values, ..) = matrix(keys_values, keys_layout)?;
-        let mut output = vec![0.0; rows * width];
+        let ((mut queries, width), (mut keys_values, keys_width)) =
+            (matrix(queries, layout)?, matrix(keys_values, keys_layout)?);
+        let mut output = vec![0.0; queries.len()];
         let mut rest = output.as_mut_slice();
-        let sequences = self.lengths.iter().map(|&length| {
-            let computed = ..width * if self.rows == Rows::All { length } else { 1 };
-            Some((
-                queries.split_off(computed)?,
-                keys_values.split_off(..2 * width * length)?,
-                rest.split_off_mut(computed)?,
-            ))
+        let sequences = self.sequences.iter().map(|&sequence| {
+            let (computed, seen) = (..width * sequence.queries, ..keys_width * sequence.keys);
+            Some((sequence, queries.split_off(computed)?, keys_values.split_off(seen)?, rest.split_off_mut(computed)?))
         });
         let sequences: Vec<_> =
             sequences.collect::<Option<_>>().ok_or_else(|| Error::msg("lengths exceed the batch"))?;
-        sequences
-            .into_par_iter()
-            .try_for_each(|(queries, keys_values, output)| self.sequence(queries, keys_values, width, output))?;
-        Ok((CpuStorage::F32(output), (rows, width).into()))
+        sequences.into_par_iter().try_for_each(|(sequence, queries, keys_values, output)| {
+            self.sequence(sequence, queries, keys_values, output)
+        })?;
+        Ok((CpuStorage::F32(output), layout.shape().clone()))
     }
 }

@@ -1,58 +1,33 @@
-use anyhow::bail;
 use candle_core::{CpuStorage, CustomOp1, CustomOp2, Error, Layout, Result, Shape, Tensor};
 use rayon::prelude::*;
 use rten_gemm::{GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
-use rten_simd::SimdUnaryOp;
 use rten_tensor::NdTensorView;
-use rten_vecmath::{ApproxGelu, Gelu};
 
-use super::{LayerNorm, ROWS_PER_TASK, gemm, matrix};
+use super::{Activation, Engine, Norm, ROWS_PER_TASK, gemm, matrix, to_values};
 use crate::weights::Scope;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Activation {
-    Identity,
-    /// The exact one, with erf.
-    Gelu,
-    TanhGelu,
-    Relu,
-    Tanh,
+/// A dense layer.
+pub(crate) enum Linear {
+    Tuned(Packed),
+    Plain { engine: Engine, weight: Tensor, bias: Option<Tensor> },
 }
 
-impl Activation {
-    /// By its name in transformers.
-    pub(crate) fn named(name: &str) -> anyhow::Result<Self> {
-        Ok(match name {
-            "gelu" | "gelu_python" => Self::Gelu,
-            "gelu_new" | "gelu_pytorch_tanh" | "gelu_fast" => Self::TanhGelu,
-            "relu" => Self::Relu,
-            "tanh" => Self::Tanh,
-            _ => bail!("the activation \"{name}\" is not supported; run this model through model.command"),
-        })
-    }
-
-    fn apply(self, values: &mut [f32]) {
-        match self {
-            Self::Identity => {}
-            Self::Gelu => Gelu {}.map_mut(values),
-            Self::TanhGelu => ApproxGelu {}.map_mut(values),
-            Self::Relu => values.iter_mut().for_each(|value| *value = value.max(0.0)),
-            Self::Tanh => values.iter_mut().for_each(|value| *value = value.tanh()),
-        }
-    }
-}
-
-/// A dense layer whose weights are packed once, in the order in which the matrix kernel reads them.
-pub(crate) struct Linear {
+/// Weights in the order in which the matrix kernel reads them.
+pub(crate) struct Packed {
     weight: PackedBMatrix<f32>,
     bias: Vec<f32>,
 }
 
 impl Linear {
     /// `weight` is `[outputs, inputs]`, as PyTorch stores it.
-    pub(crate) fn new(weight: &[f32], bias: Vec<f32>) -> Self {
-        let weight = NdTensorView::from_data([bias.len(), weight.len() / bias.len()], weight);
-        Self { weight: gemm().prepack_b(weight.transposed()), bias }
+    pub(crate) fn new(engine: &Engine, weight: &[f32], bias: Vec<f32>) -> Result<Self> {
+        let (outputs, inputs) = (bias.len(), weight.len() / bias.len());
+        if engine.is_tuned {
+            let weight = gemm().prepack_b(NdTensorView::from_data([outputs, inputs], weight).transposed());
+            return Ok(Self::Tuned(Packed { weight, bias }));
+        }
+        let bias = bias.iter().any(|&value| value != 0.0).then(|| engine.tensor(bias, outputs)).transpose()?;
+        Ok(Self::Plain { engine: engine.clone(), weight: engine.matrix(weight.into(), inputs)?, bias })
     }
 
     pub(crate) fn load(scope: &Scope<'_>, inputs: usize, outputs: usize) -> anyhow::Result<Self> {
@@ -60,7 +35,7 @@ impl Linear {
     }
 
     pub(crate) fn load_unbiased(scope: &Scope<'_>, inputs: usize, outputs: usize) -> anyhow::Result<Self> {
-        Ok(Self::new(&scope.get("weight", &[outputs, inputs])?, vec![0.0; outputs]))
+        Ok(Self::new(scope.engine(), &scope.get("weight", &[outputs, inputs])?, vec![0.0; outputs])?)
     }
 
     /// Several layers over one input as a single product, with their outputs side by side.
@@ -70,60 +45,119 @@ impl Linear {
             weight.append(&mut scope.get("weight", &[outputs, inputs])?);
             bias.append(&mut scope.get("bias", &[outputs])?);
         }
-        Ok(Self::new(&weight, bias))
+        Ok(Self::new(scopes[0].engine(), &weight, bias)?)
     }
 
     pub(crate) fn forward(&self, input: &Tensor, activation: Activation) -> Result<Tensor> {
-        input.apply_op1_no_bwd(&Activated(self, activation))
+        match self {
+            Self::Tuned(packed) => input.apply_op1_no_bwd(&Activated(packed, activation)),
+            Self::Plain { weight, bias, .. } => {
+                let product = input.matmul(&weight.t()?)?;
+                activation.plain(bias.as_ref().map_or(Ok(product.clone()), |bias| product.broadcast_add(bias))?)
+            }
+        }
     }
 
     /// The same product over bare rows, for steps too small to be worth a tensor.
     pub(crate) fn apply(&self, input: &[f32], activation: Activation) -> Result<Vec<f32>> {
-        let width = self.weight.rows();
-        let mut output = self.bias.repeat(input.len() / width);
-        self.accumulate((input, input.len() / width, width), &mut output)?;
-        activation.apply(&mut output);
-        Ok(output)
+        match self {
+            Self::Tuned(packed) => {
+                let mut output = packed.product(input)?;
+                activation.apply(&mut output);
+                Ok(output)
+            }
+            Self::Plain { engine, weight, .. } => {
+                to_values(&self.forward(&engine.matrix(input.into(), weight.dim(1)?)?, activation)?)
+            }
+        }
     }
 
-    /// `norm(residual + self(input))`.
-    pub(crate) fn add_and_norm(&self, input: &Tensor, residual: &Tensor, norm: &LayerNorm) -> Result<Tensor> {
-        input.apply_op2_no_bwd(residual, &AddedAndNormed(self, norm))
+    /// `residual + self(input)`, normed if there is a norm.
+    pub(crate) fn add_to(&self, residual: &Tensor, input: &Tensor, norm: Option<&Norm>) -> Result<Tensor> {
+        if let Self::Tuned(packed) = self {
+            return input.apply_op2_no_bwd(residual, &Added(packed, norm));
+        }
+        let sum = (self.forward(input, Activation::Identity)? + residual)?;
+        norm.map_or(Ok(sum.clone()), |norm| norm.forward(&sum))
     }
 
-    /// Adds the product to `output`. Starting from the bias and the residual saves a pass for each.
-    fn accumulate(&self, (input, rows, width): (&[f32], usize, usize), output: &mut [f32]) -> Result<Shape> {
-        let input = GemmInputA::Unpacked(NdTensorView::from_data([rows, width], input));
-        let options = GemmOptions { beta: 1.0, ..GemmOptions::default() };
-        gemm().gemm(output, input, GemmInputB::Packed(&self.weight), options).map_err(Error::debug)?;
-        Ok((rows, self.bias.len()).into())
+    /// `activation(self(input)) * factors`.
+    pub(crate) fn gate(&self, factors: &Tensor, input: &Tensor, activation: Activation) -> Result<Tensor> {
+        match self {
+            Self::Tuned(packed) => input.apply_op2_no_bwd(factors, &Activated(packed, activation)),
+            Self::Plain { .. } => self.forward(input, activation)? * factors,
+        }
     }
 }
 
-struct Activated<'a>(&'a Linear, Activation);
+impl Packed {
+    fn product(&self, input: &[f32]) -> Result<Vec<f32>> {
+        let mut output = self.bias.repeat(input.len() / self.weight.rows());
+        self.accumulate(input, &mut output)?;
+        Ok(output)
+    }
+
+    /// Adds the product to `output`. Starting from the bias and the residual saves a pass for each.
+    fn accumulate(&self, input: &[f32], output: &mut [f32]) -> Result<()> {
+        let width = self.weight.rows();
+        let input = GemmInputA::Unpacked(NdTensorView::from_data([input.len() / width, width], input));
+        let options = GemmOptions { beta: 1.0, ..GemmOptions::default() };
+        gemm().gemm(output, input, GemmInputB::Packed(&self.weight), options).map_err(Error::debug)
+    }
+
+    fn tensor(&self, output: Vec<f32>) -> (CpuStorage, Shape) {
+        let shape = (output.len() / self.bias.len(), self.bias.len()).into();
+        (CpuStorage::F32(output), shape)
+    }
+}
+
+struct Activated<'a>(&'a Packed, Activation);
 
 impl CustomOp1 for Activated<'_> {
     fn name(&self) -> &'static str {
         "linear"
     }
 
-    fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
-        let Self(linear, activation) = *self;
-        let input = matrix(storage, layout)?;
-        let mut output = linear.bias.repeat(input.1);
-        let shape = linear.accumulate(input, &mut output)?;
+    fn cpu_fwd(&self, input: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
+        let Self(packed, activation) = *self;
+        let mut output = packed.product(matrix(input, layout)?.0)?;
         if activation != Activation::Identity {
-            output.par_chunks_mut(ROWS_PER_TASK * linear.bias.len()).for_each(|rows| activation.apply(rows));
+            output.par_chunks_mut(ROWS_PER_TASK * packed.bias.len()).for_each(|rows| activation.apply(rows));
         }
-        Ok((CpuStorage::F32(output), shape))
+        Ok(packed.tensor(output))
     }
 }
 
-struct AddedAndNormed<'a>(&'a Linear, &'a LayerNorm);
-
-impl CustomOp2 for AddedAndNormed<'_> {
+impl CustomOp2 for Activated<'_> {
     fn name(&self) -> &'static str {
-        "linear-add-norm"
+        "linear-gate"
+    }
+
+    fn cpu_fwd(
+        &self,
+        input: &CpuStorage,
+        layout: &Layout,
+        factors: &CpuStorage,
+        factors_layout: &Layout,
+    ) -> Result<(CpuStorage, Shape)> {
+        let Self(packed, activation) = *self;
+        let ((factors, width), mut output) =
+            (matrix(factors, factors_layout)?, packed.product(matrix(input, layout)?.0)?);
+        output.par_chunks_mut(width).zip(factors.par_chunks(width)).with_min_len(ROWS_PER_TASK).for_each(
+            |(row, factors)| {
+                activation.apply(row);
+                row.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
+            },
+        );
+        Ok(packed.tensor(output))
+    }
+}
+
+struct Added<'a>(&'a Packed, Option<&'a Norm>);
+
+impl CustomOp2 for Added<'_> {
+    fn name(&self) -> &'static str {
+        "linear-add"
     }
 
     fn cpu_fwd(
@@ -133,14 +167,16 @@ impl CustomOp2 for AddedAndNormed<'_> {
         residual: &CpuStorage,
         residual_layout: &Layout,
     ) -> Result<(CpuStorage, Shape)> {
-        let Self(linear, norm) = *self;
-        let (residual, _, width) = matrix(residual, residual_layout)?;
+        let Self(packed, norm) = *self;
+        let (residual, width) = matrix(residual, residual_layout)?;
         let mut output = Vec::with_capacity(residual.len());
         for row in residual.chunks(width) {
-            output.extend(row.iter().zip(&linear.bias).map(|(value, bias)| value + bias));
+            output.extend(row.iter().zip(&packed.bias).map(|(value, bias)| value + bias));
         }
-        let shape = linear.accumulate(matrix(input, layout)?, &mut output)?;
-        norm.apply(&mut output);
-        Ok((CpuStorage::F32(output), shape))
+        packed.accumulate(matrix(input, layout)?.0, &mut output)?;
+        if let Some(norm) = norm {
+            norm.in_place(&mut output);
+        }
+        Ok(packed.tensor(output))
     }
 }

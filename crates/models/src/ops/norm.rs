@@ -1,37 +1,71 @@
-use anyhow::Result;
+use candle_core::{CpuStorage, CustomOp1, Layout, Result, Shape, Tensor};
 use rayon::prelude::*;
 use rten_simd::SimdOp;
 use rten_vecmath::{Normalize, NormalizeOptions, Sum, SumSquareSub};
 
-use super::ROWS_PER_TASK;
+use super::{ROWS_PER_TASK, matrix};
 use crate::weights::Scope;
 
-pub(crate) struct LayerNorm {
+/// A layer norm, or with no bias an RMS norm, which does not centre.
+pub(crate) struct Norm {
     weight: Vec<f32>,
-    bias: Vec<f32>,
+    bias: Option<Vec<f32>>,
     epsilon: f32,
+    plain: Option<(Tensor, Option<Tensor>)>,
 }
 
-impl LayerNorm {
-    pub(crate) fn load(scope: &Scope<'_>, width: usize, epsilon: f64) -> Result<Self> {
-        let (weight, bias) = (scope.get("weight", &[width])?, scope.get("bias", &[width])?);
-        Ok(Self { weight, bias, epsilon: epsilon as f32 })
+impl Norm {
+    pub(crate) fn layer(scope: &Scope<'_>, width: usize, epsilon: f64) -> anyhow::Result<Self> {
+        Self::load(scope, width, Some(scope.get("bias", &[width])?), epsilon)
     }
 
-    /// Normalises each row in place.
-    pub(crate) fn apply(&self, rows: &mut [f32]) {
+    pub(crate) fn rms(scope: &Scope<'_>, width: usize, epsilon: f64) -> anyhow::Result<Self> {
+        Self::load(scope, width, None, epsilon)
+    }
+
+    fn load(scope: &Scope<'_>, width: usize, bias: Option<Vec<f32>>, epsilon: f64) -> anyhow::Result<Self> {
+        let (weight, engine) = (scope.get("weight", &[width])?, scope.engine());
+        let tensor = |values: &Vec<f32>| engine.tensor(values.clone(), width);
+        let plain = match engine.is_tuned {
+            true => None,
+            false => Some((tensor(&weight)?, bias.as_ref().map(tensor).transpose()?)),
+        };
+        Ok(Self { weight, bias, epsilon: epsilon as f32, plain })
+    }
+
+    pub(crate) fn forward(&self, input: &Tensor) -> Result<Tensor> {
+        match &self.plain {
+            None => input.apply_op1_no_bwd(self),
+            Some((weight, None)) => candle_nn::ops::rms_norm(input, weight, self.epsilon),
+            Some((weight, Some(bias))) => candle_nn::ops::layer_norm(input, weight, bias, self.epsilon),
+        }
+    }
+
+    pub(super) fn in_place(&self, rows: &mut [f32]) {
         let width = self.weight.len();
         rows.par_chunks_mut(width).with_min_len(ROWS_PER_TASK).for_each(|row| {
-            let mean = Sum::new(row).dispatch() / width as f32;
+            let mean = if self.bias.is_some() { Sum::new(row).dispatch() / width as f32 } else { 0.0 };
             let variance = SumSquareSub::new(row, mean).dispatch() / width as f32;
             let options = NormalizeOptions {
                 pre_scale_bias: mean,
                 scale: (variance + self.epsilon).sqrt().recip(),
                 element_scale: Some(&self.weight),
-                element_bias: Some(&self.bias),
+                element_bias: self.bias.as_deref(),
                 bias: 0.0,
             };
             Normalize::new_mut(row, options).dispatch();
         });
+    }
+}
+
+impl CustomOp1 for Norm {
+    fn name(&self) -> &'static str {
+        "norm"
+    }
+
+    fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
+        let mut rows = matrix(storage, layout)?.0.to_vec();
+        self.in_place(&mut rows);
+        Ok((CpuStorage::F32(rows), layout.shape().clone()))
     }
 }

@@ -34,7 +34,7 @@ impl Recurrent {
         let gates = size * if cell == Cell::Gru { 3 } else { 4 };
         let linear = |part: &str, inputs: usize| -> Result<Linear> {
             let weight = scope.get(&format!("weight_{part}{suffix}"), &[gates, inputs])?;
-            Ok(Linear::new(&weight, scope.get(&format!("bias_{part}{suffix}"), &[gates])?))
+            Ok(Linear::new(scope.engine(), &weight, scope.get(&format!("bias_{part}{suffix}"), &[gates])?)?)
         };
         Ok(Self { cell, input: linear("ih", inputs)?, hidden: linear("hh", size)?, size })
     }

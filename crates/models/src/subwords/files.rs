@@ -25,13 +25,16 @@ pub(crate) struct TokenizerFiles {
     config: Option<PathBuf>,
     added: Option<PathBuf>,
     special: Option<PathBuf>,
+    /// Where transformers 5 saves the chat template, if one is wanted.
+    chat: Option<PathBuf>,
 }
 
 impl TokenizerFiles {
-    pub(crate) fn find(place: &mut Repository) -> Result<Option<Self>> {
+    pub(crate) fn find(place: &mut Repository, wants_chat: bool) -> Result<Option<Self>> {
         // transformers also downloads the vocabulary, which must not be preferred just because it is cached.
         if let Some(main) = place.optional("tokenizer.json")? {
-            return Ok(Some(Self { main, config: place.optional("tokenizer_config.json")?, ..Self::default() }));
+            let chat = if wants_chat { place.optional("chat_template.jinja")? } else { None };
+            return Ok(Some(Self { main, config: place.optional("tokenizer_config.json")?, chat, ..Self::default() }));
         }
         let Some(main) = place.first(&["vocab.json", "vocab.txt"])? else { return Ok(None) };
         let merges = match main.ends_with("vocab.json") {
@@ -43,11 +46,31 @@ impl TokenizerFiles {
             false => None,
         };
         let (config, added) = (place.optional("tokenizer_config.json")?, place.optional("added_tokens.json")?);
-        Ok(Some(Self { main, merges, config, added, special: place.optional("special_tokens_map.json")? }))
+        Ok(Some(Self { main, merges, config, added, special: place.optional("special_tokens_map.json")?, chat: None }))
     }
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.main].into_iter().chain([&self.merges, &self.config, &self.added, &self.special].into_iter().flatten())
+        [&self.main]
+            .into_iter()
+            .chain([&self.merges, &self.config, &self.added, &self.special, &self.chat].into_iter().flatten())
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        self.main.ends_with("tokenizer.json")
+    }
+
+    pub(super) fn config(&self) -> Result<Config> {
+        Ok(self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default())
+    }
+
+    /// transformers 4 kept it in the config, alone or in a list of named ones.
+    pub(super) fn chat_template(&self) -> Result<Option<String>> {
+        if let Some(path) = &self.chat {
+            return std::fs::read_to_string(path).map(Some).with_context(|| format!("cannot read {}", path.display()));
+        }
+        let saved: Value = self.config()?.get("chat_template")?.unwrap_or_default();
+        let named = saved.as_array().into_iter().flatten().find(|entry| entry["name"] == "default");
+        Ok(named.map_or(&saved, |entry| &entry["template"]).as_str().map(String::from))
     }
 
     pub(super) fn load(&self, warn: &dyn Fn(&str)) -> Result<Tokenizer> {
@@ -55,10 +78,8 @@ impl TokenizerFiles {
     }
 
     fn build(&self, warn: &dyn Fn(&str)) -> tokenizers::Result<Tokenizer> {
-        let read =
-            |path: &Option<PathBuf>| path.as_deref().map(Config::read).transpose().map(Option::unwrap_or_default);
-        let config = read(&self.config)?;
-        if self.main.ends_with("tokenizer.json") {
+        let config = self.config()?;
+        if self.is_whole() {
             let mut tokenizer = Tokenizer::from_file(&self.main)?;
             // The file may hold the padding and truncation of its last use.
             tokenizer.with_padding(None).with_truncation(None)?;
@@ -92,7 +113,8 @@ impl TokenizerFiles {
             Some(_) => tokenizer.with_post_processor(Some(RobertaProcessing::new(separator, first))),
             None => tokenizer.with_post_processor(Some(BertProcessing::new(separator, first))),
         };
-        self.add_tokens(&mut tokenizer, &special, &config, &read(&self.special)?)?;
+        let map = self.special.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+        self.add_tokens(&mut tokenizer, &special, &config, &map)?;
         Ok(tokenizer)
     }
 
@@ -162,7 +184,7 @@ impl TokenizerFiles {
 }
 
 /// A token as transformers writes it: its text, or an object with its text and how it is matched.
-fn added_token(value: &Value) -> Option<AddedToken> {
+pub(super) fn added_token(value: &Value) -> Option<AddedToken> {
     let flag = |name: &str| value[name].as_bool();
     let special = flag("special").unwrap_or(true);
     let token = AddedToken::from(value.as_str().or(value["content"].as_str())?, special);

@@ -49,12 +49,16 @@ impl Template {
             CODE => Piece::Code,
             id => Piece::Special(id),
         });
-        let template = Self(pieces.zip(marked.get_type_ids().iter().copied()).collect());
-        ensure!(
-            matches!(template.0.first(), Some((Piece::Special(_), _))),
-            "the tokenizer adds no subword for the head to read; set model.template, for example \"<s> {{code}} </s>\""
-        );
-        Ok(template)
+        Ok(Self(pieces.zip(marked.get_type_ids().iter().copied()).collect()))
+    }
+
+    pub(super) fn starts_with_special(&self) -> bool {
+        matches!(self.0.first(), Some((Piece::Special(_), _)))
+    }
+
+    pub(super) fn after(mut self, special: u32) -> Self {
+        self.0.insert(0, (Piece::Special(special), 0));
+        self
     }
 
     pub(super) fn has_query(&self) -> bool {

@@ -18,16 +18,19 @@ use anyhow::{Context, Result, bail, ensure};
 use distract_core::{excerpt, listed};
 
 use self::stored::Stored;
+use crate::ops::Engine;
 
 pub(crate) struct Weights {
     tensors: BTreeMap<String, (PathBuf, Stored)>,
     /// The one file's contents, where it is part of the binary.
     embedded: Option<&'static [u8]>,
     read: Mutex<BTreeSet<String>>,
+    /// What the ops that load these tensors run on.
+    engine: Engine,
 }
 
 impl Weights {
-    pub(crate) fn open(paths: &[PathBuf]) -> Result<Self> {
+    pub(crate) fn open(paths: &[PathBuf], engine: Engine) -> Result<Self> {
         let mut tensors = BTreeMap::new();
         for path in paths {
             let found = index(path).with_context(|| format!("cannot read the weights in {}", path.display()))?;
@@ -36,14 +39,14 @@ impl Weights {
                 ensure!(earlier.is_none(), "{} repeats the tensor {}", path.display(), excerpt(&name, 200));
             }
         }
-        Ok(Self { tensors, embedded: None, read: Mutex::default() })
+        Ok(Self { tensors, embedded: None, read: Mutex::default(), engine })
     }
 
     /// A safetensors file inside the binary, which messages call `name`.
-    pub(crate) fn embedded(name: &str, bytes: &'static [u8]) -> Result<Self> {
+    pub(crate) fn embedded(name: &str, bytes: &'static [u8], engine: Engine) -> Result<Self> {
         let found = safetensors::index(bytes, bytes.len() as u64)?;
         let tensors = found.into_iter().map(|(tensor, stored)| (tensor, (name.into(), stored))).collect();
-        Ok(Self { tensors, embedded: Some(bytes), read: Mutex::default() })
+        Ok(Self { tensors, embedded: Some(bytes), read: Mutex::default(), engine })
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
@@ -57,7 +60,8 @@ impl Weights {
     /// The tensors that nothing has asked for, apart from buffers that hold no learnt values.
     pub(crate) fn unread(&self) -> Vec<&str> {
         let read = self.read.lock().expect("no reader panics");
-        let is_buffer = |name: &str| name.ends_with("position_ids") || name.ends_with("token_type_ids");
+        let is_buffer =
+            |name: &str| ["position_ids", "token_type_ids", "inv_freq"].iter().any(|end| name.ends_with(end));
         self.names().filter(|name| !read.contains(*name) && !is_buffer(name)).collect()
     }
 }
@@ -97,6 +101,10 @@ pub(crate) struct Scope<'a> {
 impl<'a> Scope<'a> {
     pub(crate) fn at(&self, name: impl std::fmt::Display) -> Self {
         Self { weights: self.weights, prefix: self.full_name(&name.to_string()) }
+    }
+
+    pub(crate) fn engine(&self) -> &'a Engine {
+        &self.weights.engine
     }
 
     /// The scope that holds this one.
@@ -165,7 +173,7 @@ mod tests {
     fn read_all(bytes: &[u8]) -> Result<Vec<Vec<f32>>> {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, bytes)?;
-        let weights = Weights::open(&[file.path().into()])?;
+        let weights = Weights::open(&[file.path().into()], Engine::default())?;
         let scope = weights.scope("");
         weights.unread().into_iter().map(|name| scope.get(name, scope.shape(name)?)).collect()
     }

@@ -90,7 +90,7 @@ class Reduction:
 def torch_forward(model: torch.nn.Module) -> Forward:
     @torch.inference_mode()
     def forward(batch: dict) -> list[Logits]:
-        return model(**{k: torch.from_numpy(v) for k, v in batch.items()}).logits.tolist()
+        return model(**{k: torch.as_tensor(v) for k, v in batch.items()}).logits.tolist()
 
     return forward
 
@@ -118,6 +118,29 @@ def onnx_forward(model: torch.nn.Module, example: dict, threads: int) -> Forward
     return lambda batch: session.run(None, dict(batch))[0].tolist()
 
 
+def fastest_forward(model: torch.nn.Module, example: dict, is_batched: bool, threads: int) -> Forward:
+    return onnx_forward(model, example, threads) if is_batched and model.device.type == "cpu" else torch_forward(model)
+
+
+def predict_all(encoded: Any, tokenizer: Any, forward: Forward) -> list[tuple[int, float]]:
+    """In groups of similar length."""
+    sizes = [len(ids) for ids in encoded["input_ids"]]
+    # A GPU gains more from large batches than it loses to padding.
+    budget, slack = (BATCH_TOKENS, 1.15) if torch.get_default_device().type == "cpu" else (16_384, 2.0)
+    groups: list[list[int]] = []
+    for i in sorted(range(len(sizes)), key=sizes.__getitem__):
+        last = groups[-1] if groups else []
+        if last and (len(last) + 1) * sizes[i] <= budget and sizes[i] <= slack * sizes[last[0]]:
+            last.append(i)
+        else:
+            groups.append([i])
+    answers = {}
+    for group in groups:
+        batch = tokenizer.pad({k: [v[i] for i in group] for k, v in encoded.items()}, return_tensors="np")
+        answers.update(zip(group, map(predict, forward(batch)), strict=True))
+    return [answers[i] for i in range(len(sizes))]
+
+
 def run_together(reductions: list[Reduction], tokenizer: Any, forward: Forward) -> list[int]:
     """Advances the reductions in lock step. Returns the length of every input that the model saw."""
     live = [(r, r.questions()) for r in reductions]
@@ -125,19 +148,9 @@ def run_together(reductions: list[Reduction], tokenizer: Any, forward: Forward) 
     while asked := [(r, q, text) for r, q in live if (text := next(q, None)) is not None]:
         live = [(r, q) for r, q, _ in asked]
         encoded = tokenizer([r.query for r, _, _ in asked], [text for _, _, text in asked])
-        sizes = [len(ids) for ids in encoded["input_ids"]]
-        lengths += sizes
-        groups: list[list[int]] = []
-        for i in sorted(range(len(asked)), key=sizes.__getitem__):
-            last = groups[-1] if groups else []
-            if last and (len(last) + 1) * sizes[i] <= BATCH_TOKENS and sizes[i] <= 1.15 * sizes[last[0]]:
-                last.append(i)
-            else:
-                groups.append([i])
-        for group in groups:
-            batch = tokenizer.pad({k: [v[i] for i in group] for k, v in encoded.items()}, return_tensors="np")
-            for i, logits in zip(group, forward(batch), strict=True):
-                asked[i][0].answers[asked[i][2]] = predict(logits)
+        lengths += [len(ids) for ids in encoded["input_ids"]]
+        for (reduction, _, text), answer in zip(asked, predict_all(encoded, tokenizer, forward), strict=True):
+            reduction.answers[text] = answer
     return lengths
 
 
@@ -150,20 +163,21 @@ def main() -> None:
     parser.add_argument("--max-length", type=int, default=512)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--steps", help="write each sample's accepted steps here, as JSON Lines")
+    parser.add_argument("--device", default="cpu", help="with cuda, both modes use PyTorch")
     args = parser.parse_args()
 
     torch.set_num_threads(args.threads)
+    if args.device != "cpu":
+        torch.set_default_device(args.device)
     tokenizer = AutoTokenizer.from_pretrained(args.model)
     model = AutoModelForSequenceClassification.from_pretrained(args.model).eval()
     with gzip.open(args.data, "rt", encoding="utf-8") as lines:
         records = [json.loads(line) for line in lines][: args.samples]
     reductions = [Reduction(r["url"], " ".join(r["docstring_tokens"]), r["code_tokens"]) for r in records]
     reductions = [r for r in reductions if len(tokenizer(r.query, " ".join(r.units))["input_ids"]) <= args.max_length]
-    if args.mode == "serial":
-        forward, batches = torch_forward(model), [[r] for r in reductions]
-    else:
-        example = tokenizer(["a", "a b"], ["c", "c d"], padding=True, return_tensors="pt")
-        forward, batches = onnx_forward(model, dict(example), args.threads), [reductions]
+    example = tokenizer(["a", "a b"], ["c", "c d"], padding=True, return_tensors="pt")
+    forward = fastest_forward(model, dict(example), args.mode == "batched", args.threads)
+    batches = [reductions] if args.mode == "batched" else [[r] for r in reductions]
 
     start = time.perf_counter()
     lengths = [n for batch in batches for n in run_together(batch, tokenizer, forward)]

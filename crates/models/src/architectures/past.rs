@@ -1,0 +1,147 @@
+//! The keys and values of subwords that a decoder has read, and their reuse by inputs that start alike.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::sync::Arc;
+
+use candle_core::{Result, Tensor};
+
+/// Some of the rows that one pass computed for one input, in each layer.
+#[derive(Clone)]
+struct Piece {
+    layers: Arc<[Tensor]>,
+    rows: Range<usize>,
+}
+
+/// The keys and values of an input's leading subwords.
+#[derive(Clone, Default)]
+pub(crate) struct Past(Vec<Piece>);
+
+impl Past {
+    pub(crate) fn len(&self) -> usize {
+        self.0.iter().map(|piece| piece.rows.len()).sum()
+    }
+
+    /// Only the first so many subwords.
+    pub(crate) fn cut(&self, mut length: usize) -> Self {
+        let pieces = self.0.iter().map_while(|Piece { layers, rows }| {
+            let count = rows.len().min(length);
+            length -= count;
+            (count > 0).then(|| Piece { layers: layers.clone(), rows: rows.start..rows.start + count })
+        });
+        Self(pieces.collect())
+    }
+
+    pub(super) fn layer(&self, index: usize) -> Result<Vec<Tensor>> {
+        self.0.iter().map(|Piece { layers, rows }| layers[index].narrow(0, rows.start, rows.len())).collect()
+    }
+
+    pub(super) fn followed_by(&self, layers: Vec<Tensor>, rows: usize) -> Self {
+        Self(self.0.iter().cloned().chain([Piece { layers: layers.into(), rows: 0..rows }]).collect())
+    }
+}
+
+/// The end of an earlier input: the rows that it could not take from one before it.
+struct Stored {
+    ids: Vec<u32>,
+    piece: Piece,
+    last_used: u64,
+}
+
+impl Stored {
+    fn start(&self) -> usize {
+        self.ids.len() - self.piece.rows.len()
+    }
+}
+
+/// Recent inputs, within a budget. Each candidate uses the last accepted step, which therefore stays, as a prompt does.
+pub(crate) struct Reuse {
+    stored: Vec<Stored>,
+    most_subwords: usize,
+    clock: u64,
+}
+
+impl Reuse {
+    pub(crate) fn new(most_subwords: usize) -> Self {
+        Self { stored: Vec::new(), most_subwords, clock: 0 }
+    }
+
+    pub(crate) fn most_subwords(&self) -> usize {
+        self.most_subwords
+    }
+
+    /// The past of as many of these subwords as are known.
+    pub(crate) fn recall(&mut self, ids: &[u32]) -> Past {
+        let shared = |stored: &Stored| stored.ids.iter().zip(ids).take_while(|(left, right)| left == right).count();
+        let mut useful: Vec<(usize, &mut Stored)> =
+            self.stored.iter_mut().map(|stored| (shared(stored), stored)).collect();
+        useful.retain(|(shared, stored)| *shared > stored.start());
+        let (mut past, mut known) = (Past::default(), 0);
+        while let Some((shared, stored)) = (useful.iter_mut())
+            .filter(|(shared, stored)| (stored.start()..*shared).contains(&known))
+            .max_by_key(|(shared, _)| *shared)
+        {
+            let rows = known - stored.start()..*shared - stored.start();
+            past.0.push(Piece { layers: stored.piece.layers.clone(), rows });
+            (stored.last_used, known) = (self.clock, *shared);
+        }
+        past
+    }
+
+    /// Takes inputs with the pasts that one pass gave for them.
+    pub(crate) fn keep<'a>(&mut self, inputs: impl Iterator<Item = (&'a [u32], &'a Past)>) {
+        for (ids, past) in inputs {
+            let stored = |piece: &Piece| Stored { ids: ids.into(), piece: piece.clone(), last_used: self.clock };
+            self.stored.extend(past.0.last().map(stored));
+        }
+        self.clock += 1;
+        // Rows are useless without those before them, so among equals the later ones go first.
+        self.stored.sort_by_key(|stored| (Reverse(stored.last_used), stored.start()));
+        let mut total = 0;
+        self.stored.retain(|stored| {
+            total += stored.piece.rows.len();
+            total <= self.most_subwords
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use candle_core::Device;
+
+    use super::*;
+
+    /// Has a decoder whose keys are its subwords read the input. Gives the number of subwords reused.
+    fn read(reuse: &mut Reuse, ids: &[u32]) -> usize {
+        let recalled = reuse.recall(&ids[..ids.len() - 1]);
+        let new = &ids[recalled.len()..];
+        let past = recalled.followed_by(vec![Tensor::new(new, &Device::Cpu).unwrap()], new.len());
+        for length in 1..=ids.len() {
+            let keys = Tensor::cat(&past.cut(length).layer(0).unwrap(), 0).unwrap();
+            assert_eq!(keys.to_vec1::<u32>().unwrap(), ids[..length]);
+        }
+        reuse.keep([(ids, &past)].into_iter());
+        recalled.len()
+    }
+
+    #[test]
+    fn a_past_is_pieced_together_from_the_inputs_that_start_alike() {
+        let mut reuse = Reuse::new(100);
+        assert_eq!(read(&mut reuse, &[1, 2, 3, 4, 5]), 0);
+        assert_eq!(read(&mut reuse, &[1, 2, 6, 7, 8]), 2);
+        assert_eq!(read(&mut reuse, &[1, 2, 6, 7, 9, 9]), 4);
+        assert_eq!(read(&mut reuse, &[1, 2, 3, 4, 5]), 4);
+        assert_eq!(read(&mut reuse, &[0, 2, 3, 4, 5]), 0);
+    }
+
+    #[test]
+    fn the_budget_drops_what_was_used_longest_ago() {
+        let mut reuse = Reuse::new(7);
+        for ids in [[1, 1, 1], [2, 2, 2], [1, 1, 4], [3, 3, 3]] {
+            read(&mut reuse, &ids);
+        }
+        assert_eq!([[1, 1, 4], [2, 2, 2], [3, 3, 3]].map(|ids| reuse.recall(&ids).len()), [3, 0, 3]);
+        let mut none = Reuse::new(0);
+        assert_eq!([0, 1].map(|_| read(&mut none, &[1, 2, 3])), [0, 0]);
+    }
+}

@@ -1,0 +1,117 @@
+//! Greedy completion. A candidate's target is fed in as a draft, so one pass shows whether the model still writes it.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use anyhow::Result;
+use distract_core::{Answer, ModelSettings, Prediction};
+use rayon::prelude::*;
+use serde_json::Value;
+
+use super::distribution::Distribution;
+use super::{Question, Reader};
+use crate::architectures::{Output, Pass};
+use crate::config::Config;
+use crate::subwords::Subwords;
+
+const DEFAULT_LENGTH: usize = 8;
+
+pub(super) struct Completion {
+    pub(super) length: usize,
+    /// The subwords that end a text. They count in the score, and are not part of the label.
+    ends: Vec<u32>,
+}
+
+/// One completion, as far as it has got.
+struct Writing<'a> {
+    question: Question<'a>,
+    /// The guess at what follows `written`.
+    draft: Vec<u32>,
+    written: Vec<u32>,
+    log_probability: f64,
+    target_score: Option<f64>,
+    answer: Option<Answer>,
+}
+
+impl Completion {
+    pub(super) fn new(configs: &[Config], settings: &ModelSettings) -> Result<Self> {
+        let named = configs.iter().find_map(|config| config.fields.get("eos_token_id").filter(|ids| !ids.is_null()));
+        let ends = named.map_or(&[][..], |ids| ids.as_array().map_or(std::slice::from_ref(ids), Vec::as_slice));
+        let ends = ends.iter().filter_map(Value::as_u64).map(u32::try_from).collect::<Result<_, _>>()?;
+        Ok(Self { length: settings.max_new_tokens.map_or(DEFAULT_LENGTH, |length| length.get()), ends })
+    }
+
+    pub(super) fn answer(
+        &self,
+        reader: &mut Reader,
+        subwords: &Subwords,
+        questions: &[Question<'_>],
+    ) -> Result<Vec<Answer>> {
+        let (mut writings, mut passes) = (Vec::new(), Vec::new());
+        for &question in questions {
+            let draft = question.target.map(|target| subwords.continuation_ids(target)).transpose()?.flatten();
+            let draft = draft.unwrap_or_default();
+            passes.push(reader.pass(question, &draft[..draft.len().min(self.length - 1)]));
+            writings.push(Writing {
+                question,
+                draft,
+                written: Vec::new(),
+                log_probability: 0.0,
+                target_score: None,
+                answer: None,
+            });
+        }
+        let mut outputs = reader.read(&passes)?;
+        while !outputs.is_empty() {
+            let unfinished: Vec<&mut Writing> =
+                writings.iter_mut().filter(|writing| writing.answer.is_none()).collect();
+            let next = unfinished
+                .into_par_iter()
+                .zip(outputs)
+                .map(|(writing, output)| self.advance(subwords, writing, output));
+            let passes: Vec<Pass> = next.filter_map(Result::transpose).collect::<Result<_>>()?;
+            outputs = reader.decoder.forward(&passes)?;
+        }
+        Ok(writings.into_iter().filter_map(|writing| writing.answer).collect())
+    }
+
+    /// Gives the writing its answer, or returns its next pass.
+    fn advance(&self, subwords: &Subwords, writing: &mut Writing<'_>, output: Output) -> Result<Option<Pass>> {
+        let has_ended = self.write(writing, &output).is_break();
+        let Writing { question: Question { prompt, target }, written, .. } = writing;
+        let is_text = |id: &&u32| !self.ends.contains(id);
+        let label = subwords.continuation_text(&written.iter().filter(is_text).copied().collect::<Vec<_>>())?;
+        // Other subwords than the draft's may still spell the target, and a character may be only half written.
+        let is_lost = target.is_some_and(|target| !target.starts_with(label.trim_end_matches('\u{fffd}')));
+        if !has_ended && !is_lost {
+            let ids = [*prompt, written].concat();
+            return Ok(Some(Pass { past: output.past.cut(ids.len() - 1), ids, read: 1 }));
+        }
+        let score = (writing.log_probability / written.len() as f64).exp();
+        let target_score = if *target == Some(&label) { Some(score) } else { writing.target_score };
+        writing.answer = Some(Answer::Prediction(Prediction { label, score, target_score }));
+        Ok(None)
+    }
+
+    /// Takes the likeliest subwords for as long as the draft guessed those before them. Breaks at the completion's end.
+    fn write(&self, writing: &mut Writing<'_>, output: &Output) -> ControlFlow<()> {
+        let next: Vec<Distribution> = output.logits.iter().map(|logits| Distribution::new(logits)).collect();
+        let draft = std::mem::take(&mut writing.draft);
+        // A shorter draft does not say how the target ended.
+        if draft.len() == self.length {
+            let total: f64 = next.iter().zip(&draft).map(|(next, &id)| next.log_probability(id)).sum();
+            writing.target_score = Some((total / self.length as f64).exp());
+        }
+        for (position, next) in next.iter().enumerate() {
+            let best = next.best();
+            writing.written.push(best);
+            writing.log_probability += next.log_probability(best);
+            if self.ends.contains(&best) || writing.written.len() == self.length {
+                return Break(());
+            }
+            if draft.get(position) != Some(&best) {
+                break;
+            }
+        }
+        Continue(())
+    }
+}

@@ -1,0 +1,150 @@
+//! The three ways of reading a label from a generative model: its completion, a word after a prompt, and a head.
+
+mod completion;
+mod distribution;
+mod words;
+
+use anyhow::{Result, ensure};
+use distract_core::{Answer, Device, Labels, Model, ModelSettings, Query};
+
+use self::completion::Completion;
+use self::words::Words;
+use crate::architectures::{Decoder, Output, Pass, Past, Reuse};
+use crate::classifier::head_answer;
+use crate::config::Config;
+use crate::subwords::Subwords;
+
+pub(crate) const GENERATION_FILE: &str = "generation_config.json";
+
+const CPU_REUSE_MEGABYTES: usize = 512;
+const GPU_REUSE_MEGABYTES: usize = 4_096;
+/// About what a sample needs of the reuse budget: its last accepted step, and a few candidates.
+const SUBWORDS_FOR_A_SAMPLE: usize = 256;
+/// Inputs hold their keys and values until they are answered, so only so many subwords are in flight, or a quarter
+/// of the reuse budget if that is more.
+const SUBWORDS_IN_FLIGHT: usize = 2_048;
+
+pub(crate) struct Generative {
+    subwords: Subwords,
+    reader: Reader,
+    task: Task,
+}
+
+enum Task {
+    Completion(Completion),
+    Words(Words),
+    Head { labels: Vec<String>, padding: Option<i64> },
+}
+
+#[derive(Clone, Copy)]
+struct Question<'a> {
+    prompt: &'a [u32],
+    target: Option<&'a str>,
+}
+
+struct Reader {
+    decoder: Decoder,
+    reuse: Reuse,
+}
+
+impl Generative {
+    /// `labels` are a head's. `configs` are the generation config, if there is one, and then the model's.
+    pub(crate) fn new(
+        mut subwords: Subwords,
+        decoder: Decoder,
+        labels: Option<Vec<String>>,
+        configs: &[Config],
+        settings: &ModelSettings,
+    ) -> Result<Self> {
+        let task = match (labels, &settings.labels) {
+            (Some(labels), _) => Task::Head { labels, padding: configs[configs.len() - 1].get("pad_token_id")? },
+            (None, Some(words)) => Task::Words(Words::new(words, &subwords)?),
+            (None, None) => Task::Completion(Completion::new(configs, settings)?),
+        };
+        let (window, written) = (decoder.window(), task.most_written());
+        ensure!(
+            written < window,
+            "the model reads {window} subwords, which leaves no room for code before {written} of its own"
+        );
+        subwords.limit_to(window - written);
+        let default = if settings.device == Device::Cpu { CPU_REUSE_MEGABYTES } else { GPU_REUSE_MEGABYTES };
+        let bytes = settings.reuse_megabytes.unwrap_or(default).saturating_mul(1_000_000);
+        Ok(Self { subwords, reader: Reader { reuse: Reuse::new(bytes / decoder.subword_bytes()), decoder }, task })
+    }
+}
+
+impl Task {
+    /// The most subwords that may follow a prompt.
+    fn most_written(&self) -> usize {
+        match self {
+            Self::Completion(completion) => completion.length,
+            Self::Words(words) => words.longest(),
+            Self::Head { .. } => 0,
+        }
+    }
+
+    fn answer(&self, reader: &mut Reader, subwords: &Subwords, questions: &[Question<'_>]) -> Result<Vec<Answer>> {
+        match self {
+            Self::Completion(completion) => completion.answer(reader, subwords, questions),
+            Self::Words(words) => words.answer(reader, questions),
+            Self::Head { labels, padding } => {
+                // As in transformers, the head reads the last subword that is not the padding one.
+                let read = |question: &Question<'_>| {
+                    let last = question.prompt.iter().rposition(|&id| Some(id.into()) != *padding).unwrap_or(0);
+                    reader.pass(Question { prompt: &question.prompt[..=last], ..*question }, &[])
+                };
+                let passes: Vec<Pass> = questions.iter().map(read).collect();
+                let outputs = reader.read(&passes)?.into_iter().zip(questions);
+                Ok(outputs.map(|(output, question)| head_answer(labels, &output.logits[0], question.target)).collect())
+            }
+        }
+    }
+}
+
+impl Reader {
+    /// Reads the logits after the prompt, and after each subword that follows it. An original, which has no target,
+    /// is computed afresh, so that the noise floor measures the model and not our memory of it.
+    fn pass(&mut self, Question { prompt, target }: Question<'_>, following: &[u32]) -> Pass {
+        let past = if target.is_some() { self.reuse.recall(&prompt[..prompt.len() - 1]) } else { Past::default() };
+        Pass { ids: [prompt, following].concat(), past, read: 1 + following.len() }
+    }
+
+    fn read(&mut self, passes: &[Pass]) -> Result<Vec<Output>> {
+        let outputs = self.decoder.forward(passes)?;
+        self.reuse.keep(passes.iter().zip(&outputs).map(|(pass, output)| (&pass.ids[..], &output.past)));
+        Ok(outputs)
+    }
+}
+
+impl Model for Generative {
+    fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
+        let Self { subwords, reader, task } = self;
+        let in_flight = SUBWORDS_IN_FLIGHT.max(reader.reuse.most_subwords() / 4);
+        subwords.answer(queries, |queries, inputs| {
+            let (mut answers, mut group, mut size) = (Vec::new(), Vec::new(), 0);
+            for (index, (query, input)) in queries.iter().zip(inputs).enumerate() {
+                group.push(Question { prompt: &input.ids, target: query.target });
+                size += input.ids.len() + task.most_written();
+                if size >= in_flight || index + 1 == inputs.len() {
+                    answers.extend(task.answer(reader, subwords, &std::mem::take(&mut group))?);
+                    size = 0;
+                }
+            }
+            Ok(answers)
+        })
+    }
+
+    fn labels(&self) -> Labels {
+        match &self.task {
+            Task::Completion(_) => Labels::Open,
+            Task::Words(Words { labels, .. }) | Task::Head { labels, .. } => Labels::Classes(labels.clone()),
+        }
+    }
+
+    fn samples_at_once(&self) -> usize {
+        (self.reader.reuse.most_subwords() / SUBWORDS_FOR_A_SAMPLE).clamp(8, 128)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,131 @@
+use std::fs;
+
+use distract_core::{Dtype, Prediction, ask};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::config::read_json;
+use crate::ops::Engine;
+use crate::parity::{Expected, Input, cases, fixtures, plain_engine};
+use crate::{Alternatives, Checkpoint};
+
+fn generative() -> impl Iterator<Item = Expected> {
+    let is_generative =
+        |case: &Expected| ["llama", "qwen2", "smollm2"].iter().any(|family| case.name.starts_with(family));
+    let cases: Vec<Expected> = cases().map(|(case, _)| case).filter(is_generative).collect();
+    assert!(!cases.is_empty());
+    cases.into_iter()
+}
+
+fn load(settings: &ModelSettings, engine: Engine) -> Result<Box<dyn Model>> {
+    Checkpoint::find(settings, true)?.load_on(engine, Alternatives::default(), &|_| {})
+}
+
+fn predict(model: &mut dyn Model, queries: &[Query<'_>]) -> Vec<Prediction> {
+    let prediction = |answer| match answer {
+        Answer::Prediction(prediction) => prediction,
+        refusal => panic!("{refusal:?}"),
+    };
+    ask(model, queries).unwrap().into_iter().map(prediction).collect()
+}
+
+/// The code, and the same without each sixth of it.
+fn candidates(input: &Input) -> Vec<String> {
+    let letters: Vec<char> = input.code.chars().collect();
+    let without = |part: usize| {
+        letters[..part * letters.len() / 6].iter().chain(&letters[(part + 1) * letters.len() / 6..]).collect()
+    };
+    [input.code.clone()].into_iter().chain((0..6).map(without)).collect()
+}
+
+#[test]
+fn reuse_changes_no_bit_and_a_target_gives_the_verdict_of_free_generation() {
+    let (mut kept, mut flipped) = (0, 0);
+    for Expected { name, settings, inputs } in generative() {
+        let codes: Vec<Vec<String>> = inputs.iter().take(3).map(candidates).collect();
+        let each = inputs.iter().zip(&codes).flat_map(|(input, codes)| codes.iter().map(move |code| (input, code)));
+        let (free, targeted): (Vec<_>, Vec<_>) = each
+            .map(|(input, code)| {
+                (Query { code, ..input.query() }, Query { code, target: Some(&input.label), ..input.query() })
+            })
+            .unzip();
+        let with = |megabytes| ModelSettings { reuse_megabytes: Some(megabytes), ..settings.clone() };
+        let mut forgetful = load(&with(0), Engine::default()).unwrap();
+        let (free, expected) = (predict(&mut *forgetful, &free), predict(&mut *forgetful, &targeted));
+        for ((free, expected), query) in free.iter().zip(&expected).zip(&targeted) {
+            if Some(&*free.label) == query.target {
+                assert_eq!(*expected, Prediction { target_score: Some(free.score), ..free.clone() }, "{name}");
+                kept += 1;
+            } else {
+                assert!(
+                    Some(&*expected.label) != query.target
+                        && free.label.starts_with(expected.label.trim_end_matches('\u{fffd}')),
+                    "{name}"
+                );
+                flipped += 1;
+            }
+        }
+        let in_turn = |engine| {
+            let mut model = load(&with(500), engine).unwrap();
+            targeted.chunks(2).flat_map(|queries| predict(&mut *model, queries)).collect::<Vec<_>>()
+        };
+        assert_eq!(in_turn(Engine::default()), expected, "{name}");
+        for (plain, expected) in in_turn(plain_engine(Dtype::F32)).iter().zip(&expected) {
+            assert!(plain.label == expected.label && (plain.score - expected.score).abs() < 1e-4, "{name}, plain");
+        }
+    }
+    assert!(kept > 10 && flipped > 5, "{kept} kept, {flipped} flipped");
+}
+
+fn tiny(name: &str, keys: Value) -> ModelSettings {
+    let source = Some(fixtures().join(name).display().to_string());
+    ModelSettings { source, ..serde_json::from_value(keys).unwrap() }
+}
+
+fn refusal(settings: &ModelSettings) -> String {
+    format!("{:#}", load(settings, Engine::default()).err().expect("it is refused"))
+}
+
+#[test]
+fn a_variant_that_we_would_compute_wrongly_is_refused_by_name() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (key, value, named) in [
+        ("rope_parameters", json!({ "rope_type": "yarn", "factor": 4.0 }), "\"yarn\""),
+        ("rope_scaling", json!({ "type": "dynamic", "factor": 2.0 }), "\"dynamic\""),
+        ("rope_scaling", json!({ "type": "linear" }), "factor"),
+        ("rope_parameters", json!({ "full_attention": { "rope_type": "default" } }), "each kind of layer"),
+        ("partial_rotary_factor", json!(0.5), "partial_rotary_factor"),
+        ("use_sliding_window", json!(true), "use_sliding_window"),
+        ("layer_types", json!(["full_attention", "sliding_attention"]), "layer_types"),
+        ("model_type", json!("llama"), "no place for"),
+    ] {
+        let mut config: Value = read_json(&fixtures().join("qwen2/config.json")).unwrap();
+        config[key] = value;
+        fs::write(&file, config.to_string()).unwrap();
+        let message = refusal(&tiny("qwen2", json!({ "task": "completion", "config": file.path() })));
+        assert!(message.contains(named), "{message}");
+    }
+}
+
+#[test]
+fn settings_that_cannot_work_are_refused_with_the_key_to_change() {
+    for (name, keys, named) in [
+        ("qwen2", json!({}), "set model.task"),
+        ("qwen2", json!({ "task": "search" }), "for an encoder"),
+        ("bert", json!({ "task": "completion" }), "for a generative model"),
+        ("qwen2", json!({ "max_new_tokens": 100_000 }), "no room"),
+        ("qwen2", json!({ "task": "completion", "template": "code" }), "{code} once"),
+        ("qwen2", json!({ "template": "{code}", "labels": ["a", " a"] }), "distinct"),
+        ("qwen2", json!({ "template": "{code}", "labels": ["~", "~~"] }), "could never win"),
+    ] {
+        let message = refusal(&tiny(name, keys));
+        assert!(message.contains(named), "{message}");
+    }
+}
+
+#[test]
+fn a_prompt_leaves_room_for_its_completion() {
+    let mut model = load(&tiny("qwen2", json!({ "max_new_tokens": 590 })), Engine::default()).unwrap();
+    let query = Query { code: &"~".repeat(11), units: vec!["~"; 11], ..Query::default() };
+    assert!(matches!(model.answer(&[query]).unwrap()[0], Answer::Invalid { fits: Some(10), .. }));
+}

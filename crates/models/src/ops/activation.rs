@@ -1,0 +1,51 @@
+use anyhow::bail;
+use candle_core::{Result, Tensor};
+use rten_simd::SimdUnaryOp;
+use rten_vecmath::{ApproxGelu, Gelu, Silu, Tanh};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Activation {
+    Identity,
+    /// The exact one, with erf.
+    Gelu,
+    TanhGelu,
+    Relu,
+    Silu,
+    Tanh,
+}
+
+impl Activation {
+    /// By its name in transformers.
+    pub(crate) fn named(name: &str) -> anyhow::Result<Self> {
+        Ok(match name {
+            "gelu" | "gelu_python" => Self::Gelu,
+            "gelu_new" | "gelu_pytorch_tanh" | "gelu_fast" => Self::TanhGelu,
+            "relu" => Self::Relu,
+            "silu" | "swish" => Self::Silu,
+            "tanh" => Self::Tanh,
+            _ => bail!("the activation \"{name}\" is not supported; run this model through model.command"),
+        })
+    }
+
+    pub(super) fn apply(self, values: &mut [f32]) {
+        match self {
+            Self::Identity => {}
+            Self::Gelu => Gelu {}.map_mut(values),
+            Self::TanhGelu => ApproxGelu {}.map_mut(values),
+            Self::Relu => values.iter_mut().for_each(|value| *value = value.max(0.0)),
+            Self::Silu => Silu {}.map_mut(values),
+            Self::Tanh => Tanh {}.map_mut(values),
+        }
+    }
+
+    pub(super) fn plain(self, values: Tensor) -> Result<Tensor> {
+        match self {
+            Self::Identity => Ok(values),
+            Self::Gelu => values.gelu_erf(),
+            Self::TanhGelu => values.gelu(),
+            Self::Relu => values.relu(),
+            Self::Silu => values.silu(),
+            Self::Tanh => values.tanh(),
+        }
+    }
+}

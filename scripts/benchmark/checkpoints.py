@@ -1,0 +1,95 @@
+"""Hugging Face checkpoints, as fast as we know how to run them from Python in fp32."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import ddmin_peer
+import torch
+import transformers
+from jobs import NEW_SUBWORDS
+
+Question = dict[str, Any]
+Answers = list[tuple[str | None, float]]
+
+
+def similar_lengths(lengths: list[int], rows: int, slack: float) -> Iterator[list[int]]:
+    """Groups of indices, each of at most so many padded rows, whose longest is at most `slack` times its shortest."""
+    group: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if group and (lengths[index] > slack * lengths[group[0]] or (len(group) + 1) * lengths[index] > rows):
+            yield group
+            group = []
+        group.append(index)
+    if group:
+        yield group
+
+
+def classifier(source: str, is_batched: bool, threads: int) -> Callable[[list[Question]], Answers]:
+    """ddmin_peer.py's two ways, on code alone."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(source).eval()
+    example = dict(tokenizer(["a", "a b"], padding=True, return_tensors="pt"))
+    forward = ddmin_peer.fastest_forward(model, example, is_batched, threads)
+
+    def answer(questions: list[Question]) -> Answers:
+        answers = ddmin_peer.predict_all(tokenizer([question["code"] for question in questions]), tokenizer, forward)
+        return [(model.config.id2label[label], score) for label, score in answers]
+
+    return answer
+
+
+class Completer:
+    """Originals are generated. A candidate costs one teacher-forced pass, with logits only where they are read."""
+
+    def __init__(self, source: str) -> None:
+        # The class that SmolLM2 names would drop its tokenizer's splitting of digits.
+        self.tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(source, padding_side="left")
+        self.model = transformers.AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32).eval()
+        self.written: dict[str, list[int]] = {}
+
+    def __call__(self, questions: list[Question]) -> Answers:
+        prompts = self.tokenizer([question["code"] for question in questions])["input_ids"]
+        answers: Answers = [(None, 0.0)] * len(questions)
+        for group in similar_lengths([len(prompt) + NEW_SUBWORDS for prompt in prompts], 1024, 1.3):
+            run = self.generate if questions[0]["is_original"] else self.force
+            given = run([questions[index] for index in group], [prompts[index] for index in group])
+            for index, answer in zip(group, given, strict=True):
+                answers[index] = answer
+        return answers
+
+    def text(self, ids: list[int]) -> str:
+        return self.tokenizer.decode([each for each in ids if each != self.tokenizer.eos_token_id])
+
+    def generate(self, questions: list[Question], prompts: list[list[int]]) -> Answers:
+        batch = self.tokenizer.pad({"input_ids": prompts}, return_tensors="pt")
+        output = self.model.generate(
+            **batch, do_sample=False, max_new_tokens=NEW_SUBWORDS, output_logits=True, return_dict_in_generate=True
+        )
+        likeliest, answers = torch.stack(output.logits, 1).log_softmax(2).max(2), []
+        for question, ids, logs in zip(questions, likeliest.indices.tolist(), likeliest.values, strict=True):
+            end = self.tokenizer.eos_token_id
+            ids = self.written[question["id"]] = ids[: ids.index(end) + 1] if end in ids else ids
+            answers.append((self.text(ids), float(logs[: len(ids)].mean().exp())))
+        return list(answers)
+
+    def force(self, questions: list[Question], prompts: list[list[int]]) -> Answers:
+        targets = [self.written[question["id"]] for question in questions]
+        rows = [torch.tensor(prompt + target[:-1]) for prompt, target in zip(prompts, targets, strict=True)]
+        # Padding on the right needs no mask.
+        hidden = self.model.model(torch.nn.utils.rnn.pad_sequence(rows, batch_first=True), use_cache=False)[0]
+        read = [states[len(prompt) - 1 : len(row)] for states, prompt, row in zip(hidden, prompts, rows, strict=True)]
+        logits = self.model.lm_head(torch.cat(read)).split([len(target) for target in targets])
+        answers: Answers = []
+        for question, prompt, target, own in zip(questions, prompts, targets, logits, strict=True):
+            logs, likeliest = own.log_softmax(1).max(1)
+            ids = likeliest.tolist()
+            if ids == target:
+                answers.append((question["label"], float(logs.mean().exp())))
+                continue
+            first = next(place for place, pair in enumerate(zip(ids, target, strict=True)) if pair[0] != pair[1])
+            # Other subwords may yet spell the same text.
+            if question["label"].startswith(self.text(ids[: first + 1])):
+                answers += self.generate([{"id": None}], [prompt])
+            else:
+                answers.append((None, 0.0))
+        return answers
