@@ -103,6 +103,8 @@ fn confirm_keeps_its_budget_and_a_new_threshold_costs_nothing() {
     let project = planted(12);
     project.run(&["--until=reduce"]).succeeds();
     for budget in [0, 1, 3] {
+        // Otherwise a larger budget would find the smaller one's answers.
+        Output::of(&mut project.command("clean", &[])).succeeds();
         project.take_log();
         project.run(&[&format!("confirm.budget={budget}")]).succeeds();
         let effects = project.table::<Effect>();

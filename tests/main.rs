@@ -9,6 +9,7 @@ mod confirming;
 mod crates;
 mod datasets;
 mod downloads;
+mod generative;
 mod installing;
 mod manifests;
 mod parts;

@@ -18,7 +18,7 @@ from varmisuse import Pointers, sinusoids
 BATCH_TOKENS = 8192
 
 
-def load(name: str, questions: list[Question], is_batched: bool) -> Callable[[list[Question]], Answers]:
+def load(name: str, questions: list[Question]) -> Callable[[list[Question]], Answers]:
     folder = REPOSITORY / "crates/models/weights" / name
     network = train.load(folder)
     with tempfile.TemporaryDirectory() as scratch:
@@ -28,9 +28,6 @@ def load(name: str, questions: list[Question], is_batched: bool) -> Callable[[li
     for question, own in zip(questions, rows, strict=True):
         question["rows"] = own
     run = name_methods if isinstance(network, Namer) else point if isinstance(network, Pointers) else detect
-    if not is_batched:
-        # A second thread only slows products this small.
-        torch.set_num_threads(1)
 
     def answer(batch: list[Question]) -> Answers:
         readable = [index for index, question in enumerate(batch) if len(question["rows"])]
@@ -79,10 +76,10 @@ def point(network: Any, rows: Tensor, real: Tensor | None, questions: list[Quest
         states = nn.utils.rnn.pad_packed_sequence(network.encoder(packed)[0], batch_first=True)[0]
     answers: Answers = []
     for question, logits in zip(questions, network.pointers(states).numpy(), strict=True):
-        places = [0, *question["candidates"]]
+        places = [0, *question["rows"][:, -1].numpy().nonzero()[0]]
         location, repair = np.exp(logits[places] - logits[places].max(0)).T
         best, sums = int(location.argmax()), dict[str, float]()
-        for place, share in zip(places[1:], repair[1:].tolist(), strict=True):
+        for place, share in zip(question["candidates"], repair[1:].tolist(), strict=True):
             name = question["tokens"][place].removeprefix("def ").removesuffix("(")
             sums[name] = sums.get(name, 0.0) + share
         label = f"{question['originals'][best - 1]}:{max(sums, key=sums.__getitem__)}" if best else "0"

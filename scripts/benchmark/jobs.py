@@ -28,6 +28,7 @@ def builtin(name: str, samples: int, targets: dict[str, float]) -> Job:
     return Job(f"paper/{name}.toml", settings, "builtin", name, targets)
 
 
+SMALL_TARGETS = {"serial": 5, "batched": 1.3}
 FUNCTIONS = ("ingest.path=WORK/functions.jsonl", "ingest.format=jsonl", "tokenize.units=token", "reduce.gate=parses")
 JOBS = {
     "code-search": Job("code-search.toml", (), "ddmin_peer", SEARCH_MODEL, {"serial": 3.8, "batched": 1.55}),
@@ -40,10 +41,8 @@ JOBS = {
     ),
     "completion": Job("completion.toml", (), "completion", COMPLETION_MODEL, {"serial": 4, "batched": 2}),
     **{name: builtin(name, 1000, {"serial": 15}) for name in ("code2vec", "code2seq")},
-    **{
-        name: builtin(name, 200, {"serial": 5, "batched": 1.3})
-        for name in ("vuln-rnn", "vuln-cnn", "varmisuse-rnn", "varmisuse-transformer")
-    },
+    **{name: builtin(name, 1000, SMALL_TARGETS) for name in ("vuln-rnn", "vuln-cnn")},
+    **{name: builtin(name, 200, SMALL_TARGETS) for name in ("varmisuse-rnn", "varmisuse-transformer")},
 }
 
 

@@ -38,6 +38,20 @@ def rounds(samples: list[Question], is_batched: bool) -> Iterator[list[Question]
         yield from ([question] for sample in samples for question in sample["questions"])
 
 
+@torch.inference_mode()
+def choose_threads(answer: Answer, trial: list[list[Question]], most: int) -> None:
+    """A second thread can slow products that are small."""
+
+    def seconds(threads: int) -> float:
+        torch.set_num_threads(threads)
+        start = time.perf_counter()
+        for batch in trial:
+            answer(batch)
+        return time.perf_counter() - start
+
+    torch.set_num_threads(min([1, most, 1, most], key=seconds))
+
+
 def javalang_seconds(samples: list[Question]) -> float:
     start = time.perf_counter()
     for text in (text for sample in samples for text in sample["gated"]):
@@ -66,7 +80,8 @@ def main() -> None:
             question |= {"id": sample["id"], "label": sample["label"], "is_original": index == 0}
     answer: Answer
     if arguments.kind == "builtin":
-        answer = builtin_models.load(arguments.model, questions, is_batched)
+        answer = builtin_models.load(arguments.model, questions)
+        choose_threads(answer, list(rounds(samples[:100], is_batched))[:: 8 if is_batched else 20], arguments.threads)
     elif arguments.kind == "completion":
         answer = checkpoints.Completer(arguments.model)
     else:
@@ -82,7 +97,9 @@ def main() -> None:
     differences = []
     for question, (label, score) in answered:
         if (label == question["label"]) != (question["score"] is not None):
-            sys.exit(f"the traces differ: for {question}, the peer gives {label!r} with {score}")
+            sys.exit(
+                f"the traces differ: for {question['id']} as {question['code']!r}, the peer gives {label!r} with {score}"
+            )
         if question["score"] is not None:
             differences.append(abs(score - question["score"]))
     print(json.dumps({"seconds": seconds + gate, "gate_seconds": gate, "difference": max(differences)}))

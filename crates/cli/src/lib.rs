@@ -27,6 +27,10 @@ pub use distract_store::Stage;
 
 use crate::arguments::{Arguments, StageArguments};
 
+/// Parsing and small forward passes allocate all the time, and tree-sitter's C gets this allocator too.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The `distract` program. `demo_samples` is the dataset that `init` writes.
 pub fn main(demo_samples: &str) -> ExitCode {
     exit(commands::dispatch(Arguments::parse().command, demo_samples))

@@ -165,8 +165,13 @@ fn figures(summary: &Summary, threshold: f64) -> String {
         ("step to step".to_owned(), change_rows(all, &all.changes)),
         ("from original".into(), change_rows(all, &all.from_original)),
     ];
+    // A subset that is empty, or is everything, says nothing new.
     columns.extend(
-        summary.subsets.iter().map(|(subset, part)| (format!("{subset} only"), change_rows(part, &part.changes))),
+        summary
+            .subsets
+            .iter()
+            .filter(|(_, part)| (1..all.samples).contains(&part.samples))
+            .map(|(subset, part)| (format!("{subset} only"), change_rows(part, &part.changes))),
     );
     let details = &all.details;
     format!(

@@ -49,7 +49,9 @@ fn follow(case: &Case, label: &str, gate: Gate, scores: &HashMap<u64, f64>) -> R
             questions.push(question(case, &kept, &input.code, score));
         }
     }
-    Ok(json!({ "id": case.id, "label": label, "query": case.query, "questions": questions, "gated": gated, "gate_seconds": time.as_secs_f64() }))
+    Ok(
+        json!({ "id": case.id, "label": label, "query": case.query, "questions": questions, "gated": gated, "gate_seconds": time.as_secs_f64() }),
+    )
 }
 
 fn main() -> Result<()> {

@@ -1,18 +1,21 @@
 //! code2seq: subtoken sums, a bi-LSTM over each path, and an LSTM decoder that attends to the contexts.
 
-use std::collections::HashMap;
 use std::num::NonZeroUsize;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
 use distract_core::{Answer, Model, Prediction, Query};
 use distract_features::{PADDING, Rows, SplitContexts, Table, Vocabulary, camel_case};
+use rustc_hash::FxHashMap;
 
+use super::memo::Memo;
 use super::parts::{Encoded, Parts, answer_all, attend, unpack};
-use super::softmax::Softmax;
-use crate::ops::{Activation, Cell, Direction, Embedding, Engine, Linear, Recurrent};
+use crate::ops::{Activation, Cell, Direction, Embedding, Engine, Linear, Recurrent, Softmax};
 
 /// The row of the table of names that starts and ends a name.
 const BOUNDARY: u32 = PADDING;
+/// Paths recur across candidates and samples, so up to this many keep their states.
+const MOST_PATHS: usize = 32_768;
 
 struct Code2Seq {
     features: SplitContexts,
@@ -22,6 +25,7 @@ struct Code2Seq {
     forward: Recurrent,
     backward: Recurrent,
     path_size: usize,
+    known_paths: Mutex<FxHashMap<Vec<u32>, Arc<[f32]>>>,
     combine: Linear,
     name_parts: Embedding,
     decoder: Recurrent,
@@ -31,6 +35,7 @@ struct Code2Seq {
     names: Linear,
     softmax_top: Option<NonZeroUsize>,
     engine: Engine,
+    memo: Memo,
 }
 
 pub(super) fn load(parts: Parts<'_>) -> Result<Box<dyn Model>> {
@@ -45,6 +50,7 @@ pub(super) fn load(parts: Parts<'_>) -> Result<Box<dyn Model>> {
         forward: Recurrent::load(&parts.weights.at("path"), "_l0", Cell::Lstm, node, path)?,
         backward: Recurrent::load(&parts.weights.at("path"), "_l0_reverse", Cell::Lstm, node, path)?,
         path_size: path,
+        known_paths: Mutex::default(),
         combine: linear("combine", 2 * width + 2 * path, decoder)?,
         name_parts: parts.embedding("embed_names", Table::Names, width)?,
         decoder: Recurrent::load(&parts.weights.at("decoder"), "", Cell::Lstm, width + decoder, decoder)?,
@@ -54,18 +60,35 @@ pub(super) fn load(parts: Parts<'_>) -> Result<Box<dyn Model>> {
         names: linear("names", decoder, parts.vocabulary.rows(Table::Names))?,
         softmax_top: parts.softmax_top,
         engine: parts.weights.engine().clone(),
+        memo: Memo::default(),
         vocabulary: parts.vocabulary,
     }))
 }
 
 impl Code2Seq {
-    /// The last state of each direction, for each distinct path.
-    fn read_paths<'a>(&self, paths: impl Iterator<Item = &'a [u32]>) -> Result<HashMap<&'a [u32], Vec<f32>>> {
-        let mut distinct: Vec<&[u32]> = paths.collect();
-        distinct.sort_unstable();
-        distinct.dedup();
+    /// The last state of each direction, for each path.
+    fn paths(&self, paths: &[&[u32]]) -> Result<Vec<Arc<[f32]>>> {
+        let lock = || self.known_paths.lock().expect("nothing panics with the lock");
+        let known: Vec<Option<Arc<[f32]>>> = {
+            let known = lock();
+            paths.iter().map(|&path| known.get(path).cloned()).collect()
+        };
+        let mut new: Vec<&[u32]> =
+            paths.iter().zip(&known).filter(|(_, known)| known.is_none()).map(|(path, _)| *path).collect();
+        new.sort_unstable();
+        new.dedup();
+        let read = self.read_paths(&new)?;
+        let mut kept = lock();
+        if kept.len() > MOST_PATHS {
+            kept.clear();
+        }
+        kept.extend(read.iter().map(|(path, states)| (path.to_vec(), states.clone())));
+        Ok(paths.iter().zip(known).map(|(path, known)| known.unwrap_or_else(|| read[path].clone())).collect())
+    }
+
+    fn read_paths<'a>(&self, distinct: &[&'a [u32]]) -> Result<FxHashMap<&'a [u32], Arc<[f32]>>> {
         let (mut embedded, mut lengths) = (Vec::new(), Vec::new());
-        for path in &distinct {
+        for path in distinct {
             let length = path.iter().rposition(|&node| node != PADDING).map_or(1, |last| last + 1);
             path[..length].iter().for_each(|&node| embedded.extend_from_slice(self.nodes.row(node)));
             lengths.push(length);
@@ -75,19 +98,19 @@ impl Code2Seq {
         let backward = self.backward.run(&embedded, &lengths, Direction::Backward)?;
         let states = unpack(&forward, &lengths, size).zip(unpack(&backward, &lengths, size));
         let ends = states.map(|(forward, backward)| [&forward[forward.len() - size..], &backward[..size]].concat());
-        Ok(distinct.into_iter().zip(ends).collect())
+        Ok(distinct.iter().copied().zip(ends.map(Arc::from)).collect())
     }
 
     /// A vector for each context.
     fn encode(&self, batch: &[&Encoded<'_, Rows>]) -> Result<Vec<f32>> {
         let (subtokens, width) = (self.features.max_subtokens.get(), self.tokens.width);
         let contexts = || batch.iter().flat_map(|each| each.input.iter());
-        let paths = self.read_paths(contexts().map(|context| &context[2 * subtokens..]))?;
+        let paths = self.paths(&contexts().map(|context| &context[2 * subtokens..]).collect::<Vec<_>>())?;
         let joined_width = 2 * width + 2 * self.path_size;
         let mut joined = vec![0.0; contexts().count() * joined_width];
-        for (context, row) in contexts().zip(joined.chunks_mut(joined_width)) {
+        for ((context, path), row) in contexts().zip(paths).zip(joined.chunks_mut(joined_width)) {
             self.tokens.add(&context[..subtokens], 1.0, &mut row[..width]);
-            row[width..joined_width - width].copy_from_slice(&paths[&context[2 * subtokens..]]);
+            row[width..joined_width - width].copy_from_slice(&path);
             self.tokens.add(&context[subtokens..2 * subtokens], 1.0, &mut row[joined_width - width..]);
         }
         Ok(self.combine.apply(&joined, Activation::Tanh)?)
@@ -110,7 +133,7 @@ impl Code2Seq {
             attended = self.attend.apply(&[&hidden[..], &read].concat(), Activation::Identity)?;
             let logits = self.names.apply(&attended, Activation::Identity)?;
             let softmax = Softmax::new(&logits, self.softmax_top);
-            let best = || softmax.best(usize::from(name.is_empty())..known) as u32;
+            let best = || softmax.best_among(usize::from(name.is_empty())..known) as u32;
             let part = forced.map_or_else(best, |forced| forced[name.len()]);
             if part == BOUNDARY {
                 break;
@@ -154,7 +177,7 @@ impl Model for Code2Seq {
             queries,
             |query| self.features.encode(query, &mut &self.vocabulary),
             Rows::len,
-            |batch| self.forward(batch),
+            |batch| self.memo.answer(batch, |new| self.forward(new)),
         )
     }
 }

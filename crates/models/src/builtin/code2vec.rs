@@ -7,9 +7,9 @@ use anyhow::{Result, ensure};
 use distract_core::{Answer, Model, Prediction, Query};
 use distract_features::{Rows, Table, Vocabulary, WholeContexts, camel_case};
 
+use super::memo::Memo;
 use super::parts::{Encoded, Parts, answer_all, attend, unpack};
-use super::softmax::Softmax;
-use crate::ops::{Activation, Embedding, Engine, Linear};
+use crate::ops::{Activation, Embedding, Engine, Linear, Softmax};
 
 struct Code2Vec {
     features: WholeContexts,
@@ -24,6 +24,7 @@ struct Code2Vec {
     indices: HashMap<String, usize>,
     softmax_top: Option<NonZeroUsize>,
     engine: Engine,
+    memo: Memo,
 }
 
 pub(super) fn load(parts: Parts<'_>) -> Result<Box<dyn Model>> {
@@ -42,6 +43,7 @@ pub(super) fn load(parts: Parts<'_>) -> Result<Box<dyn Model>> {
         labels,
         softmax_top: parts.softmax_top,
         engine: parts.weights.engine().clone(),
+        memo: Memo::default(),
         vocabulary: parts.vocabulary,
     }))
 }
@@ -61,7 +63,7 @@ impl Code2Vec {
         let logits = self.names.apply(&vectors, Activation::Identity)?;
         let answers = batch.iter().zip(logits.chunks(1 + self.labels.len())).map(|(each, logits)| {
             let softmax = Softmax::new(&logits[1..], self.softmax_top);
-            let best = softmax.best(0..self.labels.len());
+            let best = softmax.best();
             let target_score = each.target.and_then(|name| self.indices.get(name)).map(|&target| softmax.share(target));
             Answer::Prediction(Prediction {
                 label: self.labels[best].clone(),
@@ -80,7 +82,7 @@ impl Model for Code2Vec {
             queries,
             |query| self.features.encode(query, &mut &self.vocabulary),
             Rows::len,
-            |batch| self.forward(batch),
+            |batch| self.memo.answer(batch, |new| self.forward(new)),
         )
     }
 }

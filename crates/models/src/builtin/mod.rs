@@ -5,8 +5,8 @@
 
 mod code2seq;
 mod code2vec;
+mod memo;
 mod parts;
-mod softmax;
 mod transformer;
 mod varmisuse;
 mod vuln;

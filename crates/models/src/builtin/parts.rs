@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use distract_core::{Answer, Query};
 use distract_features::{Refusal, Table, Vocabulary};
 use rayon::prelude::*;
+use rten_simd::SimdOp;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -53,14 +54,23 @@ pub(super) fn unpack<'a>(mut values: &'a [f32], lengths: &'a [usize], width: usi
 /// The average of `rows`, weighted by the softmax of their products with `query`.
 pub(super) fn attend(rows: &[f32], query: &[f32]) -> Vec<f32> {
     let rows = || rows.chunks(query.len());
-    let scores: Vec<f32> = rows().map(|row| row.iter().zip(query).map(|(left, right)| left * right).sum()).collect();
-    let largest = scores.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-    let total: f32 = scores.iter().map(|score| (score - largest).exp()).sum();
+    let mut weights: Vec<f32> = rows().map(|row| dot(row, query)).collect();
+    rten_vecmath::Softmax::new_mut(&mut weights).dispatch();
     let mut average = vec![0.0; query.len()];
-    for (row, weight) in rows().zip(scores.iter().map(|score| (score - largest).exp() / total)) {
+    for (row, weight) in rows().zip(weights) {
         average.iter_mut().zip(row).for_each(|(average, value)| *average += weight * value);
     }
     average
+}
+
+/// In several running sums, which the compiler turns into vector instructions.
+fn dot(left: &[f32], right: &[f32]) -> f32 {
+    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<16>(), right.as_chunks::<16>());
+    let mut sums = [0.0; 16];
+    for (left, right) in left.iter().zip(right) {
+        sums = std::array::from_fn(|lane| sums[lane] + left[lane] * right[lane]);
+    }
+    sums.into_iter().chain(left_rest.iter().zip(right_rest).map(|(left, right)| left * right)).sum()
 }
 
 /// A query, with what the featuriser made of it.

@@ -7,9 +7,8 @@ use distract_core::{Answer, Model, Prediction, Query, UnitIndex};
 use distract_features::{Misuse, MisuseInput, PADDING, Table, Vocabulary};
 
 use super::parts::{Encoded, Parts, answer_all, unpack};
-use super::softmax::Softmax;
 use super::transformer::Transformer;
-use crate::ops::{Activation, Cell, Direction, Embedding, Engine, Linear, Recurrent};
+use crate::ops::{Activation, Cell, Direction, Embedding, Engine, Linear, Recurrent, Softmax};
 
 const NO_BUG: &str = "0";
 
@@ -105,7 +104,7 @@ impl Pointers {
             Some((unit, _)) => Some(share(Some(unit.parse().ok()?))),
             None => (target == NO_BUG).then(|| share(None)),
         });
-        let unit = location.best(0..locations.len()).checked_sub(1).map(|best| occurrences[best].unit);
+        let unit = location.best().checked_sub(1).map(|best| occurrences[best].unit);
         let label = unit.map_or(NO_BUG.into(), |unit| format!("{unit}:{}", repair(logits, input)));
         Answer::Prediction(Prediction { label, score: share(unit), target_score })
     }

@@ -7,8 +7,7 @@ use distract_core::{Answer, Labels, Model, Prediction, Query};
 use distract_features::{CTokens, Rows, Table, Vocabulary};
 
 use super::parts::{Encoded, Parts, answer_all, unpack};
-use super::softmax::Softmax;
-use crate::ops::{Activation, Cell, Direction, Embedding, Engine, Linear, Recurrent};
+use crate::ops::{Activation, Cell, Direction, Embedding, Engine, Linear, Recurrent, Softmax};
 
 const LABELS: [&str; 2] = ["0", "1"];
 
@@ -102,8 +101,7 @@ impl Detector {
         let logits = self.head.apply(&self.dense.apply(&pooled, Activation::Relu)?, Activation::Identity)?;
         let answers = batch.iter().zip(logits.chunks(LABELS.len())).map(|(each, logits)| {
             let softmax = Softmax::new(logits, self.softmax_top);
-            let (best, target) =
-                (softmax.best(0..LABELS.len()), LABELS.iter().position(|&label| Some(label) == each.target));
+            let (best, target) = (softmax.best(), LABELS.iter().position(|&label| Some(label) == each.target));
             let target_score = target.map(|target| softmax.share(target));
             Answer::Prediction(Prediction { label: LABELS[best].into(), score: softmax.share(best), target_score })
         });

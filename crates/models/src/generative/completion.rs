@@ -7,13 +7,14 @@ use distract_core::{Answer, ModelSettings, Prediction};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::distribution::Distribution;
 use super::{Question, Reader};
 use crate::architectures::{Output, Pass};
 use crate::config::Config;
+use crate::ops::Softmax;
 use crate::subwords::Subwords;
 
 const DEFAULT_LENGTH: usize = 8;
+pub(super) const BROKEN: char = char::REPLACEMENT_CHARACTER;
 
 pub(super) struct Completion {
     pub(super) length: usize,
@@ -80,8 +81,10 @@ impl Completion {
         let Writing { question: Question { prompt, target }, written, .. } = writing;
         let is_text = |id: &&u32| !self.ends.contains(id);
         let label = subwords.continuation_text(&written.iter().filter(is_text).copied().collect::<Vec<_>>())?;
-        // Other subwords than the draft's may still spell the target, and a character may be only half written.
-        let is_lost = target.is_some_and(|target| !target.starts_with(label.trim_end_matches('\u{fffd}')));
+        // Other subwords than the draft's may still spell the target, and a character may be only half written. In a
+        // target, half a character can have hidden the whole ones before it.
+        let is_lost = target
+            .is_some_and(|target| !target.contains(BROKEN) && !target.starts_with(label.trim_end_matches(BROKEN)));
         if !has_ended && !is_lost {
             let ids = [*prompt, written].concat();
             return Ok(Some(Pass { past: output.past.cut(ids.len() - 1), ids, read: 1 }));
@@ -94,17 +97,17 @@ impl Completion {
 
     /// Takes the likeliest subwords for as long as the draft guessed those before them. Breaks at the completion's end.
     fn write(&self, writing: &mut Writing<'_>, output: &Output) -> ControlFlow<()> {
-        let next: Vec<Distribution> = output.logits.iter().map(|logits| Distribution::new(logits)).collect();
+        let next: Vec<Softmax> = output.logits.iter().map(|logits| Softmax::new(logits, None)).collect();
         let draft = std::mem::take(&mut writing.draft);
         // A shorter draft does not say how the target ended.
         if draft.len() == self.length {
-            let total: f64 = next.iter().zip(&draft).map(|(next, &id)| next.log_probability(id)).sum();
+            let total: f64 = next.iter().zip(&draft).map(|(next, &id)| next.log_share(id as usize)).sum();
             writing.target_score = Some((total / self.length as f64).exp());
         }
         for (position, next) in next.iter().enumerate() {
-            let best = next.best();
+            let best = next.best() as u32;
             writing.written.push(best);
-            writing.log_probability += next.log_probability(best);
+            writing.log_probability += next.log_share(best as usize);
             if self.ends.contains(&best) || writing.written.len() == self.length {
                 return Break(());
             }

@@ -1,7 +1,6 @@
 //! The three ways of reading a label from a generative model: its completion, a word after a prompt, and a head.
 
 mod completion;
-mod distribution;
 mod words;
 
 use anyhow::{Result, ensure};

@@ -57,10 +57,11 @@ fn reuse_changes_no_bit_and_a_target_gives_the_verdict_of_free_generation() {
                 assert_eq!(*expected, Prediction { target_score: Some(free.score), ..free.clone() }, "{name}");
                 kept += 1;
             } else {
+                assert_ne!(Some(&*expected.label), query.target, "{name}");
+                let start = expected.label.trim_end_matches(completion::BROKEN);
                 assert!(
-                    Some(&*expected.label) != query.target
-                        && free.label.starts_with(expected.label.trim_end_matches('\u{fffd}')),
-                    "{name}"
+                    free.label.starts_with(start) || free.label.contains(completion::BROKEN),
+                    "{name}: {free:?} {expected:?}"
                 );
                 flipped += 1;
             }

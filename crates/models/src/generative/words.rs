@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use distract_core::{Answer, excerpt};
 
-use super::distribution::Distribution;
 use super::{Question, Reader};
 use crate::architectures::Pass;
 use crate::classifier::softmax_answer;
+use crate::ops::Softmax;
 use crate::subwords::Subwords;
 
 pub(super) struct Words {
@@ -56,11 +56,11 @@ impl Words {
         }
         let mut later = reader.decoder.forward(&further)?.into_iter().flat_map(|output| output.logits);
         let answers = questions.iter().zip(&prompts).map(|(question, output)| {
-            let first = Distribution::new(&output.logits[0]);
+            let first = Softmax::new(&output.logits[0], None);
             let log_probability = |word: &Vec<u32>| {
                 let rest = word[1..].iter().zip(&mut later);
-                first.log_probability(word[0])
-                    + rest.map(|(&id, logits)| Distribution::new(&logits).log_probability(id)).sum::<f64>()
+                first.log_share(word[0] as usize)
+                    + rest.map(|(&id, logits)| Softmax::new(&logits, None).log_share(id as usize)).sum::<f64>()
             };
             softmax_answer(&self.labels, &self.ids.iter().map(log_probability).collect::<Vec<_>>(), question.target)
         });

@@ -61,6 +61,7 @@ impl Linear {
     /// The same product over bare rows, for steps too small to be worth a tensor.
     pub(crate) fn apply(&self, input: &[f32], activation: Activation) -> Result<Vec<f32>> {
         match self {
+            _ if input.is_empty() => Ok(Vec::new()),
             Self::Tuned(packed) => {
                 let mut output = packed.product(input)?;
                 activation.apply(&mut output);

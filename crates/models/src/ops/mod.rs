@@ -14,6 +14,7 @@ mod linear;
 mod norm;
 mod padded_attention;
 mod recurrent;
+mod softmax;
 
 use candle_core::{CpuStorage, Layout, Result, bail};
 use rten_gemm::GemmExecutor;
@@ -25,6 +26,7 @@ pub(crate) use engine::{Engine, plainly, select, to_rows, to_values};
 pub(crate) use linear::Linear;
 pub(crate) use norm::Norm;
 pub(crate) use recurrent::{Cell, Direction, Recurrent};
+pub(crate) use softmax::Softmax;
 
 /// Rows in one task of element-wise work: enough to be worth another thread's stealing.
 const ROWS_PER_TASK: usize = 32;

@@ -1,0 +1,95 @@
+//! Generative models in whole studies, and the choice of device. Parity is tested in the models crate.
+
+use distract_store::{Effect, Outcome, Predicted, Status, Step};
+use serde_json::{Value, json};
+
+use crate::support::{Output, Project, fixture, repository};
+
+fn distract(project: &Project, arguments: &[&str]) -> Output {
+    Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(arguments))
+}
+
+/// A `[model]` section for each task.
+fn tasks() -> [String; 3] {
+    let tokenizer = json!(repository("crates/models/fixtures/qwen2"));
+    [
+        fixture("qwen2") + "task = \"completion\"\nmax_new_tokens = 1\n",
+        fixture("llama") + "template = \"Is it safe?\\n{code}\"\nchat = true\nlabels = [\" the\", \" of\"]\n",
+        fixture("qwen2-score") + &format!("tokenizer = {tokenizer}\ninput = \"code\"\n"),
+    ]
+}
+
+#[test]
+fn every_task_is_reduced_confirmed_reported_and_verified_with_the_same_tables_without_reuse() {
+    for model in tasks() {
+        let rest = format!("sample = 8\n{model}[confirm]\nfloor = 0.002\n[aggregate]\nthreshold = 0.002\n");
+        let [reusing, forgetful] = [Project::with_methods(&rest), Project::with_methods(&rest)];
+        reusing.run(&[]).succeeds();
+        forgetful.run(&["model.reuse_megabytes=0", "--jobs=1"]).succeeds();
+        assert!(reusing.table_files() == forgetful.table_files(), "{model}");
+        assert!(reusing.table::<Effect>().iter().any(|effect| effect.model_calls > 0), "{model}");
+        assert!(reusing.path("runs/study/report/index.html").exists());
+        distract(&reusing, &["verify", "runs/study"]).succeeds();
+        assert_eq!(reusing.pending(&["model.reuse_megabytes=1", "model.batch_subwords=7"]), [""; 0]);
+    }
+}
+
+#[test]
+fn explain_finds_what_a_study_finds() {
+    let code = "int f(int a) { int b = a + 1; return g(b); }";
+    let project = Project::with_records(&[json!({ "code": code, "language": "java" })], &tasks()[0]);
+    project.run(&[]).succeeds();
+    project.write("f.java", code);
+    let model = repository("crates/models/fixtures/qwen2");
+    let found = distract(&project, &["explain", "f.java", "--model", &model, "--set=model.max_new_tokens=1", "--json"]);
+    let found: Value = serde_json::from_str(&found.succeeds().stdout).unwrap();
+    assert_eq!(found["label"], json!(project.table::<Predicted>()[0].label));
+    assert_eq!(found["minimal"], json!(project.table::<Outcome>()[0].minimal));
+}
+
+#[test]
+fn what_follows_the_cut_is_hidden_from_the_model_and_never_removed() {
+    let records = [json!({ "code": "def f(a):\n    b = a.c\n    return secret" }), json!({ "code": "x = 1" })];
+    let rest = "[tokenize]\nlanguage = \"python\"\n[infer]\ncut_after = [\"(\", \"return\"]\n";
+    let project = Project::with_records(&records, &(crate::support::mock("") + rest));
+    project.run(&[]).succeeds();
+    let asked = project.take_queries();
+    assert_eq!(asked[0]["code"], "def f(a):\n    b = a.c\n    return");
+    assert!(asked.iter().all(|query| !query.to_string().contains("secret")));
+    assert!(project.table::<Step>().iter().flat_map(|step| &step.removed).all(|&unit| unit < 12));
+    let outcomes = project.table::<Outcome>();
+    assert!(outcomes[0].clipped && !outcomes[0].ungated && outcomes[1].status == Status::Skipped);
+    assert!(outcomes[1].reason.as_ref().unwrap().contains("infer.cut_after"));
+}
+
+#[test]
+fn settings_that_do_not_go_together_are_refused() {
+    let project = Project::with_methods(&fixture("qwen2"));
+    project.run(&[]).fails(1, &["set model.task"]);
+    project.run(&["model.task=prompt"]).fails(2, &["model.template", "model.labels"]);
+    project.run(&["model.task=completion", "model.system=Hello"]).fails(2, &["model.system"]);
+    project.run(&["model.task=completion", "model.dtype=bf16"]).fails(2, &["f32 only", "model.device"]);
+}
+
+#[test]
+fn asking_for_a_gpu_that_is_not_there_says_so() {
+    let cause = if cfg!(feature = "cuda") { "no GPU can be used" } else { "--features cuda" };
+    for model in [fixture("bert"), "[model]\nsource = \"builtin:code2vec\"\n".into()] {
+        let project = Project::with_methods(&model);
+        let mut command = project.command("run", &["model.device=cuda"]);
+        Output::of(command.env("CUDA_VISIBLE_DEVICES", "")).fails(1, &["model.device", cause]);
+    }
+}
+
+#[test]
+#[ignore = "downloads a model"]
+fn smollm2_completes_python_as_transformers_does() {
+    let code = "def mean(values):\n    return sum(values) / len(values)";
+    let rest = "[model]\nsource = \"HuggingFaceTB/SmolLM2-135M-Instruct\"\nmax_new_tokens = 2\n[infer]\ncut_after = [\"(\"]\n";
+    let project = Project::with_records(&[json!({ "code": code, "language": "python" })], rest);
+    project.run(&[]).succeeds();
+    let predicted = project.table::<Predicted>().remove(0);
+    assert_eq!(predicted.label.as_deref(), Some("@@LABEL"));
+    assert!((predicted.score.unwrap() - 0.0).abs() < 1e-4, "{predicted:?}");
+    assert!(project.table::<Step>().len() > 1);
+}
