@@ -85,11 +85,12 @@ fn asking_for_a_gpu_that_is_not_there_says_so() {
 #[ignore = "downloads a model"]
 fn smollm2_completes_python_as_transformers_does() {
     let code = "def mean(values):\n    return sum(values) / len(values)";
-    let rest = "[model]\nsource = \"HuggingFaceTB/SmolLM2-135M-Instruct\"\nmax_new_tokens = 2\n[infer]\ncut_after = [\"(\"]\n";
+    let rest =
+        "[model]\nsource = \"HuggingFaceTB/SmolLM2-135M-Instruct\"\nmax_new_tokens = 2\n[infer]\ncut_after = [\"(\"]\n";
     let project = Project::with_records(&[json!({ "code": code, "language": "python" })], rest);
     project.run(&[]).succeeds();
     let predicted = project.table::<Predicted>().remove(0);
-    assert_eq!(predicted.label.as_deref(), Some("@@LABEL"));
-    assert!((predicted.score.unwrap() - 0.0).abs() < 1e-4, "{predicted:?}");
+    assert_eq!(predicted.label.as_deref(), Some("values)"));
+    assert!((predicted.score.unwrap() - 0.99469).abs() < 1e-4, "{predicted:?}");
     assert!(project.table::<Step>().len() > 1);
 }

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 import train
-from checkpoints import Answers, Question, similar_lengths
+from checkpoints import Answers, Question
+from ddmin_peer import similar_lengths
 from encoded import REPOSITORY, Encoded, write_split
 from naming import Namer, camel_case
 from torch import Tensor, nn

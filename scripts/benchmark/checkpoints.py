@@ -1,6 +1,6 @@
 """Hugging Face checkpoints, as fast as we know how to run them from Python in fp32."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import ddmin_peer
@@ -10,18 +10,6 @@ from jobs import NEW_SUBWORDS
 
 Question = dict[str, Any]
 Answers = list[tuple[str | None, float]]
-
-
-def similar_lengths(lengths: list[int], rows: int, slack: float) -> Iterator[list[int]]:
-    """Groups of indices, each of at most so many padded rows, whose longest is at most `slack` times its shortest."""
-    group: list[int] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if group and (lengths[index] > slack * lengths[group[0]] or (len(group) + 1) * lengths[index] > rows):
-            yield group
-            group = []
-        group.append(index)
-    if group:
-        yield group
 
 
 def classifier(source: str, is_batched: bool, threads: int) -> Callable[[list[Question]], Answers]:
@@ -50,7 +38,7 @@ class Completer:
     def __call__(self, questions: list[Question]) -> Answers:
         prompts = self.tokenizer([question["code"] for question in questions])["input_ids"]
         answers: Answers = [(None, 0.0)] * len(questions)
-        for group in similar_lengths([len(prompt) + NEW_SUBWORDS for prompt in prompts], 1024, 1.3):
+        for group in ddmin_peer.similar_lengths([len(prompt) + NEW_SUBWORDS for prompt in prompts], 1024, 1.3):
             run = self.generate if questions[0]["is_original"] else self.force
             given = run([questions[index] for index in group], [prompts[index] for index in group])
             for index, answer in zip(group, given, strict=True):

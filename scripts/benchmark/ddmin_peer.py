@@ -17,7 +17,7 @@ import json
 import math
 import tempfile
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -122,20 +122,24 @@ def fastest_forward(model: torch.nn.Module, example: dict, is_batched: bool, thr
     return onnx_forward(model, example, threads) if is_batched and model.device.type == "cpu" else torch_forward(model)
 
 
+def similar_lengths(lengths: list[int], rows: int, slack: float) -> Iterator[list[int]]:
+    """Groups of indices, each of at most so many padded rows, whose longest is at most `slack` times its shortest."""
+    group: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if group and (lengths[index] > slack * lengths[group[0]] or (len(group) + 1) * lengths[index] > rows):
+            yield group
+            group = []
+        group.append(index)
+    if group:
+        yield group
+
+
 def predict_all(encoded: Any, tokenizer: Any, forward: Forward) -> list[tuple[int, float]]:
-    """In groups of similar length."""
     sizes = [len(ids) for ids in encoded["input_ids"]]
     # A GPU gains more from large batches than it loses to padding.
     budget, slack = (BATCH_TOKENS, 1.15) if torch.get_default_device().type == "cpu" else (16_384, 2.0)
-    groups: list[list[int]] = []
-    for i in sorted(range(len(sizes)), key=sizes.__getitem__):
-        last = groups[-1] if groups else []
-        if last and (len(last) + 1) * sizes[i] <= budget and sizes[i] <= slack * sizes[last[0]]:
-            last.append(i)
-        else:
-            groups.append([i])
     answers = {}
-    for group in groups:
+    for group in similar_lengths(sizes, budget, slack):
         batch = tokenizer.pad({k: [v[i] for i in group] for k, v in encoded.items()}, return_tensors="np")
         answers.update(zip(group, map(predict, forward(batch)), strict=True))
     return [answers[i] for i in range(len(sizes))]

@@ -32,7 +32,7 @@ pub(crate) struct Token<'a> {
 pub(crate) fn tokens<'a>(query: &Query<'a>) -> Vec<Token<'a>> {
     let mut tokens = vec![Token { text: NEWLINE.into(), unit: 0 }];
     if query.units.join(" ") == query.code {
-        let has_start = query.kept.first() == Some(&0) && query.units.first() == Some(&NEWLINE);
+        let has_start = query.units.first() == Some(&NEWLINE);
         let given = query.units.iter().enumerate().skip(usize::from(has_start));
         tokens.extend(given.map(|(unit, &text)| Token { text: text.into(), unit }));
     } else {

@@ -55,6 +55,23 @@ fn subtokens_are_words_after_a_sign_for_the_kind_of_token() {
     }
 }
 
+/// Stages take two sets of units that read alike for one question.
+#[test]
+fn the_input_does_not_depend_on_which_line_break_was_kept() {
+    let misuse: Misuse = features(json!({"max_length": 9, "max_subtokens": 2}));
+    let [first, later] = [[0, 5], [3, 5]].map(|kept| {
+        let query = Query {
+            code: "#NEWLINE# x",
+            units: vec!["#NEWLINE#", "x"],
+            kept: &kept,
+            candidates: &[5],
+            ..Query::default()
+        };
+        misuse.encode(&query, &mut Seen::default()).unwrap()
+    });
+    assert_eq!((first.rows.len(), &first), (2, &later));
+}
+
 #[test]
 fn a_variable_keeps_its_original_index_when_units_before_it_are_gone() {
     let misuse: Misuse = features(json!({"max_length": 9, "max_subtokens": 2}));

@@ -3,7 +3,7 @@
 use distract_findings::{Changes, Confirmation, Estimate, Figures, Headline, Stability};
 use distract_store::{Cause, OnOriginal};
 
-pub fn decimal(value: Option<f64>) -> String {
+fn decimal(value: Option<f64>) -> String {
     value.map_or("n/a".into(), |value| format!("{value:.4}"))
 }
 

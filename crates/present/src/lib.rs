@@ -11,8 +11,6 @@ mod page;
 
 pub use chart::{Chart, Series};
 pub use escape::html;
-pub use figures::{
-    change_rows, confirmation_rows, decimal, estimate, headline_name, interval, percent, stability_rows,
-};
+pub use figures::{change_rows, confirmation_rows, estimate, headline_name, interval, percent, stability_rows};
 pub use grid::Grid;
 pub use page::page;

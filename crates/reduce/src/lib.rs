@@ -9,6 +9,7 @@ mod reduction;
 mod selection;
 mod settings;
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use anyhow::{Context, Result};
@@ -69,6 +70,8 @@ pub fn run(job: Job<'_>, settings: &Settings, answers: &mut Answers<'_>) -> Resu
             });
             open.push(OpenShard { shard, finished: finished.collect() });
             commit_finished(job, settings, &mut open, answers)?;
+            // Long samples take the most rounds, and would otherwise be left to end alone.
+            waiting.make_contiguous().sort_by_key(|sample| Reverse(sample.orders.current.case().program.units().len()));
         }
         live.extend(waiting.drain(..waiting.len().min(at_once - live.len())));
         if live.is_empty() {

@@ -12,6 +12,7 @@ mod row;
 
 pub use delimited::read_delimited;
 pub use entry::Entry;
-pub use lines::{Lines, MAX_RECORD_BYTES};
+pub use lines::Lines;
+use lines::MAX_RECORD_BYTES;
 pub use location::{Location, is_url};
 pub use row::{EachRow, Row, parse_json, read_json_lines, read_parquet};

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use crate::entry::record_text;
 
 /// One line, row or source file.
-pub const MAX_RECORD_BYTES: usize = 16 << 20;
+pub(crate) const MAX_RECORD_BYTES: usize = 16 << 20;
 
 /// A file's lines, none of which is ever held in memory past the limit on a record.
 pub struct Lines<'a> {

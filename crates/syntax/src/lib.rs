@@ -23,7 +23,6 @@ pub use gate::Gatekeeper;
 pub use languages::Language;
 pub use paths::{Extractor, Method, PathContext, name_parts};
 pub use program::Program;
-pub use split::{MAX_CODE_BYTES, MAX_NESTING, MAX_UNITS};
 pub use variables::variables;
 
 #[cfg(test)]

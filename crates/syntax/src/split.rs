@@ -11,10 +11,10 @@ use crate::parser::Parsed;
 use crate::render::{LAYOUT_TOKENS, lay_out};
 use crate::{Language, Program};
 
-pub const MAX_CODE_BYTES: usize = 1 << 20;
-pub const MAX_UNITS: usize = 200_000;
+pub(crate) const MAX_CODE_BYTES: usize = 1 << 20;
+pub(crate) const MAX_UNITS: usize = 200_000;
 /// Open brackets, one inside another.
-pub const MAX_NESTING: usize = 1_000;
+pub(crate) const MAX_NESTING: usize = 1_000;
 
 impl Program {
     /// Splits code into units. For `given` units use [`Program::given`].
