@@ -65,7 +65,7 @@ pub trait Model {
         Labels::Open
     }
 
-    /// How many samples should take turns. More fill batches better, but crowd a model that keeps state for each.
+    /// How many samples should take turns for now. More fill batches better, but crowd a model that keeps state for each.
     fn samples_at_once(&self) -> usize {
         128
     }

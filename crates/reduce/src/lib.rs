@@ -49,9 +49,10 @@ pub fn run(job: Job<'_>, settings: &Settings, answers: &mut Answers<'_>) -> Resu
     shards.retain(|&shard| !is_done(job.out, settings, shard));
     job.progress.start(total - selection.count(shards.make_contiguous()), Some(total));
 
-    let at_once = answers.model().samples_at_once();
     let (mut open, mut waiting, mut live) = (Vec::<OpenShard>::new(), VecDeque::new(), Vec::<InFlight>::new());
     loop {
+        let at_once = answers.model().samples_at_once().max(1);
+        live.drain(at_once.min(live.len())..).rev().for_each(|sample| waiting.push_front(sample));
         while live.len() + waiting.len() < at_once
             && let Some(shard) = shards.pop_front()
         {

@@ -15,18 +15,20 @@ use crate::subwords::Subwords;
 
 pub(crate) const GENERATION_FILE: &str = "generation_config.json";
 
-const CPU_REUSE_MEGABYTES: usize = 512;
+const CPU_REUSE_MEGABYTES: usize = 300;
 const GPU_REUSE_MEGABYTES: usize = 4_096;
-/// About what a sample needs of the reuse budget: its last accepted step, and a few candidates.
-const SUBWORDS_FOR_A_SAMPLE: usize = 256;
+/// Enough subwords to be worth a pass, however little is kept.
+const FULL_BATCH: usize = 1_024;
 /// Inputs hold their keys and values until they are answered, so only so many subwords are in flight, or a quarter
 /// of the reuse budget if that is more.
-const SUBWORDS_IN_FLIGHT: usize = 2_048;
+const SUBWORDS_IN_FLIGHT: usize = 1_536;
 
 pub(crate) struct Generative {
     subwords: Subwords,
     reader: Reader,
     task: Task,
+    /// Follows the length of recent prompts, and rises faster than it falls.
+    usual_length: usize,
 }
 
 enum Task {
@@ -68,7 +70,12 @@ impl Generative {
         subwords.limit_to(window - written);
         let default = if settings.device == Device::Cpu { CPU_REUSE_MEGABYTES } else { GPU_REUSE_MEGABYTES };
         let bytes = settings.reuse_megabytes.unwrap_or(default).saturating_mul(1_000_000);
-        Ok(Self { subwords, reader: Reader { reuse: Reuse::new(bytes / decoder.subword_bytes()), decoder }, task })
+        Ok(Self {
+            subwords,
+            reader: Reader { reuse: Reuse::new(bytes / decoder.subword_bytes()), decoder },
+            task,
+            usual_length: 512,
+        })
     }
 }
 
@@ -117,9 +124,11 @@ impl Reader {
 
 impl Model for Generative {
     fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
-        let Self { subwords, reader, task } = self;
+        let Self { subwords, reader, task, usual_length } = self;
         let in_flight = SUBWORDS_IN_FLIGHT.max(reader.reuse.most_subwords() / 4);
         subwords.answer(queries, |queries, inputs| {
+            let total: usize = inputs.iter().map(|input| input.ids.len()).sum();
+            *usual_length = (total / inputs.len().max(1)).max(*usual_length * 7 / 8).max(1);
             let (mut answers, mut group, mut size) = (Vec::new(), Vec::new(), 0);
             for (index, (query, input)) in queries.iter().zip(inputs).enumerate() {
                 group.push(Question { prompt: &input.ids, target: query.target });
@@ -140,8 +149,11 @@ impl Model for Generative {
         }
     }
 
+    /// Each needs room for its last accepted step and a candidate or two. With less, every turn would find its past gone.
     fn samples_at_once(&self) -> usize {
-        (self.reader.reuse.most_subwords() / SUBWORDS_FOR_A_SAMPLE).clamp(8, 128)
+        (self.reader.reuse.most_subwords() * 2 / (5 * self.usual_length))
+            .max(FULL_BATCH.div_ceil(self.usual_length))
+            .min(128)
     }
 }
 
