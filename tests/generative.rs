@@ -63,10 +63,22 @@ fn what_follows_the_cut_is_hidden_from_the_model_and_never_removed() {
 }
 
 #[test]
+fn a_cut_at_the_last_unit_hides_the_line_break_and_can_be_held_to_a_reference() {
+    let rest = "[tokenize]\nlanguage = \"python\"\n[infer]\ncut_after = [\".\"]\n";
+    let project =
+        Project::with_records(&[json!({ "id": "a", "code": "x = y.\n" })], &(crate::support::mock("") + rest));
+    project.run(&[]).succeeds();
+    assert_eq!(project.take_queries()[0]["code"], "x = y.");
+    project.write("theirs.csv", "id,label\na,another\n");
+    project.run(&["infer.reference=theirs.csv"]).fails(1, &["1 of 1 predictions differ"]);
+}
+
+#[test]
 fn settings_that_do_not_go_together_are_refused() {
     let project = Project::with_methods(&fixture("qwen2"));
     project.run(&[]).fails(1, &["set model.task"]);
     project.run(&["model.task=prompt"]).fails(2, &["model.template", "model.labels"]);
+    project.run(&["model.task=completion", "model.overlong=clip"]).fails(2, &["remove model.overlong"]);
     project.run(&["model.task=completion", "model.system=Hello"]).fails(2, &["model.system"]);
     project.run(&["model.task=completion", "model.dtype=bf16"]).fails(2, &["f32 only", "model.device"]);
 }

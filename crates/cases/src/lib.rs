@@ -33,6 +33,7 @@ pub struct Case {
     pinned: Vec<UnitIndex>,
     candidates: Vec<UnitIndex>,
     visible: usize,
+    is_clipped: bool,
 }
 
 impl Case {
@@ -69,18 +70,25 @@ impl Case {
             pinned,
             candidates,
             visible: count,
+            is_clipped: false,
         })
     }
 
     /// Freezes every unit after the first `visible`: hidden from the model, but still seen by the gate.
     pub fn clip(&mut self, visible: u32) {
+        self.is_clipped |= visible as usize <= self.visible;
         self.visible = self.visible.min(visible as usize);
         self.pinned.retain(|&index| index < visible);
         self.candidates.retain(|&index| index < visible);
     }
 
     pub fn is_clipped(&self) -> bool {
-        self.visible < self.program.units().len()
+        self.is_clipped
+    }
+
+    /// The text that the model sees for a candidate.
+    pub fn render(&self, kept: &[UnitIndex]) -> String {
+        if self.is_clipped { self.program.render_start(kept) } else { self.program.render(kept) }
     }
 
     /// The units that the model sees of the original.
@@ -112,7 +120,7 @@ impl Case {
     /// `None` if the candidate lacks a pinned unit.
     pub fn input(&self, kept: &[UnitIndex]) -> Option<Input> {
         let positions = self.pinned_positions(kept)?.into_iter().flat_map(|position| (position as u32).to_le_bytes());
-        let code = self.program.render(kept);
+        let code = self.render(kept);
         Some(Input { key: Digest::key(&positions.chain(code.bytes()).collect::<Vec<_>>()), code })
     }
 

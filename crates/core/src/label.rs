@@ -12,19 +12,30 @@ pub enum Labels {
     Classes(Vec<String>),
     /// The query that the code matches best.
     Queries,
+    /// Generated text, in which `1` and `True` are two things.
+    Text,
 }
 
 impl Labels {
     /// Whether `predicted` is right, given a dataset's label and query. `None` where the label means nothing to the model.
     pub fn judge(&self, predicted: &str, label: &str, query: Option<&str>) -> Option<bool> {
-        self.expected(label, query).map(|expected| canonical_label(&expected) == canonical_label(predicted))
+        self.expected(label, query).map(|expected| self.spelling(&expected) == self.spelling(predicted))
+    }
+
+    /// The form in which a label is compared with one that a user wrote.
+    pub fn spelling(&self, label: &str) -> String {
+        match self {
+            Self::Text if label.trim().is_empty() => label.into(),
+            Self::Text => label.trim().into(),
+            _ => canonical_label(label),
+        }
     }
 
     /// The dataset's label in the model's own spelling. A name wins over a class index.
     pub fn expected(&self, label: &str, query: Option<&str>) -> Option<String> {
-        let canonical = canonical_label(label);
+        let canonical = self.spelling(label);
         match self {
-            Self::Open => Some(canonical),
+            Self::Open | Self::Text => Some(canonical),
             Self::Queries => query.filter(|_| canonical == "1").map(str::to_owned),
             Self::Classes(names) => names
                 .iter()
@@ -78,6 +89,14 @@ mod tests {
             assert_eq!(labels.judge("vulnerable", label, None), Some(true), "{label}");
             assert_eq!(labels.judge("safe", label, None), Some(false), "{label}");
         }
+    }
+
+    #[test]
+    fn generated_text_is_not_read_as_a_class() {
+        for (predicted, label) in [("0,", "False"), (" True", "1"), ("1,000", "1.0"), ("", "\n")] {
+            assert_eq!(Labels::Text.judge(predicted, label, None), Some(false), "{predicted}");
+        }
+        assert_eq!(Labels::Text.judge(" self.x", "self.x", None), Some(true));
     }
 
     #[test]

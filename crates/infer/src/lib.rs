@@ -114,7 +114,7 @@ fn cut(case: &mut Case, marks: &[String]) {
 
 /// Has `ask` answer about originals, in one batch.
 fn ask_originals(cases: &[&Case], ask: impl FnOnce(&[Query<'_>]) -> Result<Vec<Answer>>) -> Result<Vec<Answer>> {
-    let inputs: Vec<_> = cases.iter().map(|case| (case.original(), case.program.render(&case.original()))).collect();
+    let inputs: Vec<_> = cases.iter().map(|case| (case.original(), case.render(&case.original()))).collect();
     ask(&cases.iter().zip(&inputs).map(|(case, (kept, code))| case.query(kept, code, None)).collect::<Vec<_>>())
 }
 

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use distract_core::{Labels, Sample, canonical_label, excerpt, listed};
+use distract_core::{Labels, Sample, excerpt, listed};
 use distract_store::{Job, Predicted};
 use serde::{Deserialize, Serialize};
 
@@ -48,7 +48,11 @@ impl Metrics {
                 *given.entry(predicted.clone()).or_insert(0) += 1;
                 match (row.expected, sample.label) {
                     (Some(expected), _) => {
-                        let predicted = if *labels == Labels::Open { canonical_label(&predicted) } else { predicted };
+                        let predicted = if matches!(labels, Labels::Open | Labels::Text) {
+                            labels.spelling(&predicted)
+                        } else {
+                            predicted
+                        };
                         *counts.entry((expected, predicted)).or_insert(0) += 1;
                     }
                     (None, Some(label)) => {

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use distract_core::{Labels, canonical_label, excerpt};
+use distract_core::{Labels, excerpt};
 use distract_sources::{Entry, Location, Row, read_delimited, read_json_lines, read_parquet};
 use distract_store::{Predicted, Run, Stage};
 
@@ -31,8 +31,10 @@ pub fn check_reference(run: &Run, settings: &Settings) -> Result<Option<String>>
     let (mut compared, mut scored, mut uncompared, mut differences) = (0, 0, 0, Vec::new());
     for shard in run.shards() {
         for row in run.read::<Predicted>(shard)? {
-            // Their script cuts a long input in the middle of a unit, so a clipped sample is another input.
-            let theirs = reference.get(&row.sample_id).filter(|_| row.visible.is_none());
+            // Their script cuts a long input in the middle of a unit, so a clipped sample is another input. A
+            // cut for completion is one that they can make too.
+            let theirs =
+                reference.get(&row.sample_id).filter(|_| row.visible.is_none() || !settings.cut_after.is_empty());
             let (Some(label), Some(score), Some(theirs)) = (&row.label, row.score, theirs) else {
                 uncompared += 1;
                 continue;
@@ -63,7 +65,7 @@ pub fn check_reference(run: &Run, settings: &Settings) -> Result<Option<String>>
 impl Theirs {
     fn difference(&self, label: &str, score: f64, labels: &Labels, tolerance: f64) -> Result<Option<String>> {
         let is_ours = |theirs: &str| {
-            canonical_label(theirs) == canonical_label(label) || labels.judge(label, theirs, None) == Some(true)
+            labels.spelling(theirs) == labels.spelling(label) || labels.judge(label, theirs, None) == Some(true)
         };
         if let Some(theirs) = self.label.as_deref().filter(|theirs| !is_ours(theirs)) {
             return Ok(Some(format!("our label is \"{}\" and yours \"{}\"", excerpt(label, 60), excerpt(theirs, 60))));

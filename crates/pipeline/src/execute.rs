@@ -70,14 +70,14 @@ pub fn execute(
         }
         planner.pass(stage);
         if stage == Stage::Infer {
-            check_predictions(manifest, run, reporter)?;
+            review_predictions(manifest, run, reporter)?;
         }
     }
     Ok(true)
 }
 
 /// On every run, since neither the reference nor the threshold makes `infer` stale.
-fn check_predictions(manifest: &Manifest, run: &Run, reporter: &dyn Reporter) -> Result<()> {
+fn review_predictions(manifest: &Manifest, run: &Run, reporter: &dyn Reporter) -> Result<()> {
     distract_infer::check_reference(run, &manifest.infer)?.inspect(|agreement| reporter.note(agreement));
     let report = distract_infer::Report::of(&run.folder(Stage::Infer))?;
     report.and_then(|it| it.noise.warning(manifest.aggregate.threshold)).inspect(|warning| reporter.warn(warning));

@@ -2,7 +2,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use distract_core::{Device, Dtype, Gate, ModelSettings, Task, listed};
+use distract_core::{Device, Dtype, Gate, ModelSettings, Overlong, Task, listed};
 use distract_reduce::Algorithm;
 use distract_store::{Run, Stage};
 use schemars::JsonSchema;
@@ -163,6 +163,11 @@ impl Manifest {
         let is_sha256 = |text: &String| text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
         ensure!(self.ingest.sha256.iter().all(is_sha256), "ingest.sha256 must be 64 hexadecimal digits");
         ensure!(self.infer.tolerance.is_none_or(|tolerance| tolerance >= 0.0), "infer.tolerance must not be negative");
+        ensure!(
+            self.model.overlong == Overlong::Skip
+                || (self.infer.cut_after.is_empty() && self.model.task() != Task::Completion),
+            "clipping would move the place that is completed; remove model.overlong"
+        );
         self.tokenize.validate()?;
         self.reduce.validate()?;
         self.confirm.validate()?;
@@ -191,15 +196,12 @@ impl Manifest {
         );
         ensure!(model.command.as_ref().is_none_or(|command| !command.is_empty()), "model.command is empty");
         let task = model.task();
-        let source = model.source.as_deref().unwrap_or_default();
         let applies = |key: &str| match key {
             "source" | "command" | "overlong" => true,
             "watch" | "timeout" => model.command.is_some(),
             // A child learns the length from its environment.
-            "max_length" => !source.starts_with("builtin:") && !self.is_replay(),
+            "max_length" => !self.is_replay(),
             _ if model.command.is_some() || self.is_replay() => false,
-            "softmax_top" | "device" | "dtype" | "batch_subwords" => true,
-            _ if source.starts_with("builtin:") => false,
             "queries" | "alternatives" | "pooling" | "scale" => task == Task::Search,
             "head" | "input" => task == Task::Classification,
             "max_new_tokens" => task == Task::Completion,

@@ -195,7 +195,7 @@ impl Reduction {
             gate: Some(if ungated { Gate::None } else { self.gate }),
             ungated,
             clipped: self.case.is_clipped(),
-            minimal: (!self.occludes).then(|| self.case.program.render(&self.kept)),
+            minimal: (!self.occludes).then(|| self.case.render(&self.kept)),
             occluded: self.occludes,
             flips: self.flips.clone(),
             sample_id: self.case.id.clone(),

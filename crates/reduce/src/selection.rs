@@ -1,13 +1,14 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
-use distract_core::{Labels, Sample, canonical_label, excerpt, listed};
+use distract_core::{Labels, Sample, excerpt, listed};
 use distract_store::{Job, Predicted, Shard};
 
 use crate::{Select, Settings};
 
 /// Which samples are reduced.
 pub(crate) struct Selection {
+    labels: Labels,
     select: Select,
     predicted: Option<String>,
     not_predicted: Option<String>,
@@ -25,7 +26,8 @@ impl Selection {
         };
         let (predicted, not_predicted) =
             (known("predicted", &settings.predicted)?, known("not_predicted", &settings.not_predicted)?);
-        let mut selection = Self { select: settings.select, predicted, not_predicted, chosen: HashMap::new() };
+        let mut selection =
+            Self { labels: labels.clone(), select: settings.select, predicted, not_predicted, chosen: HashMap::new() };
         let (mut chosen, mut any_predicted, mut any_judged) = (Vec::new(), false, false);
         for shard in job.run.shards() {
             for (sample, row) in job.run.read::<Sample>(shard)?.iter().zip(job.run.read::<Predicted>(shard)?) {
@@ -64,8 +66,9 @@ impl Selection {
         let Some(label) = row.label.as_ref().filter(|_| row.score.is_some()) else {
             return Some(row.reason.clone().unwrap_or_else(|| "no prediction".into()));
         };
-        let is =
-            |other: &Option<String>| other.as_deref().map(|other| canonical_label(other) == canonical_label(label));
+        let is = |other: &Option<String>| {
+            other.as_deref().map(|other| self.labels.spelling(other) == self.labels.spelling(label))
+        };
         let why = match (self.select, row.correct) {
             (Select::Correct | Select::Wrong, None) => "it has no label",
             (Select::Correct, Some(false)) => "the prediction is wrong",

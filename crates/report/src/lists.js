@@ -161,7 +161,7 @@ function onKey(event) {
 }
 
 for (const key of ["scope", "evidence"]) {
-  const name = (value) => (key === "evidence" ? EVIDENCE[value] : value.slice(0, 60));
+  const name = (value) => (key === "evidence" ? EVIDENCE[value] : visible(value).slice(0, 60));
   const values = new Set([key === "scope" ? "all" : "any", ...data.rankings.map((row) => row[key])]);
   byId(key).append(...[...values].map((value) => element("option", { value }, name(value))));
 }

@@ -17,6 +17,8 @@ const element = (tag, attributes, ...children) => fill(document.createElement(ta
 const shape = (tag, attributes, ...children) =>
   fill(document.createElementNS(byId("trace").namespaceURI, tag), attributes, children);
 const signed = (change) => (change < 0 ? "−" : "+") + Math.abs(change).toFixed(3);
+// A completion may be nothing but whitespace.
+const visible = (label) => label.replace(/\s{2,}|^ | $|[^\S ]/g, (gap) => JSON.stringify(gap).slice(1, -1).replaceAll(" ", "␣"));
 // A bidirectional override would reorder the code around it.
 const plain = (text) => text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
 
@@ -115,7 +117,7 @@ function goToNextDrastic() {
 function openSample(sample, step) {
   view.sample = sample;
   const facts = [
-    `Predicted “${sample.label}”${{ true: ", correctly", false: ", wrongly" }[sample.correct] ?? ""}.`,
+    `Predicted “${visible(sample.label)}”${{ true: ", correctly", false: ", wrongly" }[sample.correct] ?? ""}.`,
     sample.query && `Query: “${sample.query}”.`,
     sample.ungated && "It fails the gate, and was reduced without it.",
     sample.visible < sample.removedAt.length && "The model does not see its tail.",

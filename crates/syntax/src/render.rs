@@ -13,6 +13,13 @@ pub(crate) const LAYOUT_TOKENS: [&str; 3] = ["#NEWLINE#", "#INDENT#", "#UNINDENT
 impl Program {
     /// The text that the model sees for a candidate. `kept` is ascending.
     pub fn render(&self, kept: &[UnitIndex]) -> String {
+        // The whitespace at either end belongs to no unit, or its effect would be blamed on one.
+        let has_end = self.scheme == Scheme::Token && !kept.is_empty();
+        self.render_start(kept) + if has_end { self.gap_before(self.units.len()) } else { "" }
+    }
+
+    /// The same for a program that is cut short, which ends with its last unit.
+    pub fn render_start(&self, kept: &[UnitIndex]) -> String {
         match self.scheme {
             Scheme::Token => self.render_tokens(kept),
             Scheme::Given => self.texts(kept).join(" "),
@@ -33,17 +40,13 @@ impl Program {
         let mut previous: Option<usize> = None;
         for index in kept.iter().map(|&index| index as usize) {
             text.push_str(match previous {
-                None if index == 0 => self.gap_before(0),
-                None if self.language.indentation_matters => self.indentation(index),
-                None => "",
+                None if index > 0 && self.language.indentation_matters => self.indentation(index),
+                None => self.gap_before(0),
                 Some(previous) if previous + 1 == index => self.gap_before(index),
                 Some(previous) => self.bridge(previous, index),
             });
             text.push_str(&self.units[index].text);
             previous = Some(index);
-        }
-        if previous.is_some_and(|last| last + 1 == self.units.len()) {
-            text.push_str(self.gap_before(self.units.len()));
         }
         text
     }

@@ -133,6 +133,12 @@ fn removal_adds_a_space_only_where_units_would_fuse() {
 }
 
 #[test]
+fn the_whitespace_at_the_ends_stays_when_the_outer_units_go() {
+    assert_eq!(without(&tokens("java", "  a b c\n"), &["a", "c"]), "  b\n");
+    assert_eq!(without(&tokens("python", "a = 1\nb\n    "), &["b"]), "a = 1\n    ");
+}
+
+#[test]
 fn removal_keeps_line_breaks_and_indentation() {
     assert_eq!(without(&tokens("java", "void f() { // why\n    g();\n}"), &["g"]), "void f() { // why\n    ();\n}");
     let python = tokens("python", "def f():\n    if a:\n        b\n    c\n");

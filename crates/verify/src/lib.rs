@@ -84,7 +84,7 @@ impl Verification {
         self.samples += 1;
         self.steps += sample.steps.len() as u64 - 1;
         self.minimal_programs += u64::from(sample.outcome.status == Status::Minimal);
-        let last = sample.kept.last().map(|kept| sample.case.program.render(kept));
+        let last = sample.kept.last().map(|kept| sample.case.render(kept));
         if sample.outcome.minimal.is_some() && sample.outcome.minimal != last {
             self.fault(sample, "its minimal program is not what its steps leave".into());
         }

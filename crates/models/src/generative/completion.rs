@@ -80,7 +80,8 @@ impl Completion {
         let has_ended = self.write(writing, &output).is_break();
         let Writing { question: Question { prompt, target }, written, .. } = writing;
         let is_text = |id: &&u32| !self.ends.contains(id);
-        let label = subwords.continuation_text(&written.iter().filter(is_text).copied().collect::<Vec<_>>())?;
+        let ids: Vec<u32> = written.iter().filter(is_text).copied().collect();
+        let mut label = subwords.continuation_text(&ids)?;
         // Other subwords than the draft's may still spell the target, and a character may be only half written. In a
         // target, half a character can have hidden the whole ones before it.
         let is_lost = target
@@ -88,6 +89,10 @@ impl Completion {
         if !has_ended && !is_lost {
             let ids = [*prompt, written].concat();
             return Ok(Some(Pass { past: output.past.cut(ids.len() - 1), ids, read: 1 }));
+        }
+        // Every half of a character decodes alike, so only the subwords tell two such completions apart.
+        if label.contains(BROKEN) {
+            label += &format!(" {ids:?}");
         }
         let score = (writing.log_probability / written.len() as f64).exp();
         let target_score = if *target == Some(&label) { Some(score) } else { writing.target_score };

@@ -144,7 +144,7 @@ impl Model for Generative {
 
     fn labels(&self) -> Labels {
         match &self.task {
-            Task::Completion(_) => Labels::Open,
+            Task::Completion(_) => Labels::Text,
             Task::Words(Words { labels, .. }) | Task::Head { labels, .. } => Labels::Classes(labels.clone()),
         }
     }

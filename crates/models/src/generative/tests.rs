@@ -58,7 +58,7 @@ fn reuse_changes_no_bit_and_a_target_gives_the_verdict_of_free_generation() {
                 kept += 1;
             } else {
                 assert_ne!(Some(&*expected.label), query.target, "{name}");
-                let start = expected.label.trim_end_matches(completion::BROKEN);
+                let start = expected.label.split(completion::BROKEN).next().unwrap();
                 assert!(
                     free.label.starts_with(start) || free.label.contains(completion::BROKEN),
                     "{name}: {free:?} {expected:?}"
