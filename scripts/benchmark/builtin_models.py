@@ -99,6 +99,8 @@ def transform(encoder: Any, states: Tensor, real: Tensor | None) -> Tensor:
     states, mask = states + POSITIONS[width][:length], None if real is None else real[:, None, None]
     for layer in encoder.layers:
         heads = layer.qkv(layer.attention_norm(states)).unflatten(2, (3, layer.heads, -1)).permute(2, 0, 3, 1, 4)
-        states += layer.mix(F.scaled_dot_product_attention(*heads, mask).transpose(1, 2).flatten(2))
+        states += layer.mix(
+            F.scaled_dot_product_attention(heads[0], heads[1], heads[2], mask).transpose(1, 2).flatten(2)
+        )
         states += layer.down(layer.up(layer.feed_norm(states)).relu_())
     return encoder.norm(states)

@@ -138,7 +138,7 @@ def predict_all(encoded: Any, tokenizer: Any, forward: Forward) -> list[tuple[in
     sizes = [len(ids) for ids in encoded["input_ids"]]
     # A GPU gains more from large batches than it loses to padding.
     budget, slack = (BATCH_TOKENS, 1.15) if torch.get_default_device().type == "cpu" else (16_384, 2.0)
-    answers = {}
+    answers: dict[int, tuple[int, float]] = {}
     for group in similar_lengths(sizes, budget, slack):
         batch = tokenizer.pad({k: [v[i] for i in group] for k, v in encoded.items()}, return_tensors="np")
         answers.update(zip(group, map(predict, forward(batch)), strict=True))

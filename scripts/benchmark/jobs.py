@@ -39,7 +39,9 @@ JOBS = {
         "WORK/roberta",
         {"serial": 2.2, "batched": 1.15},
     ),
-    "completion": Job("completion.toml", ("ingest.sample=20",), "completion", COMPLETION_MODEL, {"serial": 4, "batched": 2}),
+    "completion": Job(
+        "completion.toml", ("ingest.sample=20",), "completion", COMPLETION_MODEL, {"serial": 4, "batched": 2}
+    ),
     **{name: builtin(name, 1000, {"serial": 15}) for name in ("code2vec", "code2seq")},
     **{name: builtin(name, 1000, SMALL_TARGETS) for name in ("vuln-rnn", "vuln-cnn")},
     **{name: builtin(name, 200, SMALL_TARGETS) for name in ("varmisuse-rnn", "varmisuse-transformer")},

@@ -97,9 +97,7 @@ def main() -> None:
     differences = []
     for question, (label, score) in answered:
         if (label == question["label"]) != (question["score"] is not None):
-            sys.exit(
-                f"the traces differ: for {question['id']} as {question['code']!r}, the peer gives {label!r} with {score}"
-            )
+            sys.exit(f"the traces differ: for {question['id']} as {question['code']!r}, the peer gives {label!r}")
         if question["score"] is not None:
             differences.append(abs(score - question["score"]))
     print(json.dumps({"seconds": seconds + gate, "gate_seconds": gate, "difference": max(differences)}))
