@@ -150,7 +150,16 @@ exec "$REAL" "$@"
     fs::set_permissions(project.path("wrapper"), fs::Permissions::from_mode(0o755)).unwrap();
     let mut command = project.program(&repository("scripts/testing/slurm.sh"));
     command.env("REAL", env!("CARGO_BIN_EXE_distract"));
-    command.args(["snakemake", "--profile", &repository("pipelines/cluster/slurm"), "--slurm-no-account"]);
+    // Snakemake would wait for ever for a job whose state it cannot learn.
+    command.args([
+        "timeout",
+        "--kill-after=10",
+        "900",
+        "snakemake",
+        "--profile",
+        &repository("pipelines/cluster/slurm"),
+    ]);
+    command.args(["--slurm-no-account", "--slurm-status-command=squeue"]);
     command.args(["--slurm-init-seconds-before-status-checks=1", "--seconds-between-status-checks=1"]);
     Output::of(workflow(&mut command, "./wrapper")).succeeds().logs("CANCELLED");
     assert_as_uninterrupted(&project);

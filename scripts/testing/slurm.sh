@@ -42,7 +42,14 @@ NodeName=first NodeHostname=localhost NodeAddr=127.0.0.1 Port=$first CPUs=1 Real
 NodeName=second NodeHostname=localhost NodeAddr=127.0.0.1 Port=$second CPUs=1 RealMemory=8000
 PartitionName=all Nodes=first,second Default=YES MaxTime=INFINITE State=UP
 EOF
-mkdir "$home"/{state,first,second}
+mkdir "$home"/{state,first,second,bin}
+
+# Snakemake's plugin clears the SLURM_ variables, and the configuration is not in its usual place.
+for program in srun scancel; do
+    printf '#!/bin/sh\nSLURM_CONF=%q exec %q "$@"\n' "$SLURM_CONF" "$(command -v $program)" >"$home/bin/$program"
+    chmod +x "$home/bin/$program"
+done
+PATH=$home/bin:$PATH
 
 slurmctld -D >"$home/controller.log" 2>&1 &
 daemons+=($!)
