@@ -1,11 +1,16 @@
 """The least time that an encoder's job can take: its necessary arithmetic, at the machine's best rate."""
 
+import os
+import subprocess
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
+import onnxruntime
 import torch
 import transformers
 
@@ -22,18 +27,34 @@ def operations(model: str, inputs: list[tuple[str, ...]]) -> float:
     return 2.0 * total
 
 
-def best_rate() -> float:
-    """Operations a second, in the fastest of many large products with NumPy's BLAS and with PyTorch's."""
+def onnx_product(left: np.ndarray, right: np.ndarray, threads: int) -> Callable[[], Any]:
+    """With `right` as a weight, which is packed once."""
+    given, result = (onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, left.shape) for name in "xy")
+    nodes, weights = [onnx.helper.make_node("MatMul", ["x", "w"], ["y"])], [onnx.numpy_helper.from_array(right, "w")]
+    graph = onnx.helper.make_graph(nodes, "product", [given], [result], weights)
+    model = onnx.helper.make_model_gen_version(graph, opset_imports=[onnx.helper.make_opsetid("", 17)])
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return partial(onnxruntime.InferenceSession(model.SerializeToString(), options).run, None, {"x": left})
+
+
+def best_rate(threads: int) -> tuple[float, str]:
+    """Operations a second in the fastest of many products, and whose kernel did it."""
 
     def seconds(product: Callable[[], Any]) -> float:
         start = time.perf_counter()
         product()
         return time.perf_counter() - start
 
-    rates = []
+    ours = Path(os.environ["DISTRACT_EXAMPLES"], "product_rate")
+    rates = [(float(subprocess.check_output(ours, env=os.environ | {"RAYON_NUM_THREADS": str(threads)})), "distract")]
     for size in (1536, 3072):
         left, right, out = np.random.default_rng(0).random((3, size, size), np.float32)
         tensors = [torch.from_numpy(matrix) for matrix in (left, right, out)]
-        for product in (partial(np.matmul, left, right, out=out), partial(torch.mm, *tensors[:2], out=tensors[2])):
-            rates.append(2 * size**3 / min(seconds(product) for _ in range(5)))
+        products: dict[str, Callable[[], Any]] = {
+            "NumPy": partial(np.matmul, left, right, out=out),
+            "PyTorch": partial(torch.mm, *tensors[:2], out=tensors[2]),
+            "ONNX Runtime": onnx_product(left, right, threads),
+        }
+        rates += [(2 * size**3 / min(seconds(product) for _ in range(5)), name) for name, product in products.items()]
     return max(rates)

@@ -55,14 +55,14 @@ def apart(function: Any, *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def least_seconds(model: str, candidates: Path) -> tuple[float, float]:
+def least_seconds(model: str, candidates: Path, threads: int) -> tuple[float, str]:
     """With the rate that it assumes."""
     import limit
 
     samples = [json.loads(line) for line in candidates.read_bytes().splitlines()]
     inputs = [(*filter(None, [each["query"]]), asked["code"]) for each in samples for asked in each["questions"]]
-    rate = limit.best_rate()
-    return limit.operations(model, inputs) / rate, rate
+    rate, kernel = limit.best_rate(threads)
+    return limit.operations(model, inputs) / rate, f"at {rate / 1e9:.0f} GFLOP/s, by {kernel}"
 
 
 def difference_from_steps(run: Path, steps: Path) -> float:
@@ -128,7 +128,7 @@ class Bench:
             if round == 0:
                 self.list_candidates()
             if on_cpu and self.job.kind in ("ddmin_peer", "classifier"):
-                limits.append(apart(least_seconds, self.model, self.candidates))
+                limits.append(apart(least_seconds, self.model, self.candidates, options.threads))
             if round < (options.rounds if options.peer_rounds is None else options.peer_rounds):
                 for mode in self.job.targets:
                     timings[mode].append(self.peer(mode))
@@ -142,7 +142,7 @@ class Bench:
             row(name, way, f"{seconds:.2f}", ratio, target, f"{max(it.megabytes for it in taken):.0f}", each)
         if limits:
             least, rate = min(limits)
-            row(name, "the limit", f"{least:.2f}", f"{least / ours:.0%}", "85%", "", f"at {rate / 1e9:.0f} GFLOP/s")
+            row(name, "the limit", f"{least:.2f}", f"{least / ours:.0%}", "85%", "", rate)
         if any(mode in timings for mode in self.job.targets):
             row(name, "traces agree", "", "", "", "", f"scores within {self.difference:.1e}")
 

@@ -48,8 +48,8 @@ impl Settings {
 pub fn run(job: Job<'_>, settings: &Settings) -> Result<()> {
     let (mut study, threshold) = (Study::new(settings), settings.threshold);
     let has_orders = job.run.has::<OtherOrder>();
-    for shard in job.pending(|_| false) {
-        let traces = Trace::load(job.run, shard)?;
+    for loaded in Trace::by_shard(job.run, &job.pending(|_| false)) {
+        let (shard, traces) = loaded?;
         let (mut samples, mut distractors, mut recurrences) = (Vec::new(), Vec::new(), Vec::new());
         for trace in &traces {
             let found_again = Recurrence::of(trace, threshold);

@@ -279,7 +279,8 @@ mod tests {
             }
             let (sample, prediction) = (Sample::default(), Predicted::default());
             let outcome = Outcome::skipped(String::new(), None);
-            let trace = Trace { sample, units, prediction, outcome, steps, effects: Vec::new(), orders: Vec::new() };
+            let (source, effects, orders) = Default::default();
+            let trace = Trace { sample, source, units, prediction, outcome, steps, effects, orders };
             lifts.add(&trace, group, 0.1);
         }
         let rows = lifts.rank(&Resamples::draw(300, 100, seed), 0.05).0.into_iter();

@@ -51,16 +51,16 @@ impl Resamples {
         let (mut tops, mut bottoms) = (vec![0.0; self.count], vec![0.0; self.count]);
         for &(group, top, bottom) in shares {
             let draws = &self.draws[group * self.count..][..self.count];
-            for ((&times, tops), bottoms) in draws.iter().zip(&mut tops).zip(&mut bottoms) {
-                *tops += f64::from(times) * top;
-                *bottoms += f64::from(times) * bottom;
+            // Most groups have nothing drastic.
+            for (sums, share) in [(&mut tops, top), (&mut bottoms, bottom)].into_iter().filter(|it| it.1 != 0.0) {
+                sums.iter_mut().zip(draws).for_each(|(sum, &times)| *sum += f64::from(times) * share);
             }
         }
         let sums = tops.iter().zip(&bottoms).filter(|(_, bottom)| **bottom > 0.0);
         let mut ratios: Vec<f64> = sums.map(|(top, bottom)| top / bottom).collect();
-        ratios.sort_unstable_by(f64::total_cmp);
         let (last, tail) = (ratios.len().checked_sub(1)?, ratios.len() / 40);
-        Some((ratios[tail], ratios[last - tail]))
+        let mut ranked = |rank| *ratios.select_nth_unstable_by(rank, f64::total_cmp).1;
+        Some((ranked(tail), ranked(last - tail)))
     }
 }
 

@@ -5,11 +5,17 @@ use std::collections::HashMap;
 use anyhow::Result;
 use distract_core::{Sample, Unit, UnitIndex, reaches};
 use distract_store::{Cause, Effect, OtherOrder, Outcome, Predicted, Run, Shard, Step, Tokenized};
+use rayon::prelude::*;
 
 use crate::Direction;
 
+/// The most shards that are decoded at once, since each is held whole.
+const READ_AHEAD: usize = 4;
+
 pub struct Trace {
     pub sample: Sample,
+    /// The text in which the units lie.
+    pub source: String,
     pub units: Vec<Unit>,
     pub prediction: Predicted,
     pub outcome: Outcome,
@@ -40,9 +46,15 @@ impl Trace {
             let steps = steps.remove(&sample.sample_id).unwrap_or_default();
             let effects = effects.remove(&sample.sample_id).unwrap_or_default();
             let orders = orders.remove(&sample.sample_id).unwrap_or_default();
-            Self { sample, units: tokenized.units, prediction, outcome, steps, effects, orders }
+            Self { sample, source: tokenized.source, units: tokenized.units, prediction, outcome, steps, effects, orders }
         };
         Ok(samples.zip(results).map(trace).collect())
+    }
+
+    /// The traces of each shard in turn. Decoding costs more than most uses of them, so threads share it.
+    pub fn by_shard(run: &Run, shards: &[Shard]) -> impl Iterator<Item = Result<(Shard, Vec<Self>)>> {
+        let load = |&shard: &Shard| Ok((shard, Self::load(run, shard)?));
+        shards.chunks(READ_AHEAD).flat_map(move |shards| shards.par_iter().map(load).collect::<Vec<_>>())
     }
 
     pub fn moves(&self) -> impl Iterator<Item = Move<'_>> {

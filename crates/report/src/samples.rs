@@ -3,7 +3,7 @@
 use anyhow::Result;
 use distract_core::{Category, excerpt};
 use distract_findings::{Direction, Summary, Trace};
-use distract_store::{Job, OnOriginal, Status, Tokenized};
+use distract_store::{Job, OnOriginal, Status};
 use serde_json::{Value, json};
 
 /// Bins on each side of 0.
@@ -26,9 +26,9 @@ impl Samples {
         let mut chosen: Vec<(f64, String)> = Vec::new();
         // No sample at or below this size of change fits any more.
         let mut cut = -1.0;
-        for shard in job.pending(|_| false) {
-            let traces = Trace::load(job.run, shard)?;
-            for (trace, tokenized) in traces.iter().zip(job.run.read::<Tokenized>(shard)?) {
+        for loaded in Trace::by_shard(job.run, &job.pending(|_| false)) {
+            let (_, traces) = loaded?;
+            for trace in &traces {
                 if trace.outcome.status == Status::Skipped {
                     samples.skip(trace);
                 } else if summary.subset.holds(trace) {
@@ -36,7 +36,7 @@ impl Samples {
                     trace.moves().for_each(|step| samples.histogram[bin(step.change)] += 1);
                     let largest = trace.moves().map(|step| step.change.abs()).fold(0.0, f64::max);
                     if largest > cut {
-                        chosen.push((largest, encode(trace, &tokenized.source, summary.threshold).to_string()));
+                        chosen.push((largest, encode(trace, summary.threshold).to_string()));
                     }
                 }
             }
@@ -82,7 +82,8 @@ fn bin(change: f64) -> usize {
     if change < 0.0 { BINS - 1 - outwards } else { BINS + outwards }
 }
 
-fn encode(trace: &Trace, source: &str, threshold: f64) -> Value {
+fn encode(trace: &Trace, threshold: f64) -> Value {
+    let source = &trace.source;
     // JavaScript counts a string in UTF-16.
     let (mut lengths, mut covered) = (Vec::new(), 0);
     for unit in &trace.units {
