@@ -46,7 +46,16 @@ impl Trace {
             let steps = steps.remove(&sample.sample_id).unwrap_or_default();
             let effects = effects.remove(&sample.sample_id).unwrap_or_default();
             let orders = orders.remove(&sample.sample_id).unwrap_or_default();
-            Self { sample, source: tokenized.source, units: tokenized.units, prediction, outcome, steps, effects, orders }
+            Self {
+                sample,
+                source: tokenized.source,
+                units: tokenized.units,
+                prediction,
+                outcome,
+                steps,
+                effects,
+                orders,
+            }
         };
         Ok(samples.zip(results).map(trace).collect())
     }
