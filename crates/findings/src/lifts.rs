@@ -29,11 +29,11 @@ struct Stratum {
     ungated: bool,
 }
 
-/// One token, or one category, in one step.
+/// One token, or one category, in one step. Those of the whole study are in memory at once, so it is kept small.
 #[derive(Debug, Clone, Copy)]
 struct Removal {
-    key: usize,
-    stratum: usize,
+    key: u32,
+    stratum: u32,
     direction: Option<Direction>,
     alone: bool,
     rebound: bool,
@@ -90,6 +90,8 @@ impl Lifts {
             sample.tokens.extend(self.removals(trace, &step, threshold, token));
             sample.categories.extend(self.removals(trace, &step, threshold, |unit| Key::Category(unit.category)));
         }
+        sample.tokens.shrink_to_fit();
+        sample.categories.shrink_to_fit();
         self.is_confirmed |= trace.effects.iter().any(|effect| effect.cause != Cause::Unconfirmed);
         let kinds = Subset::ALL.iter().filter(|subset| subset.holds(trace)).map(|subset| (1, subset.to_string()));
         let verdict = trace.prediction.correct.map(|correct| if correct { "correct" } else { "wrong" });
@@ -113,14 +115,14 @@ impl Lifts {
             ungated: trace.outcome.ungated,
         };
         let next = self.strata.len();
-        let stratum = *self.strata.entry(stratum).or_insert(next);
-        let mut causes: BTreeMap<usize, bool> = BTreeMap::new();
+        let stratum = *self.strata.entry(stratum).or_insert(next) as u32;
+        let mut causes: BTreeMap<u32, bool> = BTreeMap::new();
         for (index, unit) in step.step.removed.iter().zip(&step.removed).filter(|(_, unit)| !unit.is_blank()) {
             let next = self.keys.len();
             let key = *self.keys.entry(key(unit)).or_insert(next);
             self.categories.resize(self.keys.len(), Default::default());
             self.categories[key][unit.category as usize] += 1;
-            *causes.entry(key).or_default() |= step.causes().contains(index);
+            *causes.entry(key as u32).or_default() |= step.causes().contains(index);
         }
         let (direction, rebound) = (Direction::of(step.change, threshold), step.is_rebound());
         let removal = |(key, cause)| Removal { key, stratum, direction, alone: size == 1, rebound, cause };
@@ -149,11 +151,8 @@ impl Lifts {
             }
         }
         let rows = families.into_par_iter().flat_map_iter(|(scope, members, evidence, of_tokens)| {
-            let removals: Vec<(usize, &Removal)> = (members.iter().map(|&member| &self.samples[member]))
-                .flat_map(|sample| {
-                    let removals = if of_tokens { &sample.tokens } else { &sample.categories };
-                    removals.iter().map(|removal| (sample.group, removal))
-                })
+            let removals = (members.iter().map(|&member| &self.samples[member]))
+                .map(|sample| (sample.group, if of_tokens { &*sample.tokens } else { &*sample.categories }))
                 .collect();
             Family { scope, evidence, removals, strata: self.strata.len(), keys: &keys }.rank(resamples, fdr)
         });
@@ -172,8 +171,8 @@ impl Lifts {
 struct Family<'a> {
     scope: &'a str,
     evidence: Evidence,
-    /// Each with its group.
-    removals: Vec<(usize, &'a Removal)>,
+    /// Each sample's, with its group.
+    removals: Vec<(usize, &'a [Removal])>,
     strata: usize,
     keys: &'a HashMap<usize, Name>,
 }
@@ -210,17 +209,19 @@ impl Family<'_> {
     fn lifts(&self, direction: Direction, resamples: &Resamples) -> Vec<(Option<String>, Lift)> {
         let counted = || {
             let hit = |removal: &Removal| removal.is_hit(self.evidence, direction).map(f64::from);
-            self.removals.iter().filter_map(move |&(group, removal)| Some((group, removal, hit(removal)?)))
+            self.removals.iter().flat_map(move |&(group, removals)| {
+                removals.iter().filter_map(move |removal| Some((group, removal, hit(removal)?)))
+            })
         };
         let mut strata = vec![(0.0, 0.0); self.strata];
         for (_, removal, hit) in counted() {
-            let (hits, removals) = &mut strata[removal.stratum];
+            let (hits, removals) = &mut strata[removal.stratum as usize];
             (*hits, *removals) = (*hits + hit, *removals + 1.0);
         }
         let mut keys: BTreeMap<usize, Sums> = BTreeMap::new();
         for (group, removal, hit) in counted() {
-            let (rate, sums) =
-                (strata[removal.stratum].0 / strata[removal.stratum].1, keys.entry(removal.key).or_default());
+            let (hits, removals) = strata[removal.stratum as usize];
+            let (rate, sums) = (hits / removals, keys.entry(removal.key as usize).or_default());
             sums.removals += 1;
             sums.variance += rate * (1.0 - rate);
             let (observed, expected) = sums.groups.entry(group).or_default();

@@ -8,12 +8,14 @@ mod rankings;
 mod samples;
 
 use anyhow::{Context, Result};
+use distract_core::Category;
 use distract_findings::Summary;
 use distract_present::{html, page};
 use distract_store::{Job, Stage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::rankings::Rankings;
 use crate::samples::Samples;
@@ -46,6 +48,15 @@ pub struct Provenance<'a> {
     pub model: Value,
 }
 
+/// What the page's script reads.
+#[derive(Serialize)]
+struct Data<'a> {
+    threshold: f64,
+    rankings: Value,
+    samples: &'a [Box<RawValue>],
+    categories: &'a [Category],
+}
+
 pub fn run(job: Job<'_>, settings: &Settings, provenance: &Provenance<'_>) -> Result<()> {
     let folder = job.run.folder(Stage::Aggregate);
     let mut summary = Summary::of(&folder)?.context("there is no summary.json")?;
@@ -54,12 +65,12 @@ pub fn run(job: Job<'_>, settings: &Settings, provenance: &Provenance<'_>) -> Re
     let samples = Samples::load(job, &summary, settings.megabytes as usize * 1_000_000)?;
     let rankings = Rankings::load(&folder, &summary)?;
     rankings.export(job.out)?;
-    let data = json!({
-        "threshold": summary.threshold,
-        "rankings": rankings.data(),
-        "samples": samples.shown,
-        "categories": distract_core::Category::ALL,
-    });
+    let data = serde_json::to_string(&Data {
+        threshold: summary.threshold,
+        rankings: rankings.data(),
+        samples: &samples.shown,
+        categories: Category::ALL,
+    })?;
     let body = [
         format!("<style>\n{}</style>\n<header><h1>{}</h1>\n", include_str!("report.css"), html(provenance.name)),
         include_str!("navigation.html").into(),
@@ -68,10 +79,7 @@ pub fn run(job: Job<'_>, settings: &Settings, provenance: &Provenance<'_>) -> Re
         samples.omission(),
         overview::details(job, &summary, &samples, &rankings, provenance)?,
         // With no `<` in it, nothing in the data can end its element.
-        format!(
-            "<script type=\"application/json\" id=\"data\">{}</script>\n",
-            data.to_string().replace('<', "\\u003c")
-        ),
+        format!("<script type=\"application/json\" id=\"data\">{}</script>\n", data.replace('<', "\\u003c")),
         format!("<script>\n{}{}</script>\n", include_str!("sample.js"), include_str!("lists.js")),
     ];
     job.out.write_text(PAGE, &page(&format!("{}: distractors", provenance.name), &body.concat()))

@@ -4,6 +4,7 @@ use anyhow::Result;
 use distract_core::{Category, excerpt};
 use distract_findings::{Direction, Summary, Trace};
 use distract_store::{Job, OnOriginal, Status};
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 /// Bins on each side of 0.
@@ -11,8 +12,8 @@ const BINS: usize = 40;
 const SKIPPED_SHOWN: usize = 50;
 
 pub(crate) struct Samples {
-    /// Those with the largest change first.
-    pub(crate) shown: Vec<Value>,
+    /// Those with the largest change first. As text, which takes a small part of the memory.
+    pub(crate) shown: Vec<Box<RawValue>>,
     total: usize,
     pub(crate) histogram: [u64; 2 * BINS],
     /// The id and the reason of the first few that were selected, but skipped.
@@ -22,8 +23,7 @@ pub(crate) struct Samples {
 impl Samples {
     pub(crate) fn load(job: Job<'_>, summary: &Summary, room: usize) -> Result<Self> {
         let mut samples = Self { shown: Vec::new(), total: 0, histogram: [0; 2 * BINS], skipped: Vec::new() };
-        // As text, which takes a small part of the memory.
-        let mut chosen: Vec<(f64, String)> = Vec::new();
+        let mut chosen: Vec<(f64, Box<RawValue>)> = Vec::new();
         // No sample at or below this size of change fits any more.
         let mut cut = -1.0;
         for loaded in Trace::by_shard(job.run, &job.pending(|_| false)) {
@@ -36,15 +36,15 @@ impl Samples {
                     trace.moves().for_each(|step| samples.histogram[bin(step.change)] += 1);
                     let largest = trace.moves().map(|step| step.change.abs()).fold(0.0, f64::max);
                     if largest > cut {
-                        chosen.push((largest, encode(trace, summary.threshold).to_string()));
+                        chosen.push((largest, to_raw_value(&encode(trace, summary.threshold))?));
                     }
                 }
             }
             chosen.sort_by(|left, right| right.0.total_cmp(&left.0));
             let mut used = 0;
-            let overflows = |(_, text): &(f64, String)| {
+            let overflows = |(_, text): &(f64, Box<RawValue>)| {
                 // The page spells `<` with five more bytes.
-                used += text.len() + 5 * text.matches('<').count();
+                used += text.get().len() + 5 * text.get().matches('<').count();
                 used > room
             };
             if let Some(first) = chosen.iter().position(overflows) {
@@ -53,7 +53,7 @@ impl Samples {
             }
             job.progress.advance(traces.len() as u64);
         }
-        samples.shown = chosen.iter().map(|(_, text)| serde_json::from_str(text)).collect::<Result<_, _>>()?;
+        samples.shown = chosen.into_iter().map(|(_, text)| text).collect();
         Ok(samples)
     }
 
