@@ -23,6 +23,10 @@ use crate::{Gatekeeper, Language};
 pub struct Editor {
     pub(super) language: &'static Language,
     pub(super) source: String,
+    /// Its text may go on after the source's, and has line breaks where the source has tokens for them.
+    pub(super) parsed: Parsed,
+    /// Those that no program reads.
+    pub(super) comments: Vec<Range<usize>>,
     /// The lexemes, with each comment and docstring replaced by its words.
     pub(super) occurrences: Vec<Occurrence>,
     /// Every word of the source, those in comments and strings too.
@@ -61,11 +65,20 @@ impl Editor {
             places = places.into_iter().filter_map(|place| place_among_layout_tokens(place, &text)).collect();
         }
         let mut names = Names::of(language, &parsed);
-        names.fixed_everywhere.extend(swallowed_words(language, &text, &lexemes).map(String::from));
+        let swallowed: Vec<String> = swallowed_words(language, &text, &lexemes).map(String::from).collect();
+        let inert = lexemes.iter().filter(|lexeme| is_inert(language, &text, lexeme));
+        let mut comments: Vec<Range<usize>> = inert.map(|lexeme| lexeme.range.clone()).collect();
+        // In a sample of one line, a last comment may hold the code that once came after it.
+        if !swallowed.is_empty() {
+            comments.pop();
+        }
+        names.fixed_everywhere.extend(swallowed);
         let code: Vec<Lexeme> = lexemes.iter().filter(|lexeme| lexeme.category != Category::Comment).cloned().collect();
         Ok(Self {
             language,
             source: source.into(),
+            parsed,
+            comments,
             occurrences: occurrences(language, &text, &lexemes),
             held_words: held_words(&text, &code),
             places,
@@ -136,13 +149,18 @@ fn with_blocks_closed(language: &Language, source: &str, lexemes: &[Lexeme], par
     Parsed::best(language, &finished).filter(|parsed| !parsed.tree.root_node().has_error())
 }
 
+/// Whether it is a comment that no compiler reads.
+fn is_inert(language: &Language, source: &str, lexeme: &Lexeme) -> bool {
+    let is_directive = |start: &&str| source[lexeme.range.clone()].starts_with(start);
+    lexeme.category == Category::Comment && !language.edits.directives.iter().any(is_directive)
+}
+
 fn occurrences(language: &Language, source: &str, lexemes: &[Lexeme]) -> Vec<Occurrence> {
     let mut found = Vec::with_capacity(lexemes.len());
     for lexeme in lexemes {
         let text = &source[lexeme.range.clone()];
         if is_prose(language, text, lexeme.category) {
-            let is_directive = language.edits.directives.iter().any(|start| text.starts_with(start));
-            let is_inert = lexeme.category == Category::Comment && !is_directive;
+            let is_inert = is_inert(language, source, lexeme);
             for word in word_ranges(text) {
                 let range = lexeme.range.start + word.start..lexeme.range.start + word.end;
                 found.push(Occurrence { range, category: Category::Comment, is_inert });

@@ -18,6 +18,17 @@ pub(super) struct Local {
     pub(super) spellings: Vec<Spelling>,
     /// Whether another name keeps the program's behaviour.
     pub(super) is_safe: bool,
+    /// Whether it is only ever declared.
+    pub(super) is_unused: bool,
+    /// Whether it is unused, has no value, and no macro in its reach could give it one. Its name then means nothing.
+    is_idle: bool,
+}
+
+impl Local {
+    /// Whether a remedy may rename it, or drop it if it is unused.
+    pub(super) fn may_change(&self) -> bool {
+        self.is_safe || self.is_idle
+    }
 }
 
 /// One place where a local's name is written.
@@ -43,14 +54,17 @@ pub(super) fn locals(rules: &Rules, source: &str, names: &Names, code: &[Lexeme]
         if !is_declared || name == "_" || rules.may_be_constant(name) {
             continue;
         }
-        let is_safe = !names.uses_reflection
+        let is_private = !names.uses_reflection
             && !names.fixed_everywhere.contains(name)
             && !rules.is_special(name)
-            && mentions.iter().all(|mention| means_a_local(mention, &mentions))
-            && !macro_signs.as_ref().is_some_and(|signs| signs.point_to(&mentions));
+            && mentions.iter().all(|mention| means_a_local(mention, &mentions));
+        let is_safe = is_private && !macro_signs.as_ref().is_some_and(|signs| signs.point_to(&mentions));
+        let is_unused = mentions.iter().all(|mention| matches!(mention.role, Role::Declaration(_)));
+        let is_idle = is_private && is_unused && macro_signs.as_ref().is_some_and(|signs| signs.pass_by(&mentions));
         let spelling =
             |mention: &&Mention| Spelling { range: mention.range.clone(), is_shorthand: mention.is_shorthand };
-        found.push(Local { name: name.into(), spellings: mentions.iter().map(spelling).collect(), is_safe });
+        let spellings = mentions.iter().map(spelling).collect();
+        found.push(Local { name: name.into(), spellings, is_safe, is_unused, is_idle });
     }
     found.sort_by_key(|local| local.spellings[0].range.start);
     found

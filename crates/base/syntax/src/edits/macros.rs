@@ -15,6 +15,7 @@ const LOWER_CASE_MACROS: &str =
     "container_of offsetof list_entry list_for_each_entry list_for_each_entry_safe glue xglue stringify";
 const ASSIGNMENTS: &str = "= += -= *= /= %= &= |= ^= <<= >>= ++ --";
 
+#[derive(Default)]
 pub(super) struct MacroSigns<'a> {
     source: &'a str,
     code: &'a [Lexeme],
@@ -23,12 +24,14 @@ pub(super) struct MacroSigns<'a> {
     /// The starts of macros that may use any local in reach: those that stand as statements, and those that the sample
     /// defines with `#` or `##`.
     intruders: Vec<usize>,
+    /// The starts of macros that are given arguments.
+    calls: Vec<usize>,
     has_macros: bool,
 }
 
 impl<'a> MacroSigns<'a> {
     pub(super) fn of(source: &'a str, code: &'a [Lexeme]) -> Self {
-        let mut signs = Self { source, code, arguments: HashSet::new(), intruders: Vec::new(), has_macros: false };
+        let mut signs = Self { source, code, ..Self::default() };
         let quoting_macros = signs.quoting_macros();
         // What stands before each parenthesis that is still open.
         let mut callees = Vec::new();
@@ -46,6 +49,9 @@ impl<'a> MacroSigns<'a> {
             }
             let is_unseen_macro = is_macro(text) && lexeme.category != Category::Literal;
             signs.has_macros |= is_unseen_macro;
+            if is_unseen_macro && signs.text(index + 1) == "(" {
+                signs.calls.push(lexeme.range.start);
+            }
             if quoting_macros.contains(text) || (is_unseen_macro && signs.is_statement(index)) {
                 signs.intruders.push(lexeme.range.start);
             }
@@ -56,13 +62,20 @@ impl<'a> MacroSigns<'a> {
     /// Whether a macro may depend on the spelling of the local that has these mentions.
     pub(super) fn point_to(&self, mentions: &[&Mention]) -> bool {
         let is_argument = mentions.iter().any(|mention| self.arguments.contains(&mention.range.start));
-        let is_in_reach = mentions.iter().any(|mention| match &mention.role {
-            Role::Declaration(declaration) => {
-                declaration.visible.iter().any(|range| self.intruders.iter().any(|start| range.contains(start)))
-            }
-            _ => false,
-        });
-        is_argument || is_in_reach || (self.has_macros && self.is_half_used(mentions))
+        is_argument || reaches(mentions, &self.intruders) || (self.has_macros && self.is_half_used(mentions))
+    }
+
+    /// Whether no macro can need an unused local with these declarations. It has no value, so a macro would have to
+    /// set it, which one that stands for a constant does not.
+    pub(super) fn pass_by(&self, declarations: &[&Mention]) -> bool {
+        let has_no_value = |mention: &&Mention| self.ends_without_value(self.index_of(mention));
+        declarations.iter().all(has_no_value)
+            && !reaches(declarations, &self.intruders)
+            && !reaches(declarations, &self.calls)
+    }
+
+    fn index_of(&self, mention: &Mention) -> usize {
+        self.code.partition_point(|lexeme| lexeme.range.start < mention.range.start)
     }
 
     /// A local that is never read, or never set, suggests a macro that does so.
@@ -70,7 +83,7 @@ impl<'a> MacroSigns<'a> {
         let mut is_read = false;
         let mut is_set = false;
         for mention in mentions {
-            let index = self.code.partition_point(|lexeme| lexeme.range.start < mention.range.start);
+            let index = self.index_of(mention);
             let next = self.text(index + 1);
             if mention.role == Role::Use {
                 is_read |= next != "=";
@@ -140,6 +153,16 @@ impl<'a> MacroSigns<'a> {
     fn text_before(&self, index: usize) -> &'a str {
         index.checked_sub(1).map_or("", |previous| self.text(previous))
     }
+}
+
+/// Whether a declaration among the mentions holds at one of these places.
+fn reaches(mentions: &[&Mention], places: &[usize]) -> bool {
+    mentions.iter().any(|mention| match &mention.role {
+        Role::Declaration(declaration) => {
+            declaration.visible.iter().any(|range| places.iter().any(|place| range.contains(place)))
+        }
+        _ => false,
+    })
 }
 
 fn is_macro(name: &str) -> bool {

@@ -1,4 +1,4 @@
-//! Edits that put a token into a program, or take it out, and the controls that go with them.
+//! Edits that put a token into a program, or take it out, with their controls, and the edits that remedies make.
 //!
 //! An [`Editor`] parses a sample once, and most edits then cost only a copy of its text. It sees the sample and
 //! nothing around it, so where the sample cannot show that an edit is safe, the edit is refused with an [`Obstacle`].
@@ -18,10 +18,13 @@
 //! ```
 
 mod editor;
+mod erase;
 mod insert;
 mod joined;
 mod locals;
 mod macros;
+mod neutralise;
+mod normalise;
 mod outcome;
 mod places;
 mod remove;
@@ -29,11 +32,14 @@ mod rename;
 pub(crate) mod rules;
 mod scopes;
 mod token;
+mod unused;
 mod words;
 
 pub use editor::Editor;
+pub use neutralise::Neutralised;
 pub use outcome::{Edited, Obstacle, Splice};
 pub use token::{Form, Token, tokens_of};
+pub use words::is_word_character;
 
 #[cfg(test)]
 mod tests;

@@ -26,7 +26,7 @@ impl Editor {
     /// and the result then does not claim to keep behaviour.
     pub fn remove(&self, token: &Token) -> Result<Edited, Obstacle> {
         match self.removal(token)? {
-            Removal::Neutralise(locals) => self.neutralise(&locals),
+            Removal::Neutralise(locals) => self.give_neutral_name(&locals),
             Removal::Delete(indices) => self.delete(&indices),
         }
     }
@@ -35,7 +35,7 @@ impl Editor {
     /// or deletes as many other tokens. `draw` chooses among those that are about equally similar.
     pub fn remove_elsewhere(&self, token: &Token, draw: u64) -> Result<Edited, Obstacle> {
         match self.removal(token)? {
-            Removal::Neutralise(locals) => self.neutralise(&[self.similar_local(&locals, draw)?]),
+            Removal::Neutralise(locals) => self.give_neutral_name(&[self.similar_local(&locals, draw)?]),
             Removal::Delete(indices) => self.delete_others(token, &indices, draw),
         }
     }
@@ -60,7 +60,7 @@ impl Editor {
         Ok(if locals.is_empty() { Removal::Delete(indices) } else { Removal::Neutralise(locals) })
     }
 
-    fn neutralise(&self, locals: &[&Local]) -> Result<Edited, Obstacle> {
+    fn give_neutral_name(&self, locals: &[&Local]) -> Result<Edited, Obstacle> {
         self.give_name(locals, &self.neutral_names().next().expect("there is no last neutral name"))
     }
 

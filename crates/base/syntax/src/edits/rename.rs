@@ -27,19 +27,23 @@ impl Editor {
 
     /// The name must be one that the program does not hold.
     pub(super) fn give_name(&self, locals: &[&Local], name: &str) -> Result<Edited, Obstacle> {
-        let respell = |spelling: &Spelling| {
-            let range = spelling.range.clone();
-            let old_name = &self.source[range.clone()];
-            let text = if spelling.is_shorthand { format!("{old_name}: {name}") } else { name.into() };
-            Splice { range, text }
-        };
-        let splices = locals.iter().flat_map(|local| &local.spellings).map(respell).collect();
+        let splices = locals.iter().flat_map(|local| self.respell(local, name)).collect();
         let is_safe = locals.iter().all(|local| local.is_safe);
         let edited = Edited::new(&self.source, splices, is_safe);
         if (!is_safe || self.is_known_to_grammar(name)) && !self.still_parses(&edited.code) {
             return Err(Obstacle::WouldNotParse);
         }
         Ok(edited)
+    }
+
+    pub(super) fn respell(&self, local: &Local, name: &str) -> Vec<Splice> {
+        let respell = |spelling: &Spelling| {
+            let range = spelling.range.clone();
+            let old_name = &self.source[range.clone()];
+            let text = if spelling.is_shorthand { format!("{old_name}: {name}") } else { name.into() };
+            Splice { range, text }
+        };
+        local.spellings.iter().map(respell).collect()
     }
 
     /// Whether the grammar reads the name as a word of its own in some places, as Python's does `print`. Any other

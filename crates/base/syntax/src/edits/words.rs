@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-pub(super) fn is_word_character(character: char) -> bool {
+/// A letter, a digit or an underscore.
+pub fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 

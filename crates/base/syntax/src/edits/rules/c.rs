@@ -1,6 +1,6 @@
 use tree_sitter::Node;
 
-use super::{Reach, Rules, Scopes, binder, filler};
+use super::{Reach, Rules, Scopes, Unused, binder, filler};
 
 #[rustfmt::skip]
 pub(crate) static C: Rules = Rules {
@@ -97,6 +97,14 @@ pub(crate) static C: Rules = Rules {
         barriers: "",
         reflective_functions: "",
         reflective_words: "",
+    },
+    unused: Unused {
+        statements: "declaration",
+        harmless: "storage_class_specifier type_qualifier primitive_type sized_type_specifier init_declarator \
+            pointer_declarator array_declarator initializer_list number_literal char_literal character \
+            string_literal string_content escape_sequence null true false type_identifier struct_specifier \
+            union_specifier enum_specifier",
+        empty_block: None,
     },
 };
 

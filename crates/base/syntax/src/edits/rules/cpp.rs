@@ -1,5 +1,5 @@
 use super::c::{GRAMMAR_TYPES, belongs_to_compiler, is_extern};
-use super::{Reach, Rules, Scopes, binder, filler};
+use super::{Reach, Rules, Scopes, Unused, binder, filler};
 
 #[rustfmt::skip]
 pub(crate) static CPP: Rules = Rules {
@@ -120,6 +120,14 @@ pub(crate) static CPP: Rules = Rules {
         barriers: "field_declaration_list",
         reflective_functions: "",
         reflective_words: "",
+    },
+    unused: Unused {
+        statements: "declaration",
+        // No class is among them, since its constructor and destructor may be what the variable is for.
+        harmless: "storage_class_specifier type_qualifier primitive_type sized_type_specifier init_declarator \
+            pointer_declarator array_declarator initializer_list number_literal char_literal character \
+            string_literal string_content escape_sequence null true false",
+        empty_block: None,
     },
 };
 

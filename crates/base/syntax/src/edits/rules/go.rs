@@ -1,4 +1,4 @@
-use super::{Binder, Reach, Rules, Scopes, binder, filler};
+use super::{Binder, Reach, Rules, Scopes, Unused, binder, filler};
 
 const TYPES: &str = "bool byte complex64 complex128 error float32 float64 int int8 int16 int32 int64 rune string \
     uint uint8 uint16 uint32 uint64 uintptr";
@@ -98,5 +98,11 @@ pub(crate) static GO: Rules = Rules {
         barriers: "",
         reflective_functions: "",
         reflective_words: "",
+    },
+    unused: Unused {
+        // A variable that is not used does not compile.
+        statements: "const_declaration",
+        harmless: "const_spec expression_list int_literal float_literal rune_literal true false",
+        empty_block: None,
     },
 };

@@ -1,4 +1,4 @@
-use super::{Reach, Rules, Scopes, binder, filler};
+use super::{Reach, Rules, Scopes, Unused, binder, filler};
 
 #[rustfmt::skip]
 pub(crate) static JAVA: Rules = Rules {
@@ -107,6 +107,14 @@ pub(crate) static JAVA: Rules = Rules {
         barriers: "class_body enum_body interface_body",
         reflective_functions: "",
         reflective_words: "",
+    },
+    unused: Unused {
+        statements: "local_variable_declaration",
+        harmless: "modifiers integral_type floating_point_type boolean_type type_identifier scoped_type_identifier \
+            generic_type type_arguments array_type dimensions variable_declarator decimal_integer_literal \
+            hex_integer_literal decimal_floating_point_literal character_literal string_literal \
+            string_fragment escape_sequence null_literal true false",
+        empty_block: None,
     },
 };
 

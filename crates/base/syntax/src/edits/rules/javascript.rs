@@ -1,6 +1,6 @@
 use tree_sitter::Node;
 
-use super::{Binder, Reach, Rules, Scopes, binder, filler, has_leading_zero, lists};
+use super::{Binder, Reach, Rules, Scopes, Unused, binder, filler, has_leading_zero, lists};
 
 #[rustfmt::skip]
 pub(crate) static JAVASCRIPT: Rules = Rules {
@@ -108,6 +108,12 @@ pub(crate) static JAVASCRIPT: Rules = Rules {
         barriers: "computed_property_name",
         reflective_functions: "eval",
         reflective_words: "with",
+    },
+    unused: Unused {
+        statements: "lexical_declaration variable_declaration",
+        harmless: "variable_declarator number string string_fragment escape_sequence true false null undefined \
+            array object",
+        empty_block: None,
     },
 };
 

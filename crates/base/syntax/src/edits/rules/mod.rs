@@ -79,6 +79,18 @@ pub(crate) struct Rules {
     pub(super) declaration_holders: List,
 
     pub(super) scopes: Scopes,
+    pub(super) unused: Unused,
+}
+
+/// Which declarations of an unused local can be dropped.
+#[derive(Debug)]
+pub(super) struct Unused {
+    /// Node kinds of statements that declare.
+    pub(super) statements: List,
+    /// The node kinds that such a statement may hold. None runs code, or can fail.
+    pub(super) harmless: List,
+    /// What a block must hold if nothing else is left in it.
+    pub(super) empty_block: Option<&'static str>,
 }
 
 /// A statement that grows by repeating its middle.

@@ -1,6 +1,6 @@
 use tree_sitter::Node;
 
-use super::{Binder, Reach, Rules, Scopes, binder, filler, has_child, has_leading_zero, lists};
+use super::{Binder, Reach, Rules, Scopes, Unused, binder, filler, has_child, has_leading_zero, lists};
 
 #[rustfmt::skip]
 pub(crate) static PYTHON: Rules = Rules {
@@ -106,6 +106,12 @@ pub(crate) static PYTHON: Rules = Rules {
         barriers: "",
         reflective_functions: "locals vars dir eval exec",
         reflective_words: "f_locals co_varnames",
+    },
+    unused: Unused {
+        statements: "expression_statement assignment",
+        harmless: "assignment integer float string string_start string_content string_end escape_sequence true \
+            false none list tuple dictionary",
+        empty_block: Some("pass"),
     },
 };
 

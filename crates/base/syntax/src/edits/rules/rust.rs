@@ -1,6 +1,6 @@
 use tree_sitter::Node;
 
-use super::{Reach, Rules, Scopes, binder, filler, has_child, lists};
+use super::{Reach, Rules, Scopes, Unused, binder, filler, has_child, lists};
 
 const TYPES: &str = "bool char f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize str";
 
@@ -110,6 +110,12 @@ pub(crate) static RUST: Rules = Rules {
         barriers: "function_item",
         reflective_functions: "",
         reflective_words: "",
+    },
+    unused: Unused {
+        statements: "let_declaration",
+        harmless: "mutable_specifier primitive_type integer_literal float_literal boolean_literal char_literal \
+            string_literal string_content escape_sequence",
+        empty_block: None,
     },
 };
 

@@ -4,6 +4,7 @@ mod compilers;
 mod data;
 mod insert;
 mod properties;
+mod remedies;
 mod remove;
 mod rename;
 
@@ -102,10 +103,22 @@ fn other_edits(editor: &Editor, new_names: &[&str]) -> Vec<Edited> {
             edits.extend(editor.remove_elsewhere(&token, 0));
         }
     }
+    edits.push(editor.neutralise(&editor.tokens()).edited);
+    edits.extend(normalising_steps(editor.language, &editor.source));
+    // The templates declare many unused locals.
+    edits.extend(normalising_steps(editor.language, &edits[0].code));
     edits.retain(|edited| edited.keeps_behaviour);
     edits.sort_by(|left, right| left.code.cmp(&right.code));
     edits.dedup();
     edits
+}
+
+/// The program after each step that normalises it.
+fn normalising_steps(language: &'static Language, code: &str) -> Vec<Edited> {
+    let step = |code: &str| Editor::new(language, code).unwrap().normalising_step();
+    let steps: Vec<Edited> = std::iter::successors(step(code), |edited| step(&edited.code)).take(9).collect();
+    assert!(steps.len() < 9, "normalising never ends:\n{code}");
+    steps
 }
 
 /// What a command printed. It must succeed.
