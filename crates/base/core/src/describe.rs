@@ -14,7 +14,8 @@ use serde_json::Value;
 
 use crate::{
     BuiltinModel, Chat, CheckpointModel, CheckpointPlaces, CommandModel, Competitors, Compute, Device, Dtype,
-    InputFormat, ModelDescription, ModelSettings, Overlong, SearchTask, Task, TaskDescription, canonical_label, listed,
+    InputFormat, ModelDescription, ModelSettings, Overlong, Preprocessing, SearchTask, Task, TaskDescription,
+    canonical_label, listed,
 };
 
 /// Long enough to load a large model, or to score a full batch with one on a CPU.
@@ -29,6 +30,7 @@ impl ModelSettings {
     pub fn describe(&self) -> Result<ModelDescription> {
         // `overlong` is the infer stage's to obey, whatever the model.
         let mut rest = Self { overlong: Overlong::default(), ..self.clone() };
+        rest.take_remedy()?;
         let description = match (rest.source.take(), rest.command.take()) {
             (None, None) => bail!("there is no model; set model.source or model.command"),
             (Some(_), Some(_)) => bail!("model.source and model.command are both set; remove one"),
@@ -65,6 +67,18 @@ impl ModelSettings {
         let values = serde_json::to_value(self)?;
         let set = values.as_object().into_iter().flatten().filter(|(key, value)| defaults[key] != **value);
         Ok(set.map(|(key, _)| format!("model.{key}")).collect())
+    }
+
+    /// The pipeline puts a remedy in front of any model that answers about new programs.
+    fn take_remedy(&mut self) -> Result<()> {
+        if self.source.as_deref() == Some("replay") {
+            return Ok(());
+        }
+        match (self.remedy.take() == Some(Preprocessing::Neutralise), self.findings.take()) {
+            (true, None) => bail!("the remedy neutralise needs model.findings, the folder of a finished run"),
+            (false, Some(_)) => bail!("model.findings is for model.remedy = \"neutralise\"; set that, or remove it"),
+            _ => Ok(()),
+        }
     }
 
     fn take_command(&mut self, words: Vec<String>) -> Result<CommandModel> {

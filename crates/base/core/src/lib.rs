@@ -45,7 +45,8 @@ pub use digest::{Digest, seeded_rank};
 pub use label::{Labels, canonical_label, deserialize_label};
 pub use model::{Answer, Model, Prediction, Query, ask};
 pub use model_settings::{
-    ArchitectureSettings, Device, Dtype, Input, ModelSettings, Overlong, Pooling, Preset, Task, Whitespace,
+    ArchitectureSettings, Device, Dtype, Input, ModelSettings, Overlong, Pooling, Preprocessing, Preset, Task,
+    Whitespace,
 };
 pub use sample::{Category, Gate, Sample, Scheme, Span, Unit, UnitIndex, null_as_default};
 // For `choices!`.

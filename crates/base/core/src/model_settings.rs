@@ -19,6 +19,16 @@ choices! {
 }
 
 choices! {
+    /// A remedy that changes each program before the model reads it.
+    Preprocessing {
+        /// Gives the findings of another run neutral names.
+        Neutralise = "neutralise",
+        /// Drops comments and unused locals, and names locals by their order.
+        Normalise = "normalise",
+    }
+}
+
+choices! {
     /// The settings of a well-known training script.
     Preset {
         CodeBertSearch = "codebert-search",
@@ -125,6 +135,11 @@ pub struct ModelSettings {
     /// What becomes of a sample that is longer than the model's window.
     #[schemars(extend("x-affects-results" = false))]
     pub overlong: Overlong,
+    /// Changes each program before the model reads it.
+    pub remedy: Option<Preprocessing>,
+    /// For the remedy neutralise: the folder of the run whose findings get neutral names.
+    #[schemars(extend("x-affects-results" = false))]
+    pub findings: Option<PathBuf>,
 
     /// Instead of a source: a program that speaks the model protocol.
     #[schemars(extend("x-affects-results" = false))]
@@ -200,6 +215,12 @@ pub struct ModelSettings {
 }
 
 impl ModelSettings {
+    /// Whether the query is a second program, as it is for a clone detector.
+    pub fn reads_two_programs(&self) -> bool {
+        let is_clone_preset = matches!(self.preset, Some(Preset::CompressorClone | Preset::CodeXGlueClone));
+        self.input.map_or(is_clone_preset, |input| input == Input::TwoPrograms)
+    }
+
     /// The task that is set, or else the one that the other settings imply.
     pub fn task(&self) -> Task {
         self.task.unwrap_or(match self {

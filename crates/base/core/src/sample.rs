@@ -106,6 +106,11 @@ pub struct Sample {
 }
 
 impl Sample {
+    /// Whether its dataset gives only tokens, so that its code is those with a space between each two.
+    pub fn is_only_tokens(&self) -> bool {
+        self.tokens.is_some() && self.default_units == Some(Scheme::Given)
+    }
+
     /// Its place in the seeded order. A made-up id changes with a file's name and blank lines, so it is not used.
     pub fn rank(&self, seed: u64) -> u64 {
         Self::rank_of(&self.sample_id, self.ordinal, seed)

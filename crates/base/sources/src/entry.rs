@@ -73,8 +73,13 @@ impl Entry<'_> {
         Ok(Preview { whole: Box::new(Cursor::new(start.clone()).chain(rest)), start })
     }
 
-    /// The contents as a file, since a reader of Parquet must seek.
-    pub(crate) fn parquet_file(&mut self) -> Result<File> {
+    /// Whether it is a file of its own, and not in an archive.
+    pub fn is_on_disk(&self) -> bool {
+        self.path.is_some()
+    }
+
+    /// The contents as a file, since a reader of Parquet must seek. One that is on disk can be had again.
+    pub fn parquet_file(&mut self) -> Result<File> {
         let mut file = match self.path {
             Some(path) => File::open(path)?,
             None => temporary_copy(self.raw)?,

@@ -25,9 +25,7 @@ impl Listing {
     }
 
     pub(crate) fn of_glob(pattern: &str) -> Result<Self> {
-        let is_literal = |part: &Component<'_>| !part.as_os_str().to_string_lossy().contains(WILDCARDS);
-        let root: PathBuf = Path::new(pattern).components().take_while(is_literal).collect();
-        let mut listing = Self { root, files: Vec::new(), named: true };
+        let mut listing = Self { root: literal_start(pattern), files: Vec::new(), named: true };
         for pattern in alternatives(pattern) {
             let before = listing.files.len();
             for path in matches(&pattern)? {
@@ -44,6 +42,26 @@ impl Listing {
         listing.files.dedup();
         Ok(listing)
     }
+
+    /// Whether the glob matches a file, or a folder that it lies in. The file's path is absolute, and has no links.
+    pub(crate) fn would_match(pattern: &str, file: &Path) -> Result<bool> {
+        let root = literal_start(pattern);
+        let Ok(below_root) = file.strip_prefix(Path::new(".").join(&root).canonicalize()?) else { return Ok(false) };
+        let options = glob::MatchOptions { require_literal_separator: true, ..Default::default() };
+        for pattern in alternatives(&Path::new(pattern).strip_prefix(&root)?.to_string_lossy()) {
+            let pattern = glob::Pattern::new(&pattern)?;
+            if below_root.ancestors().any(|path| pattern.matches_path_with(path, options)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// The folders before a glob's first wildcard.
+fn literal_start(pattern: &str) -> PathBuf {
+    let is_literal = |part: &Component<'_>| !part.as_os_str().to_string_lossy().contains(WILDCARDS);
+    Path::new(pattern).components().take_while(is_literal).collect()
 }
 
 /// Leaves out what runs have written, unless the pattern matches nothing else and so must mean it.

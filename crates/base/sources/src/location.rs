@@ -48,6 +48,21 @@ impl Location {
         Ok(Some(Self::new(listing)))
     }
 
+    /// Whether a folder or a glob would take in a file, which need not exist yet.
+    pub fn would_find(path: &str, file: &Path) -> Result<bool> {
+        let local = Path::new(path);
+        match local {
+            _ if is_url(path) || local.is_file() => Ok(false),
+            _ if local.is_dir() => Ok(real_path(file)?.starts_with(local.canonicalize()?)),
+            _ => Listing::would_match(path, &real_path(file)?),
+        }
+    }
+
+    /// Whether it is one of the files, under this name or another.
+    pub fn holds(&self, file: &Path) -> bool {
+        file.canonicalize().is_ok_and(|file| self.paths().any(|own| own.canonicalize().is_ok_and(|own| own == file)))
+    }
+
     pub fn file(path: &Path) -> Self {
         Self::new(Listing::of_file(path))
     }
@@ -103,4 +118,11 @@ impl Location {
         }
         Ok(())
     }
+}
+
+/// The absolute path, without links in the part of it that exists.
+fn real_path(path: &Path) -> Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let existing = path.ancestors().find(|ancestor| ancestor.exists()).context("the path has no root")?;
+    Ok(existing.canonicalize()?.components().chain(path.strip_prefix(existing)?.components()).collect())
 }

@@ -20,6 +20,12 @@ pub struct Row {
     is_typed: bool,
 }
 
+impl Default for Row {
+    fn default() -> Self {
+        Self::of_values(Map::new())
+    }
+}
+
 impl Row {
     pub(crate) fn of_values(fields: Map<String, Value>) -> Self {
         Self { fields, is_typed: true }
@@ -60,6 +66,15 @@ impl Row {
         if !self.has(name) {
             self.fields.insert(name.into(), value);
         }
+    }
+
+    /// Replaces the value that [`value`](Self::value) finds, or else adds a field.
+    pub fn set(&mut self, name: &str, value: Value) {
+        set(&mut self.fields, name, value);
+    }
+
+    pub fn into_fields(self) -> Map<String, Value> {
+        self.fields
     }
 
     /// Null if the field is absent.
@@ -135,6 +150,17 @@ fn find<'a>(fields: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
         Value::Null => Some(&Value::Null),
         _ => None,
     }
+}
+
+fn set(fields: &mut Map<String, Value>, name: &str, value: Value) {
+    let key = spelling(fields, name).map(String::from);
+    if let Some((outer, inner)) = name.split_once('.').filter(|_| key.is_none())
+        && let Some(outer) = spelling(fields, outer).map(String::from)
+        && let Some(Value::Object(nested)) = fields.get_mut(&outer)
+    {
+        return set(nested, inner, value);
+    }
+    fields.insert(key.unwrap_or_else(|| name.into()), value);
 }
 
 pub(crate) fn same_name(found: &str, wanted: &str) -> bool {

@@ -22,6 +22,7 @@ pub enum OtherColumns {
     Null,
     /// Those of single values are decoded. Lists and structs, which are slow to decode, are empty lists.
     Flat,
+    All,
 }
 
 /// Streams the rows of a user's Parquet file. Only `wanted` columns are decoded; the others are null.
@@ -48,7 +49,7 @@ pub fn read_foreign_with(
     let index = RangeIndex::of(builder.metadata().file_metadata());
     let decoded = (0..fields.len()).filter(|&column| {
         let is_flat = !fields[column].data_type().is_nested();
-        wanted(fields[column].name()) || (others == OtherColumns::Flat && is_flat)
+        wanted(fields[column].name()) || others == OtherColumns::All || (others == OtherColumns::Flat && is_flat)
     });
     let mask = ProjectionMask::roots(builder.parquet_schema(), decoded);
     let undecoded = if others == OtherColumns::Flat { json!([]) } else { Value::Null };
@@ -172,7 +173,7 @@ fn decimal<T: DecimalType>(array: &dyn Array, row: usize) -> Value {
 fn bytes(bytes: &[u8], is_text: fn(&str) -> bool) -> Value {
     match std::str::from_utf8(bytes) {
         Ok(text) if is_text(text) => text.into(),
-        _ => json!({ BYTES: bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>() }),
+        _ => json!({ BYTES: hex::encode(bytes) }),
     }
 }
 

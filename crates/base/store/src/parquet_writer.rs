@@ -19,19 +19,25 @@ const ROW_GROUP_BYTES: usize = 32 << 20;
 pub struct ParquetWriter {
     fields: Vec<FieldRef>,
     writer: ArrowWriter<File>,
+    row_group_bytes: usize,
 }
 
 impl ParquetWriter {
     pub fn new<'a>(file: File, columns: impl IntoIterator<Item = (&'a str, Kind)>) -> Result<Self> {
         let fields: Vec<FieldRef> = columns.into_iter().map(|(name, kind)| field(name, kind)).collect();
+        Self::of_schema(file, Schema::new(fields), ROW_GROUP_BYTES)
+    }
+
+    pub(crate) fn of_schema(file: File, schema: Schema, row_group_bytes: usize) -> Result<Self> {
+        let fields = schema.fields().to_vec();
         let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-        let writer = ArrowWriter::try_new(file, Schema::new(fields.clone()).into(), Some(properties))?;
-        Ok(Self { fields, writer })
+        let writer = ArrowWriter::try_new(file, schema.into(), Some(properties))?;
+        Ok(Self { fields, writer, row_group_bytes })
     }
 
     pub fn write(&mut self, rows: &[Map<String, Value>]) -> Result<()> {
         self.writer.write(&serde_arrow::to_record_batch(&self.fields, &rows)?)?;
-        if self.writer.in_progress_size() > ROW_GROUP_BYTES {
+        if self.writer.in_progress_size() > self.row_group_bytes {
             self.writer.flush()?;
         }
         Ok(())

@@ -24,6 +24,9 @@ pub struct StageRecord {
 }
 
 impl StageRecord {
+    /// With a stage's name after it, the input that holds the digest of that stage's results.
+    pub const OUTPUT_OF: &str = "the output of";
+
     /// A damaged record counts as none, so that the stage runs again.
     pub fn of(folder: &Folder) -> Option<Self> {
         folder.read_json(FILE).ok().flatten()

@@ -74,7 +74,7 @@ impl Run {
         checked.push(stage);
         let not_whole = |flaw| NotWhole { stage, flaw, advice: self.how_to_mend() };
         let record = self.finished_record(stage).ok_or_else(|| not_whole(Flaw::Unfinished))?;
-        let made_from = |earlier: Stage| record.inputs.get(&format!("the output of {earlier}"));
+        let made_from = |earlier: Stage| record.inputs.get(&format!("{} {earlier}", StageRecord::OUTPUT_OF));
         let sources: Vec<Stage> = Stage::ALL.iter().copied().filter(|&earlier| made_from(earlier).is_some()).collect();
         sources.iter().try_for_each(|&earlier| self.check_stage(earlier, checked))?;
         for earlier in sources {

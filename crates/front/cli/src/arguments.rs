@@ -7,6 +7,7 @@ use clap::{ArgMatches, Args, ColorChoice, FromArgMatches, Parser, Subcommand};
 use distract_pipeline::{Override, Registry};
 use distract_store::{Part, Stage};
 
+use crate::Rewriting;
 use crate::export::ExportedTable;
 
 /// Finds the tokens that sway a neural model of code.
@@ -66,7 +67,19 @@ pub(crate) enum Command {
   distract export runs/study removals --to removals.csv
   distract export runs/study programs --to programs.jsonl --sample 17 --sample 42")]
     Export(ExportArguments),
-    /// Sets the findings of finished runs side by side
+    /// Writes an experiment's dataset again, with a remedy applied
+    #[command(after_help = "Examples:
+  distract rewrite study.toml --remedy normalise --to normalised.jsonl
+  distract rewrite study.toml --remedy augment --findings runs/study --to training.parquet")]
+    Rewrite {
+        /// The experiment's TOML manifest
+        manifest: PathBuf,
+        #[command(flatten)]
+        rewriting: Rewriting,
+        #[command(flatten)]
+        tuning: Tuning,
+    },
+    /// Sets finished runs side by side, and says how each differs from the first
     #[command(after_help = "Example:\n  distract compare runs/code2vec runs/code2seq --out comparison")]
     Compare {
         /// The runs' folders

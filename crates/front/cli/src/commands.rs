@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::CommandFactory;
-use distract_pipeline::{Manifest, ManifestError, Override, Stages, execute};
+use distract_pipeline::{Manifest, ManifestError, Override, Reporter, Stages, execute};
 use distract_store::{Part, Progress, Run, Stage};
 use serde_json::json;
 
@@ -12,7 +12,7 @@ use crate::arguments::{Arguments, Command, RunArguments, StageArguments, Target,
 use crate::backend::Models;
 use crate::builtin::with_defaults;
 use crate::progress::Terminal;
-use crate::{clean, compare, explain, export, init, signals, summary, verify};
+use crate::{Rewriting, clean, compare, explain, export, init, signals, summary, verify};
 
 pub(crate) fn dispatch(command: Command, demo_samples: &str) -> Result<()> {
     match command {
@@ -25,6 +25,7 @@ pub(crate) fn dispatch(command: Command, demo_samples: &str) -> Result<()> {
         Command::Explain(arguments) => use_threads(arguments.tuning.jobs).and_then(|()| explain::explain(arguments)),
         Command::Verify { run, tolerance, jobs } => use_threads(jobs).and_then(|()| verify::verify(&run, tolerance)),
         Command::Export(arguments) => export::export(&arguments),
+        Command::Rewrite { manifest, rewriting, tuning } => rewrite(&manifest, &rewriting, &tuning),
         Command::Compare { runs, out } => {
             let terminal = Terminal::new();
             Ok(io::stdout()
@@ -36,7 +37,7 @@ pub(crate) fn dispatch(command: Command, demo_samples: &str) -> Result<()> {
         Command::Clean { run, out, dry_run } => {
             let folder = match out {
                 Some(out) => out,
-                None if run.is_file() => Path::new(RUNS).join(Manifest::load(&run, &[])?.name),
+                None if run.is_file() => default_folder(&Manifest::load(&run, &[])?),
                 None => run,
             };
             clean::clean(&Run::open(folder)?, dry_run)
@@ -84,10 +85,14 @@ fn run(RunArguments { manifests, until, dry_run, out, tuning }: RunArguments) ->
 
 const RUNS: &str = "runs";
 
+pub(crate) fn default_folder(manifest: &Manifest) -> PathBuf {
+    Path::new(RUNS).join(&manifest.name)
+}
+
 fn open(arguments: &Target) -> Result<(Manifest, Run)> {
     use_threads(arguments.tuning.jobs)?;
     let manifest = with_defaults(Manifest::load(&arguments.manifest, &arguments.tuning.overrides)?)?;
-    let run = Run::open(arguments.out.clone().unwrap_or_else(|| Path::new(RUNS).join(&manifest.name)))?;
+    let run = Run::open(arguments.out.clone().unwrap_or_else(|| default_folder(&manifest)))?;
     Ok((manifest, run))
 }
 
@@ -105,6 +110,16 @@ fn fetch(target: &Target) -> Result<()> {
         terminal.warn("model.command was not started, so whatever it downloads has not been fetched");
     }
     Ok(writeln!(io::stdout(), "fetched; machines that share this one's caches now need no network")?)
+}
+
+fn rewrite(manifest: &Path, rewriting: &Rewriting, tuning: &Tuning) -> Result<()> {
+    use_threads(tuning.jobs)?;
+    let manifest = with_defaults(Manifest::load(manifest, &tuning.overrides)?)?;
+    let terminal = Terminal::new();
+    terminal.name("rewrite");
+    let rewritten = crate::rewrite(&manifest, rewriting, &terminal)?;
+    terminal.end();
+    Ok(write!(io::stdout(), "{rewritten}")?)
 }
 
 fn run_stages(manifest: &Manifest, run: &Run, stages: Stages, last: Stage) -> Result<()> {
@@ -146,6 +161,9 @@ fn serve(source: &str, Tuning { jobs, mut overrides }: Tuning) -> Result<()> {
         overrides.insert(0, Override::new("model.max_length", &length));
     }
     let manifest = with_defaults(Manifest::from_overrides(&overrides)?)?;
+    if manifest.model.remedy.is_some() {
+        bail!(ManifestError("model.remedy belongs in the manifest whose model.command this is; move it there".into()));
+    }
     let terminal = Terminal::new();
     let (name, mut model) = Models::new(&manifest, &terminal).standalone()?;
     distract_protocol::serve(model.as_mut(), name, io::stdin().lock(), io::stdout().lock())

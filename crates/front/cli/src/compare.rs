@@ -1,14 +1,16 @@
 //! `distract compare`: finished runs, side by side.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use distract_core::{Digest, Gate, Scheme, excerpt, listed};
+use distract_findings::interventions::{self, Interventions};
 use distract_findings::{
-    CategoryRow, Direction, Figures, Headline, Summary, TokenLift, TokenRow, Trace, optional_table,
+    CategoryRow, Direction, Figures, FindingChange, Headline, Predictions, Summary, TokenLift, TokenRow, Trace,
+    optional_table,
 };
-use distract_present::{Grid, change_rows, estimate, headline_name, page_of_tables, percent};
+use distract_present::{BeforeAfter, Grid, change_rows, estimate, headline_name, page_of_tables, percent};
 use distract_store::{Folder, Run, Stage, Table, Tokenized};
 
 use crate::overlap::{Distractors, NamedRun, Overlaps, distractors};
@@ -29,6 +31,9 @@ struct Study {
     samples: Distractors,
     /// The discoveries of the main ranking.
     lifts: Vec<TokenLift>,
+    predictions: Predictions,
+    interventions: Option<Interventions>,
+    label_names: BTreeMap<String, String>,
 }
 
 /// What a run's traces say about its counted samples.
@@ -66,6 +71,10 @@ impl Study {
     fn load(path: &Path) -> Result<Self> {
         let run = Run::open_existing(path)?;
         run.check_whole(&[Stage::Aggregate])?;
+        let interventions = Interventions::of(&run)?;
+        if interventions.is_some() {
+            run.check_whole(&[interventions::STAGE])?;
+        }
         let record = run.record()?.unwrap_or_default();
         let manifest = &record["manifest"];
         let folder = run.folder(Stage::Aggregate);
@@ -89,7 +98,21 @@ impl Study {
             gate: listed(traced.gates),
             algorithm: excerpt(algorithm, 40),
             samples: traced.distractors,
+            predictions: Predictions::of(&run)?,
+            interventions,
+            label_names: serde_json::from_value(manifest["report"]["label_names"].clone()).unwrap_or_default(),
         })
+    }
+
+    fn beside<'a>(&'a self, later: &'a Self) -> BeforeAfter<'a> {
+        let both = self.interventions.as_ref().zip(later.interventions.as_ref());
+        BeforeAfter {
+            before: &self.name,
+            after: &later.name,
+            accuracy: self.predictions.change_to(&later.predictions),
+            findings: both.map(|(before, after)| FindingChange::all(before, after)).unwrap_or_default(),
+            label_names: &self.label_names,
+        }
     }
 }
 
@@ -102,10 +125,14 @@ pub(crate) fn compare(paths: &[PathBuf], out: Option<&Path>, warn: &dyn Fn(&str)
             study.name = excerpt(&path.display().to_string(), usize::MAX);
         }
     }
-    let differences = differences(&studies);
+    let changes: Vec<BeforeAfter<'_>> = studies[1..].iter().map(|later| studies[0].beside(later)).collect();
+    let mut differences = differences(&studies);
+    differences.extend(changes.iter().filter_map(BeforeAfter::advice));
     differences.iter().for_each(|difference| warn(difference));
 
-    let grids = grids(&studies);
+    let ending = |number: usize| if changes.len() == 1 { String::new() } else { format!("_{number}") };
+    let of_changes = (2..).zip(&changes).flat_map(|(number, change)| change.grids(&ending(number)));
+    let grids: Vec<Grid> = of_changes.chain(grids(&studies)).filter(|grid| !grid.is_empty()).collect();
     if let Some(out) = out {
         let folder = Folder::at(out);
         grids.iter().try_for_each(|grid| grid.export(&folder))?;
@@ -160,7 +187,6 @@ fn grids(studies: &[Study]) -> Vec<Grid> {
     let runs: Vec<_> = studies.iter().map(|study| NamedRun { name: &study.name, samples: &study.samples }).collect();
     let Overlaps { counts, tokens } = Overlaps::of(&runs);
     grids.extend([counts, tokens]);
-    grids.retain(|grid| !grid.is_empty());
     grids
 }
 
@@ -199,8 +225,12 @@ fn differences(studies: &[Study]) -> Vec<String> {
     };
     let shared = studies[0].samples.keys().filter(|key| studies.iter().all(|study| study.samples.contains_key(key)));
     let shared = shared.count();
+    let has_same_records = studies.iter().all(|study| studies[0].predictions.are_all_in(&study.predictions));
     let samples = studies.iter().any(|study| study.samples.len() != shared).then(|| {
-        format!("the runs differ in samples ({shared} are in all of them), so a difference may come from the data")
+        let matched = if has_same_records { "; accuracy is compared on records of the same id and label" } else { "" };
+        format!(
+            "the runs differ in samples ({shared} are in all of them), so a difference may come from the data{matched}"
+        )
     });
     [
         differ("units", "so their steps are not of one size", |study| study.units.clone()),

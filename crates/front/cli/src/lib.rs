@@ -27,6 +27,8 @@ mod init;
 mod overlap;
 mod progress;
 mod rankings;
+mod rewrite;
+mod rewritten;
 mod signals;
 mod summary;
 mod verify;
@@ -39,6 +41,8 @@ use distract_pipeline::{ManifestError, Registry};
 pub use distract_store::Stage;
 
 use crate::arguments::{Arguments, StageArguments};
+pub use crate::rewrite::{Remedy, Rewriting, rewrite};
+pub use crate::rewritten::{Examples, Rewritten};
 
 /// Parsing and small forward passes allocate all the time, and tree-sitter's C gets this allocator too.
 #[global_allocator]

@@ -71,7 +71,8 @@ fn ask_again(run: &Run, manifest: &Manifest, tolerance: f64) -> Result<Checked> 
     let record = StageRecord::of(&run.folder(Stage::Reduce)).context("the reduce stage has no record")?;
     let terminal = Terminal::new();
     let mut models = Models::new(manifest, &terminal);
-    let identity = models.identify(run, true)?.context("the model could not be fetched")?;
+    let mut identity = models.identify(run, true)?.context("the model could not be fetched")?;
+    identity.inputs.extend(manifest.remedy_inputs(run)?);
     for (name, _) in identity.inputs.iter().filter(|(name, value)| record.inputs.get(*name) != Some(value)) {
         terminal.warn(&format!("changed since the run: {name}"));
     }
@@ -79,12 +80,15 @@ fn ask_again(run: &Run, manifest: &Manifest, tolerance: f64) -> Result<Checked> 
         terminal.warn("a replay only repeats its traces, so this checks the tables and not the original model");
     }
     terminal.name("verify");
-    let model = models.model(run)?;
-    let traces = distract_verify::verify(run, manifest.reduce.gate, tolerance, model, &terminal)?;
-    let has_trials = run.has_finished(interventions::STAGE);
-    let trials = has_trials.then(|| distract_verify::verify_trials(run, tolerance, model, &terminal)).transpose()?;
+    let checked = manifest.with_remedy(run, models.model(run)?, |model| {
+        let traces = distract_verify::verify(run, manifest.reduce.gate, tolerance, model, &terminal)?;
+        let has_trials = run.has_finished(interventions::STAGE);
+        let trials =
+            has_trials.then(|| distract_verify::verify_trials(run, tolerance, model, &terminal)).transpose()?;
+        Ok(Checked { traces, trials })
+    })?;
     terminal.end();
-    Ok(Checked { traces, trials })
+    Ok(checked)
 }
 
 fn describe(found: &Checked) -> String {

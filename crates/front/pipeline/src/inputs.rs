@@ -18,7 +18,6 @@ use crate::{Identity, Manifest};
 const MODELS_REVISION: u32 = 1;
 
 const REVISION: &str = "the stage's revision";
-const OUTPUT_OF: &str = "the output of";
 const EARLIER_SETTINGS: &str = "the settings of the run";
 /// What a setting's schema says if it only tells where things lie, how long to wait or how much memory to take.
 const AFFECTS_RESULTS: &str = "x-affects-results";
@@ -73,7 +72,7 @@ pub(crate) fn of_model(manifest: &Manifest, identity: &Identity) -> Inputs {
 
 /// Whether an input can be known only once the earlier stages are up to date.
 pub(crate) fn is_about_earlier(key: &str) -> bool {
-    key.starts_with(OUTPUT_OF) || key == EARLIER_SETTINGS
+    key.starts_with(StageRecord::OUTPUT_OF) || key == EARLIER_SETTINGS
 }
 
 pub(crate) fn of_stage(
@@ -101,7 +100,7 @@ pub(crate) fn of_stage(
         inputs.insert(EARLIER_SETTINGS.into(), json!(Digest::of(&settings)?));
     }
     for PassedStage { stage, record } in earlier {
-        inputs.insert(format!("{OUTPUT_OF} {stage}"), json!(record.output()?));
+        inputs.insert(format!("{} {stage}", StageRecord::OUTPUT_OF), json!(record.output()?));
     }
     Ok(inputs)
 }

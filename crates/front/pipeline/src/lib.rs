@@ -28,6 +28,7 @@ mod paths;
 mod plan;
 mod planned;
 mod registry;
+mod remedy;
 mod work;
 
 pub use backend::{Backend, Identity};

@@ -166,6 +166,7 @@ impl Manifest {
     }
 
     fn validate_model(&self) -> Result<()> {
-        self.model.describe().map(drop)
+        self.model.describe()?;
+        self.validate_remedy()
     }
 }

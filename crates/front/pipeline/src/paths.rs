@@ -39,6 +39,7 @@ pub(crate) fn resolve(manifest: &mut Manifest, overrides: &[Override]) -> Result
         .watch
         .iter_mut()
         .map(|path| ("model.watch", path))
+        .chain(model.findings.as_mut().map(|path| ("model.findings", path)))
         .chain(infer.reference.as_mut().map(|path| ("infer.reference", path)))
     {
         *path = place(key, &text(path))?;

@@ -130,9 +130,8 @@ impl<'a> Planner<'a> {
         }
         if planned.asks_model && self.identity.is_none() {
             self.identity = backend.identify(self.run, self.fetching == Fetching::DataAndModel)?;
-            if self.identity.is_none() {
-                return Ok(None);
-            }
+            let Some(identity) = &mut self.identity else { return Ok(None) };
+            identity.inputs.extend(self.manifest.remedy_inputs(self.run)?);
         }
         let model = self.identity.as_ref().filter(|_| planned.asks_model);
         let inputs = inputs::of_stage(self.manifest, planned, &self.earlier, model)?;

@@ -122,17 +122,19 @@ impl Update<'_> {
     }
 
     fn perform_ours(&self, job: Job<'_>, backend: &mut dyn Backend) -> Result<()> {
-        let mut answers = None;
-        if self.planned.asks_model {
-            let model = backend.model(self.run)?;
+        let identity = self.planner.identity.as_ref();
+        let model_provenance = identity.map(|identity| identity.provenance.clone()).unwrap_or_default();
+        let work = Work { job, answers: None, model_provenance, warnings: self.warnings };
+        if !self.planned.asks_model {
+            return self.planned.definition.run(work);
+        }
+        self.manifest.with_remedy(self.run, backend.model(self.run)?, |model| {
             if let Some(swapped) = self.previous.filter(|previous| previous.command.is_some()) {
                 swapped.definition.check_swapped(job, model)?;
             }
-            answers = Some(Answers::new(model, self.planner.answers_folder()?.as_deref())?);
-        }
-        let identity = self.planner.identity.as_ref();
-        let model_provenance = identity.map(|identity| identity.provenance.clone()).unwrap_or_default();
-        self.planned.definition.run(Work { job, answers, model_provenance, warnings: self.warnings })
+            let answers = Answers::new(model, self.planner.answers_folder()?.as_deref())?;
+            self.planned.definition.run(Work { answers: Some(answers), ..work })
+        })
     }
 
     /// Takes a stage's results out of sight. Model work is shelved, and comes back if its settings do.

@@ -10,24 +10,21 @@ use distract_store::{Job, Recorded, Rejected, Shard};
 use rustc_hash::FxHashMap;
 
 use crate::columns::ColumnWriter;
-use crate::formats::{Misread, Record};
-use crate::{Format, OnError, Report, Settings};
+use crate::formats::Record;
+use crate::splits::SplitFilter;
+use crate::{Format, Report, Settings};
 
 const REJECTED_PER_FILE: usize = 10_000;
-
-/// A column that is wrongly taken for the split may have a new value in every record.
-const SPLITS_REMEMBERED: usize = 100;
 
 pub(crate) struct Collector<'a> {
     job: Job<'a>,
     settings: &'a Settings,
     format: Format,
     report: Report,
-    other_splits: BTreeSet<String>,
+    splits: SplitFilter<'a>,
     /// Each file so far. The last is being read.
     files: Vec<OpenedFile>,
     file_name: String,
-    file_split: Option<String>,
     uses_file_names: bool,
     /// By a digest of the id, so that a million long ids stay small.
     ids: FxHashMap<[u8; 12], FirstUse>,
@@ -71,10 +68,9 @@ impl<'a> Collector<'a> {
             settings,
             format,
             report: Report { format: format.to_string(), ..Report::default() },
-            other_splits: BTreeSet::new(),
+            splits: SplitFilter::new(settings),
             files: Vec::new(),
             file_name: String::new(),
-            file_split: None,
             uses_file_names: settings.split.is_some(),
             ids: FxHashMap::default(),
             drawn: BTreeMap::new(),
@@ -86,17 +82,9 @@ impl<'a> Collector<'a> {
 
     /// Starts on a file, unless it is in a folder whose layout puts it in another split.
     pub(crate) fn open(&mut self, entry: &Entry<'_>) -> bool {
-        if let Some(wanted) = &self.settings.split {
-            self.file_split = split_of_path(&entry.name, wanted);
-            let may_skip = !entry.named && self.settings.fields.split.is_none();
-            if let Some(found) = &self.file_split
-                && may_skip
-                && !found.eq_ignore_ascii_case(wanted)
-            {
-                self.other_splits.insert(found.clone());
-                self.report.ignored_files += 1;
-                return false;
-            }
+        if !self.splits.open(entry) {
+            self.report.ignored_files += 1;
+            return false;
         }
         self.files.push(OpenedFile { place: entry.place.clone(), counting: Counting::Line });
         self.file_name.clone_from(&entry.name);
@@ -113,7 +101,7 @@ impl<'a> Collector<'a> {
             Ok(record) => record,
             Err(error) => return self.reject(position.of_fault(&error), error),
         };
-        if !self.is_in_wanted_split(&record) {
+        if !self.splits.admits(record.split.as_deref()) {
             self.report.other_split += 1;
             return Ok(());
         }
@@ -136,17 +124,6 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    fn is_in_wanted_split(&mut self, record: &Record) -> bool {
-        let Some(wanted) = &self.settings.split else { return true };
-        // A record's own split outranks its file's name.
-        let Some(split) = record.split.as_ref().or(self.file_split.as_ref()) else { return false };
-        let is_wanted = split.eq_ignore_ascii_case(wanted);
-        if !is_wanted && self.other_splits.len() < SPLITS_REMEMBERED {
-            self.other_splits.insert(split.clone());
-        }
-        is_wanted
-    }
-
     fn claim(&mut self, id: &str, this_use: FirstUse) -> Result<()> {
         let digest = Digest::key(id.as_bytes()).to_le_bytes();
         match self.ids.entry(std::array::from_fn(|index| digest[index])) {
@@ -164,12 +141,7 @@ impl<'a> Collector<'a> {
 
     fn reject(&mut self, position: Position, error: anyhow::Error) -> Result<()> {
         let place = format!("{} {position}", self.files[self.files.len() - 1].place);
-        if error.is::<Misread>() {
-            bail!("{place}: {error:#}");
-        }
-        if self.settings.on_error == OnError::Stop {
-            bail!("{place}: {error:#}; mend the record, or set ingest.on_error = \"skip\" to leave it out");
-        }
+        self.settings.on_error.allow(&place, &error)?;
         if self.report.rejected == 0 {
             self.job.progress.warn(&format!("skipping {place}: {error:#}"));
         }
@@ -218,37 +190,6 @@ impl<'a> Collector<'a> {
         self.columns.finish(self.job.out, &self.job.out.shards::<Sample>())?;
         self.report.columns = self.columns.kept.into_iter().collect();
         self.report.columns_left_out = self.columns.left_out.into_iter().collect();
-        Ok(Collected { report: self.report, uses_file_names: self.uses_file_names, other_splits: self.other_splits })
-    }
-}
-
-/// The split that a file's path puts it in: the outermost word that names one, so that `train/app/src/test/A.java`
-/// is training data.
-fn split_of_path(name: &str, wanted: &str) -> Option<String> {
-    const SPLITS: [&str; 9] = ["train", "training", "valid", "validation", "val", "dev", "test", "testing", "eval"];
-    let name = name.to_lowercase();
-    let wanted = wanted.to_lowercase();
-    // A folder such as `project=dev` is the value of another column.
-    let is_other_column = |part: &str| {
-        part.split_once('=').is_some_and(|(column, _)| !["split", "partition", "set", "subset"].contains(&column))
-    };
-    name.split('/').filter(|part| !is_other_column(part)).find_map(|part| {
-        let stem = part.split('.').take(1);
-        let words = part.split(|character: char| !character.is_alphanumeric());
-        stem.chain(words).find(|word| *word == wanted || SPLITS.contains(word)).map(str::to_owned)
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_outermost_word_that_names_a_split_decides() {
-        assert_eq!(split_of_path("java-large/training/app/src/test/A.java", "test").unwrap(), "training");
-        assert_eq!(split_of_path("data/test-00000-of-00001.parquet", "test").unwrap(), "test");
-        assert_eq!(split_of_path("held_out.csv", "held_out").unwrap(), "held_out");
-        assert_eq!(split_of_path("project=dev/split=test/0.parquet", "test").unwrap(), "test");
-        assert_eq!(split_of_path("contest.csv", "test"), None);
+        Ok(Collected { report: self.report, uses_file_names: self.uses_file_names, other_splits: self.splits.others })
     }
 }

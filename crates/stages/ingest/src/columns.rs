@@ -17,9 +17,9 @@ const MAX_CHARACTERS: usize = 500;
 /// One record's value in a column that is none of our fields.
 #[derive(Debug)]
 pub(crate) struct OtherValue {
-    column: String,
+    pub(crate) column: String,
     /// `None` for a value that is no use for splitting results: a list, an object, or text that is not one short line.
-    text: Option<String>,
+    pub(crate) text: Option<String>,
 }
 
 impl OtherValue {

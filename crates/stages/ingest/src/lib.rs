@@ -18,9 +18,12 @@
 
 mod collector;
 mod columns;
+mod copying;
 mod detect;
 mod formats;
+mod original;
 mod settings;
+mod splits;
 mod stage;
 mod unread;
 
@@ -34,6 +37,8 @@ use distract_store::{Folder, Job};
 use serde::{Deserialize, Serialize};
 
 use crate::collector::{Collected, Collector};
+pub use crate::copying::Copier;
+pub use crate::original::{NoSample, Original};
 pub use crate::settings::{Fields, Format, OnError, Settings};
 pub use crate::stage::Ingest;
 

@@ -1,8 +1,11 @@
 use std::num::NonZeroUsize;
 
+use anyhow::{Result, ensure};
 use distract_core::choices;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::formats::Misread;
 
 choices! {
     Format {
@@ -26,6 +29,18 @@ choices! {
         Stop = "stop",
         /// It is counted, and listed in the `rejected` table.
         Skip = "skip",
+    }
+}
+
+impl OnError {
+    /// Fails unless the bad record at this place is to be skipped.
+    pub(crate) fn allow(self, place: &str, error: &anyhow::Error) -> Result<()> {
+        ensure!(!error.is::<Misread>(), "{place}: {error:#}");
+        ensure!(
+            self == Self::Skip,
+            "{place}: {error:#}; mend the record, or set ingest.on_error = \"skip\" to leave it out"
+        );
+        Ok(())
     }
 }
 

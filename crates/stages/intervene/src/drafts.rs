@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use distract_core::{Model, seeded_rank};
 use distract_findings::interventions::Edit;
-use distract_syntax::edits::{Edited, Editor, Obstacle, Token};
+use distract_syntax::edits::{Edited, Editor, Obstacle, Token, is_word_character};
 
 use crate::controls::{Pool, Ruler};
 use crate::survey::Spelling;
@@ -140,12 +140,12 @@ struct Growth {
 
 impl Growth {
     fn of(edited: &Edited, original: &str, model: &dyn Model, ruler: &mut Ruler) -> Result<Self> {
-        let is_in_word = |character: char| character.is_alphanumeric() || character == '_';
         let mut growth = Self::default();
         for splice in &edited.splices {
             for (text, sign) in [(splice.text.as_str(), 1), (&original[splice.range.clone()], -1)] {
-                let words = text.split(|character| !is_in_word(character)).filter(|word| !word.is_empty());
-                let signs = text.chars().filter(|&character| !is_in_word(character) && !character.is_whitespace());
+                let words = text.split(|character| !is_word_character(character)).filter(|word| !word.is_empty());
+                let signs =
+                    text.chars().filter(|&character| !is_word_character(character) && !character.is_whitespace());
                 growth.length += sign * ruler.length(model, text)? as isize;
                 growth.lexemes += sign * (words.count() + signs.count()) as isize;
             }

@@ -5,13 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 use distract_cases::{Case, Split};
 use distract_core::{Category, Labels, Sample};
-use distract_findings::LabelSpace;
 use distract_findings::interventions::Edit;
-use distract_store::{Job, Predicted, Shard, Stage};
+use distract_findings::{Inference, LabelSpace};
+use distract_store::{Job, Predicted, Shard};
 use distract_syntax::Language;
 use distract_syntax::edits::Token;
 use rayon::prelude::*;
-use serde::Deserialize;
 
 use crate::Settings;
 use crate::suspect::Suspect;
@@ -88,20 +87,14 @@ pub(crate) struct Survey {
     pub(crate) clipped_samples: u64,
 }
 
-/// The part of `infer/metrics.json` that says what the model calls its labels.
-#[derive(Deserialize)]
-struct StatedLabels {
-    labels: Labels,
-}
-
 impl Survey {
     pub(crate) fn take(job: Job<'_>, settings: &Settings, is_cut: bool) -> Result<Self> {
-        let stated: Option<StatedLabels> = job.run.folder(Stage::Infer).read_json("metrics.json")?;
+        let stated = Inference::of(job.run)?.labels;
         let split = Split::of(job.run, job.seed, settings.holdout)?;
         let mut survey = Self {
             labels: LabelSpace::judged_by(job.run, |sample| !split.is_held_out(sample))?,
-            has_listed_classes: matches!(stated, Some(StatedLabels { labels: Labels::Classes(_) })),
-            is_completion: stated.is_some_and(|stated| stated.labels == Labels::Text),
+            has_listed_classes: matches!(stated, Labels::Classes(_)),
+            is_completion: stated == Labels::Text,
             split,
             search: Vec::new(),
             held_out: Vec::new(),

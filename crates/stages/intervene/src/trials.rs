@@ -10,7 +10,7 @@ use distract_core::{Answer, Model, Scheme, UnitIndex};
 use distract_findings::LabelSpace;
 use distract_findings::interventions::{Edit, LeftOut, Phase, Trial};
 use distract_store::{Job, Shard};
-use distract_syntax::edits::{Edited, Obstacle};
+use distract_syntax::edits::{Edited, Obstacle, is_word_character};
 use rayon::prelude::*;
 
 use crate::controls::{Controls, Pool};
@@ -273,13 +273,13 @@ fn target(
 
 /// A label that quotes the code, with a variable's new name in it. A model that follows a renaming has not been swayed.
 fn respelt(label: &str, original: &str, edited: &Edited) -> String {
-    let is_in_word = |character: char| character.is_alphanumeric() || character == '_';
-    let renaming = edited.splices.iter().find(|splice| !splice.text.is_empty() && splice.text.chars().all(is_in_word));
+    let renaming =
+        edited.splices.iter().find(|splice| !splice.text.is_empty() && splice.text.chars().all(is_word_character));
     let Some(renaming) = renaming else { return label.into() };
     let old_name = &original[renaming.range.clone()];
-    let respell = |piece: &str| match piece.trim_end_matches(|character| !is_in_word(character)) == old_name {
+    let respell = |piece: &str| match piece.trim_end_matches(|character| !is_word_character(character)) == old_name {
         true => piece.replacen(old_name, &renaming.text, 1),
         false => piece.into(),
     };
-    label.split_inclusive(|character| !is_in_word(character)).map(respell).collect()
+    label.split_inclusive(|character| !is_word_character(character)).map(respell).collect()
 }

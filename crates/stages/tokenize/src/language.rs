@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use distract_core::{Gate, Sample, excerpt};
-use distract_store::{Job, Shard};
+use distract_store::{Job, Progress, Shard};
 use distract_syntax::{Gatekeeper, Language};
 use rayon::prelude::*;
 
@@ -10,7 +10,7 @@ use rayon::prelude::*;
 const MAX_TRIAL_BYTES: usize = 20_000;
 
 #[derive(Clone, Copy)]
-pub(crate) struct LanguageChoice {
+pub struct LanguageChoice {
     /// For samples that name none.
     pub(crate) fallback: &'static Language,
     /// Whether the manifest names it, so that it holds for the others too.
@@ -19,18 +19,21 @@ pub(crate) struct LanguageChoice {
 
 impl LanguageChoice {
     pub(crate) fn new(job: Job<'_>, setting: Option<&str>) -> Result<Self> {
-        let fallback = match setting {
-            Some(name) => Language::named(name)?,
-            None => {
-                check_some_language_is_known(job)?;
-                infer(job)?
-            }
-        };
+        if setting.is_some() {
+            return Self::by_first(&[], setting, job.progress);
+        }
+        check_some_language_is_known(job)?;
+        Self::by_first(&job.run.read::<Sample>(Shard(0))?, None, job.progress)
+    }
+
+    /// From `tokenize.language`, or else from a dataset's first samples.
+    pub fn by_first(samples: &[Sample], setting: Option<&str>, progress: &dyn Progress) -> Result<Self> {
+        let fallback = setting.map_or_else(|| infer(samples, progress), Language::named)?;
         Ok(Self { fallback, is_forced: setting.is_some() })
     }
 
     /// An error if the sample names a language that we do not know.
-    pub(crate) fn of(self, sample: &Sample) -> Result<&'static Language> {
+    pub fn of(self, sample: &Sample) -> Result<&'static Language> {
         match &sample.language {
             Some(name) if !self.is_forced => Language::named(name),
             _ => Ok(self.fallback),
@@ -71,9 +74,8 @@ fn check_some_language_is_known(job: Job<'_>) -> Result<()> {
     }
 }
 
-/// The language in which most of the first shard's samples parse, of those that name none.
-fn infer(job: Job<'_>) -> Result<&'static Language> {
-    let samples = job.run.read::<Sample>(Shard(0))?;
+/// The language in which most of the samples parse, of those that name none.
+fn infer(samples: &[Sample], progress: &dyn Progress) -> Result<&'static Language> {
     let codes = samples.iter().filter(|sample| sample.language.is_none()).map(|sample| sample.code.as_str());
     let codes: Vec<&str> = codes.filter(|code| code.len() < MAX_TRIAL_BYTES && !code.trim().is_empty()).collect();
     let count_parsed = |language| codes.iter().filter_map(|code| Gatekeeper::new(language, Gate::Parses, code)).count();
@@ -91,8 +93,8 @@ fn infer(job: Job<'_>) -> Result<&'static Language> {
     );
     match tried {
         0 => {}
-        _ if parsed * 2 < tried => job.progress.warn(&message),
-        _ => job.progress.note(&message),
+        _ if parsed * 2 < tried => progress.warn(&message),
+        _ => progress.note(&message),
     }
     Ok(language)
 }

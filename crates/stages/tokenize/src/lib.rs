@@ -25,7 +25,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::language::LanguageChoice;
+pub use crate::language::LanguageChoice;
 pub use crate::stage::Tokenize;
 
 choices! {

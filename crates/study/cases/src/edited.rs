@@ -54,6 +54,24 @@ impl Case {
         Ok(Editable { case: self, editor, hidden: text.len() - seen, text })
     }
 
+    /// A program that belongs to no run.
+    pub fn of_program(program: Program) -> Self {
+        Self {
+            id: String::new(),
+            label: None,
+            query: None,
+            group: None,
+            default_gate: None,
+            unusable: None,
+            name: None,
+            pinned: Vec::new(),
+            candidates: Vec::new(),
+            visible: program.units().len(),
+            is_clipped: false,
+            program,
+        }
+    }
+
     /// The same sample with other code, all of which the model sees. `tokens` are the units of a sample that has
     /// `given` ones.
     pub fn with_code(&self, code: &str, tokens: Option<&[String]>) -> Result<Self> {

@@ -8,9 +8,9 @@ use serde::Deserialize;
 /// The parts of `infer/metrics.json` that findings depend on.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Inference {
+pub struct Inference {
     /// What the model says its labels are.
-    pub(crate) labels: Labels,
+    pub labels: Labels,
     pub(crate) predicted: u64,
     /// The commonest predicted label, and how many samples were given it.
     pub(crate) commonest: Option<(String, u64)>,
@@ -18,7 +18,7 @@ pub(crate) struct Inference {
 
 impl Inference {
     /// Empty where another program took the place of `infer`, and wrote no such file.
-    pub(crate) fn of(run: &Run) -> Result<Self> {
+    pub fn of(run: &Run) -> Result<Self> {
         Ok(run.folder(Stage::Infer).read_json("metrics.json")?.unwrap_or_default())
     }
 }

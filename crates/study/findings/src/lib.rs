@@ -14,6 +14,7 @@
 //! assert_eq!(q_values(&[0.01, 0.04, 0.6, 0.8]), [0.04, 0.08, 0.6 * 4.0 / 3.0, 0.8]);
 //! ```
 
+mod before_after;
 mod caution;
 mod confirmation;
 mod figures;
@@ -35,9 +36,11 @@ mod tables;
 mod token_effects;
 mod trace;
 
+pub use before_after::{AccuracyChange, FindingChange, Predictions, Quality};
 pub use caution::{Caution, cautions};
 pub use confirmation::Confirmation;
 pub use figures::{Changes, Details, Figures, Tally};
+pub use inference::Inference;
 pub use intervals::{Estimate, Headline, Intervals};
 pub use label_space::LabelSpace;
 pub use lift_table::{CategoryLift, Evidence, Lift, NamedLift, TokenLift};

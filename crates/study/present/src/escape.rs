@@ -14,11 +14,11 @@ pub fn html(text: &str) -> String {
 /// A spreadsheet runs a cell that starts like a formula, even a quoted one, unless an apostrophe comes first. A cell
 /// that has its own gets one more, so that dropping one always gives the text back.
 pub(crate) fn without_formula(text: &str) -> String {
-    if text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with('\'') {
-        format!("'{text}")
-    } else {
-        text.into()
-    }
+    if looks_like_formula(text) || text.starts_with('\'') { format!("'{text}") } else { text.into() }
+}
+
+pub(crate) fn looks_like_formula(text: &str) -> bool {
+    text.trim_start().starts_with(['=', '+', '-', '@'])
 }
 
 /// The same on one line, with control characters written out.

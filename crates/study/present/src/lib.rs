@@ -11,7 +11,9 @@
 //! ```
 
 mod answer;
+mod before_after;
 mod chart;
+mod dataset_file;
 mod diff;
 mod drawing;
 mod escape;
@@ -22,9 +24,12 @@ mod sentence;
 mod table_file;
 mod tables;
 mod template;
+mod unfinished;
 
 pub use answer::{Answer, Statement};
+pub use before_after::BeforeAfter;
 pub use chart::{Chart, Series};
+pub use dataset_file::DatasetFile;
 pub use diff::{Line, changed_lines};
 pub use escape::html;
 pub use figures::{change_rows, confirmation_rows, estimate, headline_name, interval, percent, share, stability_rows};

@@ -1,15 +1,15 @@
 //! A table of any length as one file, with its text kept whole.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use distract_store::{Kind, ParquetWriter};
 use serde_json::{Map, Value};
-use tempfile::NamedTempFile;
 
 use crate::escape::{csv_writer, without_formula};
+use crate::unfinished::{Unfinished, cannot_write};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FileFormat {
@@ -42,22 +42,19 @@ enum Encoder {
     Parquet(Box<ParquetWriter>),
 }
 
-/// It is written under another name, and takes its own in [`finish`](Self::finish). So a failure leaves no half of a
-/// table, and spares the file that was there.
+/// It appears in [`finish`](Self::finish), so a failure leaves no half of a table.
 pub struct TableFile {
     path: PathBuf,
     names: Vec<String>,
     encoder: Encoder,
-    unfinished: NamedTempFile,
+    unfinished: Unfinished,
 }
 
 impl TableFile {
     pub fn create(path: &Path, format: FileFormat, columns: &[FileColumn]) -> Result<Self> {
         let create = || {
-            let folder = std::path::absolute(path)?.with_file_name("");
-            fs::create_dir_all(&folder)?;
-            let unfinished = tempfile::Builder::new().make_in(&folder, |path| File::create_new(path))?;
-            let file = unfinished.as_file().try_clone()?;
+            let unfinished = Unfinished::create(path)?;
+            let file = unfinished.file()?;
             let names: Vec<String> = columns.iter().map(|column| column.name.clone()).collect();
             let encoder = match format {
                 FileFormat::Csv => {
@@ -108,16 +105,10 @@ impl TableFile {
                 Encoder::JsonLines(mut writer) => writer.flush()?,
                 Encoder::Parquet(writer) => writer.finish()?,
             }
-            unfinished.as_file().sync_data()?;
-            unfinished.persist(&path).map_err(|failure| failure.error)?;
-            anyhow::Ok(())
+            unfinished.finish()
         };
         finish().with_context(|| cannot_write(&path))
     }
-}
-
-fn cannot_write(path: &Path) -> String {
-    format!("cannot write {}", path.display())
 }
 
 fn csv_cell(value: &Value) -> String {

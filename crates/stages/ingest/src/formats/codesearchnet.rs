@@ -5,7 +5,7 @@ use distract_core::Sample;
 use distract_sources::{Entry, Location, Row};
 
 use super::codesplit::CodeSplit;
-use super::{EachRecord, Reader, Record, is_text, json};
+use super::{Columns, EachRecord, Field, Reader, Record, Tabular, is_text, json};
 use crate::columns::OtherValue;
 
 /// CodeSearchNet's JSON Lines, and CodeXGLUE's variants of them. Each record is a true query/code pair.
@@ -31,12 +31,31 @@ impl Reader for CodeSearchNet {
         }
         json::read(entry, each, |text| record(&Row::from_json(text)?))
     }
+
+    fn tabular(&self, name: &str) -> Option<&dyn Tabular> {
+        (!is_text(name)).then_some(self)
+    }
+}
+
+impl Tabular for CodeSearchNet {
+    fn record(&self, row: &Row) -> Result<Record> {
+        record(row)
+    }
+
+    fn columns(&self, row: &Row) -> Columns {
+        let fixed = [(Field::Id, "url"), (Field::Group, "repo"), (Field::Split, "partition")];
+        let chosen = [(Field::Code, either(row, CODE)), (Field::Tokens, either(row, TOKENS))];
+        fixed.into_iter().chain(chosen).map(|(field, column)| (field, column.into())).collect()
+    }
+}
+
+fn either(row: &Row, [usual, other]: [&'static str; 2]) -> &'static str {
+    if !row.has(usual) && row.has(other) { other } else { usual }
 }
 
 fn record(row: &Row) -> Result<Record> {
-    let either = |[usual, other]: [&'static str; 2]| if !row.has(usual) && row.has(other) { other } else { usual };
-    let code = either(CODE);
-    let tokens = either(TOKENS);
+    let code = either(row, CODE);
+    let tokens = either(row, TOKENS);
     let missing = |name: &str| format!("no \"{name}\" (found: {})", row.names());
     let query = row.texts("docstring_tokens")?.with_context(|| missing("docstring_tokens"))?;
     let sample = Sample {

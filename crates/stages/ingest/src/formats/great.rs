@@ -1,9 +1,9 @@
 use anyhow::{Context, Result, ensure};
 use distract_core::{Gate, Sample, Scheme, UnitIndex};
-use distract_sources::{Entry, parse_json};
+use distract_sources::{Entry, Row, parse_json};
 use serde_json::Value;
 
-use super::{EachRecord, Reader, Record, is_text, json};
+use super::{Columns, EachRecord, Field, Reader, Record, Tabular, is_text, json};
 use crate::columns::OtherValue;
 
 /// The GREAT variable-misuse dataset: JSON Lines, whatever the files are called.
@@ -27,6 +27,21 @@ impl Reader for Great {
 
     fn read(&self, entry: &mut Entry<'_>, each: EachRecord<'_>) -> Result<()> {
         json::read(entry, each, record)
+    }
+
+    fn tabular(&self, _name: &str) -> Option<&dyn Tabular> {
+        Some(self)
+    }
+}
+
+impl Tabular for Great {
+    fn record(&self, row: &Row) -> Result<Record> {
+        record(&Value::Object(row.clone().into_fields()).to_string())
+    }
+
+    /// Its reader takes no id, but `source_id` needs one to refer to.
+    fn columns(&self, _row: &Row) -> Columns {
+        Columns::from([(Field::Id, "id".into()), (Field::Tokens, "source_tokens".into())])
     }
 }
 

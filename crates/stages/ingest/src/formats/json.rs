@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 use distract_sources::{Entry, JsonRecords, Location, Row};
 
-use super::{EachRecord, Record};
+use super::{EachRecord, EachRow, Record};
 
 pub(super) fn is_json_lines(name: &str) -> bool {
     matches!(Entry::extension(name).as_str(), "jsonl" | "ndjson")
@@ -16,6 +16,14 @@ pub(super) fn read(entry: &mut Entry<'_>, each: EachRecord<'_>, parse: impl Fn(&
     let mut records = JsonRecords::open(entry)?;
     while let Some(record) = records.next_record()? {
         each(record.position, record.text.and_then(|text| parse(&text)))?;
+    }
+    Ok(())
+}
+
+pub(super) fn rows(entry: &mut Entry<'_>, each: EachRow<'_>) -> Result<()> {
+    let mut records = JsonRecords::open(entry)?;
+    while let Some(record) = records.next_record()? {
+        each(record.position, record.text.and_then(|text| Row::from_json(&text)))?;
     }
     Ok(())
 }

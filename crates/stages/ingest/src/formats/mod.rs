@@ -9,14 +9,15 @@ mod sbabi;
 mod sivand;
 mod table;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use anyhow::{Context, Result, ensure};
 use distract_core::{Sample, Span};
-use distract_sources::{Entry, Location, Position};
-use distract_store::Recorded;
+use distract_sources::{Entry, Location, Position, Row};
+use distract_store::{OtherColumns, Recorded};
 
+pub(crate) use self::table::Field;
 use crate::columns::OtherValue;
 use crate::unread::UnreadPlace;
 use crate::{Fields, Format, Settings};
@@ -57,6 +58,11 @@ pub(crate) trait Reader {
 
     fn read(&self, entry: &mut Entry<'_>, each: EachRecord<'_>) -> Result<()>;
 
+    /// The same reader, if the records of this file have named columns.
+    fn tabular(&self, _name: &str) -> Option<&dyn Tabular> {
+        None
+    }
+
     /// Whether ids or labels come from the files' names.
     fn uses_file_names(&self) -> bool {
         false
@@ -71,6 +77,24 @@ pub(crate) trait Reader {
     fn unread(&self) -> Vec<UnreadPlace> {
         Vec::new()
     }
+}
+
+/// The column that holds each field, or that would be read for it if a record had it.
+pub(crate) type Columns = BTreeMap<Field, String>;
+
+/// Takes each row's position, and the row or what is wrong with it.
+pub(crate) type EachRow<'a> = &'a mut dyn FnMut(Position, Result<Row>) -> Result<()>;
+
+/// A format whose records have named columns, and so can be written again as they are.
+pub(crate) trait Tabular {
+    /// `others` says which columns of a Parquet file are decoded.
+    fn rows(&self, entry: &mut Entry<'_>, _others: OtherColumns, each: EachRow<'_>) -> Result<()> {
+        json::rows(entry, each)
+    }
+
+    fn record(&self, row: &Row) -> Result<Record>;
+
+    fn columns(&self, row: &Row) -> Columns;
 }
 
 #[derive(Debug, Default)]

@@ -4,9 +4,10 @@ use anyhow::{Context, Result};
 use distract_sources::Row;
 
 use crate::Fields;
+use crate::formats::Columns;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Field {
+pub(crate) enum Field {
     Id,
     Code,
     Tokens,
@@ -38,7 +39,7 @@ impl Field {
     ];
 
     /// Its key in `ingest.fields`, which is also the name of its column unless the manifest gives another.
-    pub(super) fn key(self) -> &'static str {
+    pub(crate) fn key(self) -> &'static str {
         match self {
             Self::Id => "id",
             Self::Code => "code",
@@ -53,6 +54,11 @@ impl Field {
             Self::Split => "split",
             Self::FaultyLines => "faulty_lines",
         }
+    }
+
+    /// Each under its own name.
+    pub(crate) fn own_columns() -> Columns {
+        Self::ALL.into_iter().map(|field| (field, field.key().into())).collect()
     }
 
     /// The name that the manifest gives its column.

@@ -11,8 +11,9 @@ use distract_core::{Sample, Scheme, canonical_label, excerpt};
 use distract_sources::{Counting, Entry, Location, Partition, Position, Row, read_delimited_with, read_parquet_with};
 use distract_store::OtherColumns;
 
-use self::field::{Field, IdTemplate};
-use super::{EachRecord, Misread, Reader, Record, json, line_spans};
+pub(crate) use self::field::Field;
+use self::field::IdTemplate;
+use super::{Columns, EachRecord, EachRow, Misread, Reader, Record, Tabular, json, line_spans};
 use crate::columns::OtherValue;
 use crate::{Fields, Format};
 
@@ -55,26 +56,11 @@ impl Reader for Table<'_> {
     }
 
     fn read(&self, entry: &mut Entry<'_>, each: EachRecord<'_>) -> Result<()> {
-        let partitions = Partition::of_path(&entry.name);
-        self.observed.borrow_mut().has_partitions |= !partitions.is_empty();
-        let record = |mut row: Row| {
-            for partition in &partitions {
-                row.add(&partition.column, partition.value.clone());
-            }
-            self.record(&row)
-        };
-        match self.format {
-            Format::Csv => read_delimited_with(entry, &self.code_columns(), &mut |line, row| {
-                each(Position::line(line), row.and_then(record))
-            }),
-            Format::Parquet => {
-                let wanted = Field::ALL.map(|field| field.column(self.fields));
-                read_parquet_with(entry, &wanted, OtherColumns::Flat, &mut |number, row| {
-                    each(Position { counting: Counting::Row, number }, row.and_then(record))
-                })
-            }
-            _ => json::read(entry, each, |text| record(Row::from_json(text)?)),
-        }
+        self.rows(entry, OtherColumns::Flat, &mut |position, row| each(position, row.and_then(|row| self.record(&row))))
+    }
+
+    fn tabular(&self, _name: &str) -> Option<&dyn Tabular> {
+        Some(self)
     }
 
     fn uses_file_names(&self) -> bool {
@@ -102,31 +88,29 @@ impl Reader for Table<'_> {
     }
 }
 
-/// What Spark, Delta and others write beside the data, such as `_SUCCESS`. pandas passes over it too.
-fn is_bookkeeping(name: &str) -> bool {
-    name.split('/').any(|part| part.starts_with('_'))
-}
-
-fn parquet_files(location: &Location) -> Result<BTreeSet<String>> {
-    let mut names = BTreeSet::new();
-    location.existing().visit(&mut |mut entry| {
-        if !is_bookkeeping(&entry.name) && entry.is_parquet() {
-            names.insert(entry.name);
+impl Tabular for Table<'_> {
+    fn rows(&self, entry: &mut Entry<'_>, others: OtherColumns, each: EachRow<'_>) -> Result<()> {
+        let partitions = Partition::of_path(&entry.name);
+        self.observed.borrow_mut().has_partitions |= !partitions.is_empty();
+        let with_partitions = |mut row: Row| {
+            for partition in &partitions {
+                row.add(&partition.column, partition.value.clone());
+            }
+            row
+        };
+        let mut each = |position, row: Result<Row>| each(position, row.map(with_partitions));
+        match self.format {
+            Format::Csv => {
+                read_delimited_with(entry, &self.code_columns(), &mut |line, row| each(Position::line(line), row))
+            }
+            Format::Parquet => {
+                let wanted = Field::ALL.map(|field| field.column(self.fields));
+                read_parquet_with(entry, &wanted, others, &mut |number, row| {
+                    each(Position { counting: Counting::Row, number }, row)
+                })
+            }
+            _ => json::rows(entry, &mut each),
         }
-        Ok(ControlFlow::Continue(()))
-    })?;
-    Ok(names)
-}
-
-impl<'a> Table<'a> {
-    pub(super) fn new(format: Format, fields: &'a Fields) -> Self {
-        let id_template = fields.id.as_deref().and_then(IdTemplate::parse);
-        Self { format, fields, id_template, observed: RefCell::default() }
-    }
-
-    /// A record must have one of these.
-    fn code_columns(&self) -> [&'a str; 2] {
-        [Field::Code, Field::Tokens].map(|field| field.column(self.fields))
     }
 
     fn record(&self, row: &Row) -> Result<Record> {
@@ -173,6 +157,46 @@ impl<'a> Table<'a> {
             ..Sample::default()
         };
         Ok(Record { split: values.get(Field::Split, Row::word)?, others: values.others(), ..sample.into() })
+    }
+
+    fn columns(&self, row: &Row) -> Columns {
+        let named = Field::ALL.into_iter().map(|field| (field, field.column(self.fields)));
+        let is_read = |&(field, column): &(Field, &str)| !column.is_empty() || (field == Field::Id && row.has(""));
+        let mut columns: Columns = named.filter(is_read).map(|(field, column)| (field, column.into())).collect();
+        // A copy changes one part of an id that has several, and must stay in its original's group.
+        if let Some(template) = self.id_template.as_ref().filter(|_| !row.has(Field::Id.column(self.fields))) {
+            let part = template.columns().max_by_key(|&column| column != Field::Group.column(self.fields));
+            columns.extend(part.map(|column| (Field::Id, column.into())));
+        }
+        columns
+    }
+}
+
+/// What Spark, Delta and others write beside the data, such as `_SUCCESS`. pandas passes over it too.
+fn is_bookkeeping(name: &str) -> bool {
+    name.split('/').any(|part| part.starts_with('_'))
+}
+
+fn parquet_files(location: &Location) -> Result<BTreeSet<String>> {
+    let mut names = BTreeSet::new();
+    location.existing().visit(&mut |mut entry| {
+        if !is_bookkeeping(&entry.name) && entry.is_parquet() {
+            names.insert(entry.name);
+        }
+        Ok(ControlFlow::Continue(()))
+    })?;
+    Ok(names)
+}
+
+impl<'a> Table<'a> {
+    pub(super) fn new(format: Format, fields: &'a Fields) -> Self {
+        let id_template = fields.id.as_deref().and_then(IdTemplate::parse);
+        Self { format, fields, id_template, observed: RefCell::default() }
+    }
+
+    /// A record must have one of these.
+    fn code_columns(&self) -> [&'a str; 2] {
+        [Field::Code, Field::Tokens].map(|field| field.column(self.fields))
     }
 
     /// The column that holds a field in this row, if any does.

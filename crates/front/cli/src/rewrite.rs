@@ -1,0 +1,262 @@
+//! `distract rewrite`: a manifest's dataset, written again with a remedy applied.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Args, ValueEnum};
+use distract_core::{Sample, excerpt};
+use distract_ingest::{Copier, Dataset, Format, NoSample, Original};
+use distract_pipeline::{Manifest, ManifestError};
+use distract_present::{DatasetFile, FileFormat};
+use distract_remedies::{Augmenter, Cleaned, EditedCopy, Findings, Preprocessor, Reading};
+use distract_store::Progress;
+use distract_tokenize::LanguageChoice;
+use rayon::prelude::*;
+use serde_json::Value;
+
+use crate::rewritten::Rewritten;
+
+const RECORDS_AT_ONCE: usize = 256;
+/// What `augment` adds to every record: the id of its original, the edit, the token, and whether that is a control.
+const COPY_COLUMNS: [&str; 4] = ["source_id", "copy_edit", "copy_token", "copy_is_control"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Remedy {
+    /// Gives the replicated findings neutral names, where that keeps behaviour
+    #[value(alias = "neutralize")]
+    Neutralise,
+    /// Drops comments and unused locals, and names locals by their order
+    #[value(alias = "normalize")]
+    Normalise,
+    /// Adds copies with the findings, and controls, edited in
+    Augment,
+}
+
+/// What to do to a dataset.
+#[derive(Debug, Clone, Args)]
+pub struct Rewriting {
+    /// What to do to each program
+    #[arg(long)]
+    pub remedy: Remedy,
+    /// The run whose findings to use [default: runs/NAME]
+    #[arg(long, value_name = "RUN_DIR")]
+    pub findings: Option<PathBuf>,
+    /// The file to write: .jsonl, .csv or .parquet
+    #[arg(long, value_name = "FILE")]
+    pub to: PathBuf,
+    /// For augment, the copies of each record that get a finding; as many again get a control [default: 1]
+    #[arg(long, value_name = "N")]
+    pub copies: Option<NonZeroUsize>,
+}
+
+enum Treatment {
+    Preprocess(Preprocessor),
+    Augment { augmenter: Augmenter, pairs: usize },
+}
+
+enum Treated {
+    Cleaned(Box<Cleaned>),
+    Copied(Vec<EditedCopy>),
+}
+
+/// Takes a dataset's records, and writes them a batch at a time.
+struct Rewriter<'a> {
+    manifest: &'a Manifest,
+    treatment: Treatment,
+    progress: &'a dyn Progress,
+    format: FileFormat,
+    file: DatasetFile,
+    /// Chosen by the first samples, as in a run.
+    languages: Option<LanguageChoice>,
+    batch: Vec<Original>,
+    /// What samples would get from their format, and a plain table cannot give them.
+    lost_defaults: BTreeSet<String>,
+    outcome: Rewritten,
+}
+
+/// Writes the file whole or not at all, and never over the dataset.
+pub fn rewrite(manifest: &Manifest, rewriting: &Rewriting, progress: &dyn Progress) -> Result<Rewritten> {
+    let destination = excerpt(&rewriting.to.display().to_string(), usize::MAX);
+    let Some(format) = FileFormat::of(&rewriting.to) else {
+        bail!(ManifestError(format!("--to {destination} names no format; end it with .jsonl, .csv or .parquet")));
+    };
+    let treatment = Treatment::of(manifest, rewriting)?;
+    let dataset = Dataset::find(&manifest.ingest, true)?.context("the dataset could not be fetched")?;
+    ensure!(
+        !dataset.would_hold(&rewriting.to)?,
+        ManifestError(format!(
+            "--to {destination} would overwrite or join the dataset that is being read; name a file outside {}",
+            manifest.ingest.path
+        ))
+    );
+    let mut rewriter = Rewriter {
+        manifest,
+        treatment,
+        progress,
+        format,
+        file: DatasetFile::create(&rewriting.to, format)?,
+        languages: None,
+        batch: Vec::new(),
+        lost_defaults: BTreeSet::new(),
+        outcome: Rewritten::new(rewriting),
+    };
+    progress.start(0, None);
+    dataset.copy(&mut rewriter)?;
+    rewriter.write_batch()?;
+    ensure!(rewriter.languages.is_some(), "{} holds no usable record; check [ingest]", manifest.ingest.path);
+    rewriter.finish(&dataset)
+}
+
+impl Treatment {
+    fn of(manifest: &Manifest, rewriting: &Rewriting) -> Result<Self> {
+        let Rewriting { remedy, findings: folder, copies, .. } = rewriting;
+        let wrong_call = |message: &str| ManifestError(message.into());
+        ensure!(copies.is_none() || *remedy == Remedy::Augment, wrong_call("--copies is for augment alone; remove it"));
+        let findings = || match folder {
+            Some(folder) => Findings::of(folder),
+            None => Findings::of(&crate::commands::default_folder(manifest))
+                .map_err(|error| anyhow::anyhow!("{error:#}; --findings names another run")),
+        };
+        Ok(match remedy {
+            Remedy::Normalise => Self::Preprocess(Preprocessor::Normalise),
+            Remedy::Neutralise => Self::Preprocess(Preprocessor::Neutralise(findings()?.tokens())),
+            Remedy::Augment => Self::Augment {
+                augmenter: Augmenter::new(&findings()?, manifest.seed)?,
+                pairs: copies.map_or(1, NonZeroUsize::get),
+            },
+        })
+    }
+
+    /// An error says why the sample stays as it is.
+    fn apply(&self, sample: &Sample, reading: Reading) -> Result<Treated> {
+        Ok(match self {
+            Self::Preprocess(preprocessor) => Treated::Cleaned(preprocessor.apply(sample, reading)?.into()),
+            Self::Augment { augmenter, pairs } => Treated::Copied(augmenter.copies(sample, reading, *pairs)?),
+        })
+    }
+}
+
+impl Copier for Rewriter<'_> {
+    fn format(&self) -> Format {
+        match self.format {
+            FileFormat::Csv => Format::Csv,
+            FileFormat::JsonLines => Format::Jsonl,
+            FileFormat::Parquet => Format::Parquet,
+        }
+    }
+
+    fn open_parquet(&mut self, file: File) -> Result<()> {
+        self.file.types.inherit(file)
+    }
+
+    fn take(&mut self, original: Original) -> Result<()> {
+        self.batch.push(original);
+        if self.batch.len() == RECORDS_AT_ONCE { self.write_batch() } else { Ok(()) }
+    }
+
+    fn lose(&mut self, place: &str) {
+        self.outcome.unreadable.add(place);
+    }
+}
+
+impl Rewriter<'_> {
+    fn write_batch(&mut self) -> Result<()> {
+        let Manifest { ingest, tokenize, model, .. } = self.manifest;
+        let batch = std::mem::take(&mut self.batch);
+        if self.languages.is_none() && batch.iter().any(|original| original.sample.is_ok()) {
+            let samples = batch.iter().filter_map(|original| original.sample.clone().ok());
+            let first: Vec<Sample> = samples.take(ingest.samples_per_shard()).collect();
+            self.languages = Some(LanguageChoice::by_first(&first, tokenize.language.as_deref(), self.progress)?);
+        }
+        let (languages, treatment) = (self.languages, &self.treatment);
+        let treat = |original: &Original| {
+            let sample = original.sample.as_ref().ok()?;
+            let reading =
+                |language| Reading { language, units: tokenize.units, has_two_programs: model.reads_two_programs() };
+            let language = languages?.of(sample).ok().context("its language is not known");
+            Some(language.and_then(|language| treatment.apply(sample, reading(language))))
+        };
+        let treated: Vec<Option<Result<Treated>>> = batch.par_iter().map(treat).collect();
+        self.progress.advance(batch.len() as u64);
+        batch.into_iter().zip(treated).try_for_each(|(original, treated)| self.write_record(original, treated))
+    }
+
+    fn write_record(&mut self, mut original: Original, treated: Option<Result<Treated>>) -> Result<()> {
+        self.outcome.records += 1;
+        let is_augmenting = matches!(self.treatment, Treatment::Augment { .. });
+        if is_augmenting {
+            if let Some(taken) = COPY_COLUMNS.iter().find(|column| original.has_column(column)) {
+                bail!(
+                    "the dataset has a column \"{taken}\", which augment would fill; rename it, or augment the original"
+                );
+            }
+            original.supply_group();
+        }
+        let mut record = original.unchanged();
+        let mut copies = Vec::new();
+        match (&original.sample, treated) {
+            (Ok(sample), Some(treated)) => {
+                self.note_defaults(sample);
+                match treated {
+                    Ok(Treated::Cleaned(cleaned)) => {
+                        self.outcome.add_cleaned(sample, &cleaned);
+                        record = original.changed_to(&cleaned.sample);
+                    }
+                    Ok(Treated::Copied(made)) => {
+                        self.outcome.changed += 1;
+                        copies = made;
+                    }
+                    Err(obstacle) => self.outcome.add_obstacle(&obstacle.to_string(), &sample.sample_id),
+                }
+            }
+            (Err(NoSample::OtherSplit), _) => self.outcome.other_split += 1,
+            _ => self.outcome.bad += 1,
+        }
+        let with_names = |values: [Value; 4]| COPY_COLUMNS.map(String::from).into_iter().zip(values);
+        if is_augmenting {
+            record.extend(with_names(Default::default()));
+        }
+        self.file.write(record)?;
+        for (number, EditedCopy { sample, edit, token, is_control }) in (1..).zip(copies) {
+            let mut record = original.copy(&sample, &format!("/copy-{number}"));
+            record.extend(with_names([sample.sample_id.into(), edit.as_str().into(), token.into(), is_control.into()]));
+            self.file.write(record)?;
+            self.outcome.copies += 1;
+        }
+        Ok(())
+    }
+
+    fn note_defaults(&mut self, sample: &Sample) {
+        let units = sample.default_units.filter(|_| self.manifest.tokenize.units.is_none() && !sample.is_only_tokens());
+        let gate = sample.default_gate.filter(|_| self.manifest.reduce.gate.is_none());
+        self.lost_defaults.extend(units.map(|units| format!("tokenize.units = \"{units}\"")));
+        self.lost_defaults.extend(gate.map(|gate| format!("reduce.gate = \"{gate}\"")));
+    }
+
+    fn finish(self, dataset: &Dataset) -> Result<Rewritten> {
+        let table = self.format();
+        let Self { manifest, file, mut outcome, progress, .. } = self;
+        let format = dataset.format_of_copy(table);
+        if manifest.ingest.format.is_some_and(|stated| stated != format) {
+            outcome.other_settings.push(format!("ingest.format = \"{format}\""));
+        }
+        if manifest.ingest.sha256.is_some() {
+            outcome.other_settings.push("no ingest.sha256".into());
+        }
+        if format == table {
+            outcome.other_settings.extend(self.lost_defaults);
+        }
+        if file.formulas() > 0 {
+            progress.warn(&format!(
+                "{} cells start with =, +, - or @, as the dataset has them; a spreadsheet would take those for formulas, so \
+                 import the file there as text",
+                file.formulas()
+            ));
+        }
+        file.finish()?;
+        Ok(outcome)
+    }
+}

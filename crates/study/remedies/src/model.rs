@@ -1,0 +1,111 @@
+//! A preprocessor in front of a model, so that every candidate and every edit passes through it.
+
+use std::collections::HashMap;
+
+use anyhow::{Result, ensure};
+use distract_core::{Answer, Labels, Model, Query, Sample, Scheme, UnitIndex};
+use distract_store::{Run, Tokenized};
+use distract_syntax::{Language, Program};
+use rayon::prelude::*;
+
+use crate::{Preprocessor, Reading};
+
+pub struct Remedied<'a> {
+    model: &'a mut dyn Model,
+    front: Front,
+}
+
+/// All of a [`Remedied`] that threads can share.
+struct Front {
+    preprocessor: Preprocessor,
+    /// By the sample's id.
+    readings: HashMap<String, Reading>,
+}
+
+/// What the model gets in a query's place.
+struct Replacement {
+    program: Program,
+    code: String,
+    kept: Vec<UnitIndex>,
+    query: Option<String>,
+}
+
+impl<'a> Remedied<'a> {
+    /// For the samples of a run whose `tokenize` stage has finished.
+    pub fn new(
+        model: &'a mut dyn Model,
+        preprocessor: Preprocessor,
+        run: &Run,
+        has_two_programs: bool,
+    ) -> Result<Self> {
+        ensure!(
+            model.labels() != Labels::Text,
+            "model.remedy needs whole programs, and this model completes unfinished ones; remove it"
+        );
+        let mut readings = HashMap::new();
+        for shard in run.shards() {
+            for Tokenized { sample_id, language, scheme, .. } in run.read(shard)? {
+                let language = Language::named(&language)?;
+                readings.insert(sample_id, Reading { language, units: Some(scheme), has_two_programs });
+            }
+        }
+        Ok(Self { model, front: Front { preprocessor, readings } })
+    }
+}
+
+impl Front {
+    /// `None` where the model gets the query as it is, just as `distract rewrite` would leave such a record.
+    fn replace(&self, query: &Query<'_>) -> Option<Replacement> {
+        let reading = *self.readings.get(query.sample)?;
+        let scheme = reading.units?;
+        let is_given = scheme == Scheme::Given;
+        let original = Sample {
+            code: query.code.into(),
+            tokens: is_given.then(|| query.units.iter().map(|&unit| unit.into()).collect()),
+            default_units: Some(scheme),
+            query: query.query.map(String::from),
+            pinned: query.pinned.into(),
+            ..Sample::default()
+        };
+        let cleaned = self.preprocessor.apply(&original, reading).ok()?.sample;
+        let program = match &cleaned.tokens {
+            _ if cleaned == original => return None,
+            Some(tokens) => Program::given(reading.language, tokens).ok()?,
+            None => Program::split(reading.language, scheme, &cleaned.code).ok()?,
+        };
+        // Pinned units are known by their original numbers. A sample that has some keeps all its units.
+        let kept = if program.units().len() == query.kept.len() { query.kept.into() } else { program.all() };
+        Some(Replacement { code: cleaned.code, kept, query: cleaned.query, program })
+    }
+}
+
+fn replaced<'a>(query: &Query<'a>, replacement: Option<&'a Replacement>) -> Query<'a> {
+    let Some(Replacement { program, code, kept, query: other }) = replacement else { return query.clone() };
+    Query { code, units: program.texts(&program.all()), kept, query: other.as_deref(), ..query.clone() }
+}
+
+impl Model for Remedied<'_> {
+    fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
+        // Its answers would be spelt with the new names, and judged against labels that have the old ones.
+        ensure!(
+            queries.iter().all(|query| query.candidates.is_empty()),
+            "model.remedy renames the variables that this model answers with; use `distract rewrite` instead"
+        );
+        let front = &self.front;
+        let replacements: Vec<Option<Replacement>> = queries.par_iter().map(|query| front.replace(query)).collect();
+        let queries = queries.iter().zip(&replacements).map(|(query, new)| replaced(query, new.as_ref()));
+        self.model.answer(&queries.collect::<Vec<_>>())
+    }
+
+    fn labels(&self) -> Labels {
+        self.model.labels()
+    }
+
+    fn subwords(&self, query: &Query<'_>) -> Result<Option<usize>> {
+        self.model.subwords(&replaced(query, self.front.replace(query).as_ref()))
+    }
+
+    fn samples_at_once(&self) -> usize {
+        self.model.samples_at_once()
+    }
+}
