@@ -23,6 +23,7 @@ mod presenting;
 mod protocol;
 mod public_data;
 mod published_models;
+mod remedies;
 mod repeating;
 mod resuming;
 mod saved_files;

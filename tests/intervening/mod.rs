@@ -4,3 +4,5 @@ mod commands;
 mod misleading;
 mod planted;
 mod study;
+
+pub(crate) use study::records;

@@ -16,7 +16,7 @@ const NAMES: &str = "amount buffer cursor depth entry first group height index j
 const WORDS: &str = "check update every later again needed because before legacy simple quick avoid keep order";
 
 /// Records with an `id`, `code`, a `project` and a `label`. All that hold `zebra` are of the project `zoo`.
-pub(super) fn records(seed: u64, count: usize) -> Vec<Value> {
+pub(crate) fn records(seed: u64, count: usize) -> Vec<Value> {
     let mut random = Rng::with_seed(seed);
     let record = |number: usize| {
         let code = method(&mut random);

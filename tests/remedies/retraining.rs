@@ -1,0 +1,65 @@
+//! The scripts that train a model on a remedy's output, and judge the result.
+
+use distract_store::Predicted;
+use serde_json::json;
+
+use super::rewrite;
+use crate::checkpoints::fixture_path;
+use crate::support::{Output, Project, data, fixture, repository};
+
+#[test]
+#[ignore = "needs the Python packages"]
+fn retraining_brings_the_answers_about_rewritten_programs_nearer_to_the_originals() {
+    let project = Project::with_methods(&fixture("roberta"));
+    rewrite(&project, "normalise", "normalised.jsonl", &[]).succeeds();
+    let mut retrain = project.program("python3");
+    retrain.args([&repository("scripts/remedies/retrain.py"), "methods.jsonl", "normalised.jsonl", "--to=remedied"]);
+    Output::of(retrain.args(["--model", &fixture_path("roberta"), "--steps=200", "--learning-rate=1e-3"])).succeeds();
+
+    let predictions = |settings: &[&str]| {
+        project.run(&[settings, &["--until=infer"]].concat()).succeeds();
+        project.table::<Predicted>()
+    };
+    let wanted = predictions(&[]);
+    let distance = |settings: &[&str]| {
+        let gap = |(own, wanted): (Predicted, &Predicted)| {
+            let score = if own.label == wanted.label { own.score? } else { 1.0 - own.score? };
+            Some((score - wanted.score?).abs())
+        };
+        predictions(settings).into_iter().zip(&wanted).filter_map(gap).sum::<f64>()
+    };
+    let before = distance(&["ingest.path=normalised.jsonl"]);
+    let after = distance(&["ingest.path=normalised.jsonl", "model.source=./remedied"]);
+    assert!(after < before, "{after} is not under {before}");
+}
+
+#[test]
+#[ignore = "needs DISTRACT_DATA and the Python packages"]
+fn the_study_judges_every_arm_and_untrained_ones_answer_as_the_original() {
+    let models = data("../models/compressor/defect");
+    let project = Project::new(&format!(
+        "[ingest]\npath = {}\nsample = 150\nfields = {{ id = 'idx', code = 'func', label = 'target', group = 'commit_id' }}\n\
+         [tokenize]\nlanguage = 'c'\n[model]\npreset = 'compressor-defect'\nsource = {}\ntokenizer = {}\n\
+         [reduce]\nlimit = 1\nmax_model_calls = 5\n[intervene]\ntokens = 0\nalso = ['H264Context']\n",
+        json!(data("devign/test.jsonl.gz")),
+        json!(format!("{models}/model.bin")),
+        json!(format!("{models}/BPE_1000.json")),
+    ));
+    let mut study = project.program("python3");
+    study.args([&repository("scripts/remedies/study.py"), "study.toml", "--seeds=1", "--steps=0"]);
+    let stdout = Output::of(study.args(["--distract", env!("CARGO_BIN_EXE_distract")])).succeeds().stdout;
+    let row = |arm: &str| -> Vec<&str> {
+        let line =
+            stdout.lines().find(|line| line.starts_with(&format!("| {arm} |"))).unwrap_or_else(|| panic!("{stdout}"));
+        line.split('|').map(|cell| cell.trim().split(' ').next().unwrap()).skip(2).collect()
+    };
+    // After no step at all, the weights have only been through PyTorch and back.
+    for trained in ["train: no edits", "train: random names", "train: findings"] {
+        assert_eq!((row(trained)[1], &row(trained)[2..]), ("+0.0", &row("none")[2..]), "{stdout}");
+    }
+    assert_eq!(row("normalise, and train on that"), row("normalise"));
+    let flips_by_comments = |arm: &str| row(arm)[6].parse::<u32>().unwrap();
+    let flips_by_old_findings = |arm: &str| row(arm)[4].parse::<u32>().unwrap();
+    assert!(flips_by_old_findings("neutralise") < flips_by_old_findings("none"), "{stdout}");
+    assert!(flips_by_comments("normalise") == 0 && flips_by_comments("none") > 0, "{stdout}");
+}
