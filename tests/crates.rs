@@ -40,7 +40,7 @@ fn each_large_library_has_one_user() {
         ("arrow", "store"),
         ("parquet", "store"),
         ("candle", "models"),
-        ("rten", "models"),
+        ("rten", "kernels"),
         ("tokenizers", "models"),
         ("ureq", "download"),
         ("clap", "cli"),

@@ -12,16 +12,23 @@ Question = dict[str, Any]
 Answers = list[tuple[str | None, float]]
 
 
-def classifier(source: str, is_batched: bool, threads: int) -> Callable[[list[Question]], Answers]:
-    """ddmin_peer.py's two ways, on code alone."""
+def load_classifier(source: str, uses_onnx: bool, threads: int, texts: int) -> tuple[Any, Any, ddmin_peer.Forward]:
+    """Its tokenizer, its config and its forward pass, for inputs of so many texts."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(source).eval()
-    example = dict(tokenizer(["a", "a b"], padding=True, return_tensors="pt"))
-    forward = ddmin_peer.fastest_forward(model, example, is_batched, threads)
+    if not uses_onnx:
+        return tokenizer, model.config, ddmin_peer.torch_forward(model)
+    example = dict(tokenizer(*[["a", "a b"]] * texts, padding=True, return_tensors="pt"))
+    return tokenizer, model.config, ddmin_peer.onnx_forward(model, example, threads)
+
+
+def classifier(source: str, uses_onnx: bool, threads: int) -> Callable[[list[Question]], Answers]:
+    """ddmin_peer.py's ways, on code alone."""
+    tokenizer, config, forward = load_classifier(source, uses_onnx, threads, texts=1)
 
     def answer(questions: list[Question]) -> Answers:
         answers = ddmin_peer.predict_all(tokenizer([question["code"] for question in questions]), tokenizer, forward)
-        return [(model.config.id2label[label], score) for label, score in answers]
+        return [(config.id2label[label], score) for label, score in answers]
 
     return answer
 

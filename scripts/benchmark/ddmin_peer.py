@@ -167,6 +167,13 @@ def run_together(reductions: list[Reduction], tokenizer: Any, forward: Forward) 
     return lengths
 
 
+def read_reductions(path: str, samples: int | None, tokenizer: Any, max_length: int) -> list[Reduction]:
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        records = [json.loads(line) for line in lines][:samples]
+    reductions = [Reduction(r["url"], " ".join(r["docstring_tokens"]), r["code_tokens"]) for r in records]
+    return [r for r in reductions if len(tokenizer(r.query, " ".join(r.units))["input_ids"]) <= max_length]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("mode", choices=["serial", "batched"])
@@ -184,10 +191,7 @@ def main() -> None:
         torch.set_default_device(args.device)
     tokenizer = AutoTokenizer.from_pretrained(args.model)
     model = AutoModelForSequenceClassification.from_pretrained(args.model).eval()
-    with gzip.open(args.data, "rt", encoding="utf-8") as lines:
-        records = [json.loads(line) for line in lines][: args.samples]
-    reductions = [Reduction(r["url"], " ".join(r["docstring_tokens"]), r["code_tokens"]) for r in records]
-    reductions = [r for r in reductions if len(tokenizer(r.query, " ".join(r.units))["input_ids"]) <= args.max_length]
+    reductions = read_reductions(args.data, args.samples, tokenizer, args.max_length)
     example = tokenizer(["a", "a b"], ["c", "c d"], padding=True, return_tensors="pt")
     forward = fastest_forward(model, dict(example), args.mode == "batched", args.threads)
     batches = [reductions] if args.mode == "batched" else [[r] for r in reductions]

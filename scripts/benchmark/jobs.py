@@ -1,9 +1,6 @@
-"""The jobs that are timed, each with its peers and the ratio that is aimed at."""
+"""The jobs that are timed, each with its peers."""
 
-import gzip
-import json
 from dataclasses import dataclass
-from pathlib import Path
 
 SEARCH_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 COMPLETION_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -12,61 +9,82 @@ NEW_SUBWORDS = 4
 
 @dataclass(frozen=True)
 class Job:
+    """In its texts, WORK stands for the benchmark's folder and DATA for that of the public data."""
+
+    # As the table shows them.
+    title: str
+    noun: str
+    # Its full size.
+    samples: int
     # Under pipelines/.
     manifest: str
-    # As --set takes them. WORK stands for the benchmark's folder.
+    # As --set takes them.
     settings: tuple[str, ...]
-    # Which of peer.py's kinds of model runs it, or "ddmin_peer" for that script.
+    # How the peers run it: "search", "classifier", "completion" or "builtin".
     kind: str
     model: str
-    # For each way of running the peer, the ratio of its time to ours.
-    targets: dict[str, float]
+    # Of "serial", "batched" and "onnx".
+    peers: tuple[str, ...]
+    # A gzipped file of JSON lines, of which it reads the first. Otherwise it draws from the manifest's dataset.
+    records: str | None = None
+
+    @property
+    def is_encoder(self) -> bool:
+        return self.kind in ("search", "classifier")
 
 
-def builtin(name: str, samples: int, targets: dict[str, float]) -> Job:
-    settings = (f"ingest.sample={samples}", "reduce.select=all", "reduce.not_predicted=")
-    return Job(f"paper/{name}.toml", settings, "builtin", name, targets)
+def builtin(name: str, samples: int, noun: str, peers: tuple[str, ...] = ("serial", "batched")) -> Job:
+    settings = ("reduce.select=all", "reduce.not_predicted=", "reduce.limit=")
+    return Job(f"`{name}`", noun, samples, f"paper/{name}.toml", settings, "builtin", name, peers)
 
 
-SMALL_TARGETS = {"serial": 5, "batched": 1.3}
-FUNCTIONS = ("ingest.path=WORK/functions.jsonl", "ingest.format=jsonl", "tokenize.units=token", "reduce.gate=parses")
+FUNCTIONS = ("ingest.format=jsonl", "tokenize.units=token", "reduce.gate=parses")
+DETECTOR = ("model.source=WORK/detector", "model.max_length=400", "model.whitespace=collapse")
 JOBS = {
-    "code-search": Job("code-search.toml", (), "ddmin_peer", SEARCH_MODEL, {"serial": 3.8, "batched": 1.55}),
+    "detector": Job(
+        title="Defect detector",
+        noun="functions",
+        samples=200,
+        manifest="code-search.toml",
+        settings=(*FUNCTIONS, *DETECTOR),
+        kind="classifier",
+        model="WORK/detector",
+        peers=("serial", "batched", "onnx"),
+        records="WORK/detector.jsonl.gz",
+    ),
+    "code-search": Job(
+        title="Code search",
+        noun="pairs",
+        samples=200,
+        manifest="code-search.toml",
+        settings=(),
+        kind="search",
+        model=SEARCH_MODEL,
+        peers=("serial", "onnx"),
+        records="DATA/codesearchnet/java_test_200.jsonl.gz",
+    ),
     "roberta": Job(
-        "code-search.toml",
-        (*FUNCTIONS, "model.source=WORK/roberta"),
-        "classifier",
-        "WORK/roberta",
-        {"serial": 2.2, "batched": 1.15},
+        title="RoBERTa-base",
+        noun="functions",
+        samples=30,
+        manifest="code-search.toml",
+        settings=(*FUNCTIONS, "model.source=WORK/roberta"),
+        kind="classifier",
+        model="WORK/roberta",
+        peers=("serial", "onnx"),
+        records="WORK/roberta.jsonl.gz",
     ),
     "completion": Job(
-        "completion.toml", ("ingest.sample=20",), "completion", COMPLETION_MODEL, {"serial": 4, "batched": 2}
+        title="SmolLM2 completion",
+        noun="functions",
+        samples=20,
+        manifest="completion.toml",
+        settings=(),
+        kind="completion",
+        model=COMPLETION_MODEL,
+        peers=("serial", "batched"),
     ),
-    **{name: builtin(name, 1000, {"serial": 15}) for name in ("code2vec", "code2seq")},
-    **{name: builtin(name, 1000, SMALL_TARGETS) for name in ("vuln-rnn", "vuln-cnn")},
-    **{name: builtin(name, 200, SMALL_TARGETS) for name in ("varmisuse-rnn", "varmisuse-transformer")},
+    **{name: builtin(name, 1000, "methods", ("serial",)) for name in ("code2vec", "code2seq")},
+    **{name: builtin(name, 1000, "files") for name in ("vuln-rnn", "vuln-cnn")},
+    **{name: builtin(name, 200, "functions") for name in ("varmisuse-rnn", "varmisuse-transformer")},
 }
-
-
-def make_classifier(data: Path, work: Path) -> None:
-    """roberta-base with a seeded head that gives each label to half of the first 30 Java functions that fit."""
-    import torch
-    import transformers
-
-    torch.manual_seed(0)
-    tokenizer = transformers.AutoTokenizer.from_pretrained("FacebookAI/roberta-base")
-    model = transformers.AutoModelForSequenceClassification.from_pretrained("FacebookAI/roberta-base").eval()
-    with gzip.open(data / "codesearchnet/java_test_200.jsonl.gz", "rt", encoding="utf-8") as lines:
-        codes = [json.loads(line)["code"] for line in lines]
-    codes = [code for code in codes if len(tokenizer(code, verbose=False)["input_ids"]) <= 512][:30]
-    with torch.no_grad():
-        logits = torch.cat([model(**tokenizer(code, return_tensors="pt")).logits for code in codes])
-        margins = logits[:, 1] - logits[:, 0]
-        head = model.classifier.out_proj
-        head.bias[1] -= margins.quantile(0.5)
-        for parameter in head.parameters():
-            parameter /= margins.std()
-    model.save_pretrained(work / "roberta")
-    tokenizer.save_pretrained(work / "roberta")
-    records = ({"id": index, "code": code, "language": "java"} for index, code in enumerate(codes))
-    (work / "functions.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))

@@ -15,11 +15,12 @@ import torch
 import transformers
 
 
-def operations(model: str, inputs: list[tuple[str, ...]]) -> float:
+def operations(model: str, samples: list[dict[str, Any]]) -> float:
     """Of the matrix products. The last layer needs keys and values for every subword, and the rest for one."""
     config, tokenizer = (auto.from_pretrained(model) for auto in (transformers.AutoConfig, transformers.AutoTokenizer))
     width = config.hidden_size
     total = 0
+    inputs = [(*filter(None, [each["query"]]), asked["code"]) for each in samples for asked in each["questions"]]
     for texts in inputs:
         length = len(tokenizer(*texts)["input_ids"])
         computed = (config.num_hidden_layers - 1) * length + 1

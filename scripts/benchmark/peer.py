@@ -1,33 +1,46 @@
-#!/usr/bin/env python3
-"""Repeats a run's reductions with Python's tools, from the list that the `candidates` example prints.
+"""Does a job again with Python's tools.
 
-Each question is put to the peer's own model, whose verdict must be ours, so its trace is ours too. The search and
-the rendering cost it nothing. A gate costs what ours does on one thread, except that the naming models use javalang.
+  serial   one candidate at a time, through PyTorch
+  batched  all samples in lock step, sorted by length, through PyTorch
+  onnx     the same batches, through ONNX Runtime
 
-  serial   one candidate at a time
-  batched  all samples in lock step, sorted by length
-
-Prints one JSON line: the seconds, without imports and loading, and the largest difference from our scores.
+A peer loads its model once, and is then timed in each round.
 """
 
-import argparse
 import contextlib
 import json
-import sys
 import time
 from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import builtin_models
 import checkpoints
-import javalang
+import ddmin_peer
 import torch
+import traces
+from jobs import Job
 
 Question = dict[str, Any]
 # A label may be None where it is only known not to be the question's target.
 Answer = Callable[[list[Question]], list[tuple[str | None, float]]]
+
+
+class Outcome(NamedTuple):
+    seconds: float
+    # The largest from our scores.
+    difference: float
+
+
+def read_candidates(job: Job, path: Path) -> list[Question]:
+    """What the `candidates` example printed, with each question's code as the tokenizer is to get it."""
+    samples = [json.loads(line) for line in path.read_bytes().splitlines()]
+    for sample in samples:
+        for index, question in enumerate(sample["questions"]):
+            question |= {"id": sample["id"], "label": sample["label"], "is_original": index == 0}
+            if "model.whitespace=collapse" in job.settings:
+                question["code"] = " ".join(question["code"].split())
+    return samples
 
 
 def rounds(samples: list[Question], is_batched: bool) -> Iterator[list[Question]]:
@@ -39,7 +52,7 @@ def rounds(samples: list[Question], is_batched: bool) -> Iterator[list[Question]
 
 
 @torch.inference_mode()
-def choose_threads(answer: Answer, trial: list[list[Question]], most: int) -> None:
+def best_threads(answer: Answer, trial: list[list[Question]], most: int) -> int:
     """A second thread can slow products that are small."""
 
     def seconds(threads: int) -> float:
@@ -49,10 +62,12 @@ def choose_threads(answer: Answer, trial: list[list[Question]], most: int) -> No
             answer(batch)
         return time.perf_counter() - start
 
-    torch.set_num_threads(min([1, most, 1, most], key=seconds))
+    return min([1, most, 1, most], key=seconds)
 
 
 def javalang_seconds(samples: list[Question]) -> float:
+    import javalang
+
     start = time.perf_counter()
     for text in (text for sample in samples for text in sample["gated"]):
         # javalang fails on broken code in many ways.
@@ -61,47 +76,77 @@ def javalang_seconds(samples: list[Question]) -> float:
     return time.perf_counter() - start
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("mode", choices=["serial", "batched"])
-    parser.add_argument("kind", choices=["classifier", "completion", "builtin"])
-    parser.add_argument("model")
-    parser.add_argument("candidates", type=Path)
-    parser.add_argument("--threads", type=int, default=2)
-    arguments = parser.parse_args()
-    torch.set_num_threads(arguments.threads)
-    is_batched = arguments.mode == "batched"
+class Follower:
+    """Puts each of our questions to its own model, whose verdict must be ours, so its trace is ours too.
 
-    with arguments.candidates.open(encoding="utf-8") as lines:
-        samples = [json.loads(line) for line in lines]
-    questions = [question for sample in samples for question in sample["questions"]]
-    for sample in samples:
-        for index, question in enumerate(sample["questions"]):
-            question |= {"id": sample["id"], "label": sample["label"], "is_original": index == 0}
-    answer: Answer
-    if arguments.kind == "builtin":
-        answer = builtin_models.load(arguments.model, questions)
-        choose_threads(answer, list(rounds(samples[:100], is_batched))[:: 8 if is_batched else 20], arguments.threads)
-    elif arguments.kind == "completion":
-        answer = checkpoints.Completer(arguments.model)
-    else:
-        answer = checkpoints.classifier(arguments.model, is_batched, arguments.threads)
+    The search and the rendering cost it nothing. A gate costs what ours does on one thread, except that the naming
+    models use javalang.
+    """
 
-    start = time.perf_counter()
-    with torch.inference_mode():
-        answered = [pair for batch in rounds(samples, is_batched) for pair in zip(batch, answer(batch), strict=True)]
-    seconds = time.perf_counter() - start
-    is_naming = arguments.model in ("code2vec", "code2seq")
-    gate = javalang_seconds(samples) if is_naming else sum(sample["gate_seconds"] for sample in samples)
+    def __init__(self, job: Job, mode: str, model: str, candidates: Path, threads: int) -> None:
+        self.samples = read_candidates(job, candidates)
+        self.is_batched = mode != "serial"
+        self.is_naming = model in ("code2vec", "code2seq")
+        self.threads = threads
+        self.answer: Answer
+        if job.kind == "builtin":
+            import builtin_models
 
-    differences = []
-    for question, (label, score) in answered:
-        if (label == question["label"]) != (question["score"] is not None):
-            sys.exit(f"the traces differ: for {question['id']} as {question['code']!r}, the peer gives {label!r}")
-        if question["score"] is not None:
-            differences.append(abs(score - question["score"]))
-    print(json.dumps({"seconds": seconds + gate, "gate_seconds": gate, "difference": max(differences)}))
+            self.answer = builtin_models.load(model, [asked for each in self.samples for asked in each["questions"]])
+            trial = list(rounds(self.samples[:100], self.is_batched))[:: 8 if self.is_batched else 20]
+            self.threads = best_threads(self.answer, trial, threads)
+        elif job.kind == "completion":
+            self.answer = checkpoints.Completer(model)
+        else:
+            self.answer = checkpoints.classifier(model, mode == "onnx", threads)
+
+    @torch.inference_mode()
+    def run(self) -> Outcome:
+        torch.set_num_threads(self.threads)
+        start = time.perf_counter()
+        batches = rounds(self.samples, self.is_batched)
+        answered = [pair for batch in batches for pair in zip(batch, self.answer(batch), strict=True)]
+        seconds = time.perf_counter() - start
+        if self.is_naming:
+            seconds += javalang_seconds(self.samples)
+        else:
+            seconds += sum(sample["gate_seconds"] for sample in self.samples)
+
+        differences = []
+        for question, (label, score) in answered:
+            if (label == question["label"]) != (question["score"] is not None):
+                where = f"for {question['id']} as {question['code']!r}"
+                raise SystemExit(f"the traces differ: {where}, the peer gives {label!r} with {score}")
+            if question["score"] is not None:
+                differences.append(abs(score - question["score"]))
+        return Outcome(seconds, max(differences))
 
 
-if __name__ == "__main__":
-    main()
+class Searcher:
+    """Finds the traces by itself, with the ddmin of ddmin_peer.py."""
+
+    MAX_LENGTH = 512
+
+    def __init__(self, mode: str, model: str, records: Path, run: Path, threads: int) -> None:
+        self.tokenizer, _, self.forward = checkpoints.load_classifier(model, mode == "onnx", threads, texts=2)
+        self.is_batched = mode != "serial"
+        self.records = records
+        self.ours = traces.read(run)
+        self.threads = threads
+
+    def run(self) -> Outcome:
+        torch.set_num_threads(self.threads)
+        reductions = ddmin_peer.read_reductions(str(self.records), None, self.tokenizer, self.MAX_LENGTH)
+        start = time.perf_counter()
+        for batch in [reductions] if self.is_batched else [[reduction] for reduction in reductions]:
+            ddmin_peer.run_together(batch, self.tokenizer, self.forward)
+        seconds = time.perf_counter() - start
+
+        theirs = {}
+        for reduction in reductions:
+            steps = reduction.steps
+            theirs[reduction.url] = [
+                traces.Step(sorted(set(old["kept"]) - set(new["kept"])), new["score"])
+                for old, new in zip(steps[:1] + steps[:-1], steps, strict=True)
+            ]
+        return Outcome(seconds, traces.difference(self.ours, theirs))

@@ -2,196 +2,235 @@
 """Times distract and its peers in turn on the same reductions, checks that the traces agree, and prints a table.
 
 distract is timed as a whole process, from reading the dataset to writing the report. The peers are timed without their
-imports, loading and results. Run it on a quiet machine; docs/performance.md says how long it takes.
+imports, loading and results. Run it on a quiet machine; docs/performance.md says how to read the table.
 """
 
 import argparse
-import json
+import gzip
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from jobs import JOBS, Job, make_classifier
+import worker
+from jobs import JOBS
+from table import COLUMNS, Measured, render
 
-HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
-BUILT = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "release"
+ROOT = Path(__file__).resolve().parents[2]
 TOLERANCE = 1e-4
+PEERS = ("serial", "batched", "onnx")
 
 
 @dataclass
 class Timing:
     seconds: float
     megabytes: float
-    output: str
 
 
 def timed(*command: object) -> Timing:
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as log:
+    with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=log)
+        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-        output.seek(0)
-        log.seek(0)
         if status != 0:
-            sys.exit(log.read())
-        return Timing(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, output.read(10_000))
-
-
-def apart(function: Any, *arguments: Any) -> Any:
-    """In a process of its own, because a child's peak memory starts from its parent's."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
-def least_seconds(model: str, candidates: Path, threads: int) -> tuple[float, str]:
-    """With the rate that it assumes."""
-    import limit
-
-    samples = [json.loads(line) for line in candidates.read_bytes().splitlines()]
-    inputs = [(*filter(None, [each["query"]]), asked["code"]) for each in samples for asked in each["questions"]]
-    rate, kernel = limit.best_rate(threads)
-    return limit.operations(model, inputs) / rate, f"at {rate / 1e9:.0f} GFLOP/s, by {kernel}"
-
-
-def difference_from_steps(run: Path, steps: Path) -> float:
-    """Compares our traces with those that ddmin_peer.py found by itself."""
-    import pyarrow.parquet
-
-    ours = defaultdict(list)
-    differences = []
-    for row in pyarrow.parquet.read_table(run / "reduce/steps").to_pylist():
-        ours[row["sample_id"]].append(row)
-    for record in map(json.loads, steps.read_bytes().splitlines()):
-        theirs = record["steps"]
-        for row, old, new in zip(ours.pop(record["url"]), theirs[:1] + theirs[:-1], theirs, strict=True):
-            same = row["removed"] == sorted(set(old["kept"]) - set(new["kept"]))
-            differences.append(abs(row["score"] - new["score"]) if same else 1.0)
-    return 1.0 if ours else max(differences)
+            log.seek(0)
+            sys.exit(f"{command[0]} failed:\n{log.read()}")
+        return Timing(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
 
 
 class Bench:
-    def __init__(self, job: Job, options: argparse.Namespace) -> None:
-        self.job = job
+    """Measures one job."""
+
+    def __init__(self, name: str, samples: int, options: argparse.Namespace, pool: ProcessPoolExecutor) -> None:
+        self.name = name
+        self.job = JOBS[name]
         self.options = options
-        self.work = options.work
-        self.run = self.work / "run"
-        self.candidates = self.work / "candidates.jsonl"
-        self.model = job.model.replace("WORK", str(self.work))
-        self.difference = 0.0
+        self.pool = pool
+        self.setup = worker.Setup(self.job, samples, options.data, options.work, options.threads, options.device)
+        self.measured = Measured(self.job)
 
-    def distract(self, subcommand: str, threads: int) -> Timing:
-        # The peers only reduce.
-        settings = [*self.job.settings, "confirm.budget=0", f"model.device={self.options.device}"]
-        flags = [f"--set={setting.replace('WORK', str(self.work))}" for setting in settings]
-        manifest = ROOT / "pipelines" / self.job.manifest
-        return timed(BUILT / "distract", subcommand, manifest, f"--out={self.run}", f"--jobs={threads}", *flags)
+    def apart(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self.pool.submit(function, *arguments).result()
 
-    def ours(self, threads: int) -> Timing:
-        shutil.rmtree(self.run, ignore_errors=True)
-        return self.distract("run", threads)
-
-    def list_candidates(self) -> None:
-        with self.candidates.open("w") as file:
-            subprocess.run([BUILT / "examples/candidates", self.run], stdout=file, check=True)
-
-    def peer(self, mode: str) -> Timing:
-        threads = f"--threads={self.options.threads}"
-        steps = self.work / "steps.jsonl"
-        if self.job.kind == "ddmin_peer":
-            data = self.options.data / "codesearchnet/java_test_200.jsonl.gz"
-            flags = [threads, f"--steps={steps}", f"--device={self.options.device}"]
-            timing = timed(sys.executable, HERE / "ddmin_peer.py", mode, data, *flags)
-            printed = json.loads(timing.output) | {"difference": apart(difference_from_steps, self.run, steps)}
-        else:
-            timing = timed(sys.executable, HERE / "peer.py", mode, self.job.kind, self.model, self.candidates, threads)
-            printed = json.loads(timing.output)
-        self.difference = max(self.difference, printed["difference"])
-        if self.difference > TOLERANCE:
-            sys.exit(f"the {mode} peer's traces differ from ours, by {self.difference:.1e}")
-        return Timing(printed["seconds"], timing.megabytes, timing.output)
-
-    def measure(self, name: str) -> None:
-        options = self.options
+    def columns(self) -> list[str]:
+        """Those that were asked for and that this job has, in the order in which a round runs them."""
         on_cpu = self.options.device == "cpu"
-        timings: dict[str, list[Timing]] = defaultdict(list)
-        limits = []
-        self.distract("fetch", options.threads)
+        # On a GPU, PyTorch takes the batches that ONNX Runtime takes on the CPU.
+        peers = self.job.peers if on_cpu else ("serial", "batched")
+        possible = {
+            "against": self.options.against is not None,
+            "confirm": True,
+            **{mode: mode in peers for mode in PEERS},
+            "one-thread": on_cpu and self.options.threads > 1,
+            "limit": on_cpu and self.job.is_encoder,
+        }
+        return [column for column, is_possible in possible.items() if is_possible and column in self.options.columns]
+
+    def write_records(self) -> None:
+        if self.job.records is None:
+            return
+        source = Path(self.setup.resolve(self.job.records))
+        if self.job.kind == "classifier" and not source.exists():
+            self.apart(worker.prepare_classifier, self.name, self.setup.data, self.setup.work)
+        with gzip.open(source) as lines:
+            self.setup.records.write_bytes(gzip.compress(b"".join(islice(lines, self.setup.samples))))
+
+    def command(self, subcommand: str, out: Path, column: str = "distract") -> list[object]:
+        setup = self.setup
+        settings = [
+            *map(setup.resolve, self.job.settings),
+            f"ingest.path={setup.records}" if self.job.records else f"ingest.sample={setup.samples}",
+            # The peers only reduce. An empty value restores the default.
+            "confirm.budget=" if column == "confirm" else "confirm.budget=0",
+            f"model.device={setup.device}",
+        ]
+        program = self.options.against if column == "against" else self.options.built / "distract"
+        threads = 1 if column == "one-thread" else setup.threads
+        flags = [f"--out={out}", f"--jobs={threads}", *(f"--set={setting}" for setting in settings)]
+        return [program, subcommand, ROOT / "pipelines" / self.job.manifest, *flags]
+
+    def run_afresh(self, out: Path, column: str) -> Timing:
+        shutil.rmtree(out, ignore_errors=True)
+        return timed(*self.command("run", out, column))
+
+    def record(self, column: str, seconds: float) -> None:
+        self.measured.seconds[column].append(seconds)
+        print(f"{self.name}: {column} took {seconds:.2f} s", file=sys.stderr, flush=True)
+
+    def time_column(self, column: str) -> None:
+        differences = self.measured.differences
+        if column in PEERS:
+            seconds, difference = self.apart(worker.time_peer, self.setup, column)
+            if not difference <= TOLERANCE:
+                sys.exit(f"{self.name}: the {column} peer's traces differ from ours, by {difference:.1e}")
+            differences[column] = max(differences[column], difference)
+        else:
+            out = self.setup.work / "other-run"
+            seconds = self.run_afresh(out, column).seconds
+            if column == "against":
+                differences[column] = max(differences[column], self.apart(worker.difference, self.setup.run, out))
+        self.record(column, seconds)
+
+    def measure(self) -> Measured:
+        options = self.options
+        run = self.setup.run
+        columns = self.columns()
+        self.write_records()
+        timed(*self.command("fetch", run))
         for round in range(options.rounds):
-            timings["distract"].append(self.ours(options.threads))
-            timings["rerun"].append(self.distract("run", options.threads))
-            if round == 0:
-                self.list_candidates()
-            if on_cpu and self.job.kind in ("ddmin_peer", "classifier"):
-                limits.append(apart(least_seconds, self.model, self.candidates, options.threads))
-            if round < (options.rounds if options.peer_rounds is None else options.peer_rounds):
-                for mode in self.job.targets:
-                    timings[mode].append(self.peer(mode))
-                if on_cpu and options.threads > 1:
-                    timings["one thread"].append(self.ours(1))
-        ours = median(timing.seconds for timing in timings["distract"])
-        for way, taken in timings.items():
-            seconds = median(timing.seconds for timing in taken)
-            each = ", ".join(f"{it.seconds:.2f}" for it in taken)
-            ratio = "" if way in ("distract", "rerun") else f"{seconds / ours:.2f}x"
-            target = f"{self.job.targets[way]}x" if on_cpu and way in self.job.targets else ""
-            row(name, way, f"{seconds:.2f}", ratio, target, f"{max(it.megabytes for it in taken):.0f}", each)
-        if limits:
-            least, rate = min(limits)
-            row(name, "the limit", f"{least:.2f}", f"{least / ours:.0%}", "85%", "", rate)
-        if any(mode in timings for mode in self.job.targets):
-            row(name, "traces agree", "", "", "", "", f"scores within {self.difference:.1e}")
+            ours = self.run_afresh(run, "distract")
+            self.record("distract", ours.seconds)
+            self.measured.megabytes = max(self.measured.megabytes, ours.megabytes)
+            self.record("rerun", timed(*self.command("run", run)).seconds)
+            if round == 0 and {*PEERS, "limit"} & {*columns}:
+                with self.setup.candidates.open("w") as file:
+                    subprocess.run([options.built / "examples/candidates", run], stdout=file, check=True)
+            has_peers = options.peer_rounds is None or round < options.peer_rounds
+            for column in columns:
+                if column == "against" or (column != "limit" and has_peers):
+                    self.time_column(column)
+        self.measured.reduced = self.apart(worker.count_reduced, run)
+        if "limit" in columns:
+            self.measured.operations = self.apart(worker.operations, self.setup)
+        return self.measured
 
 
-def row(*cells: str) -> None:
-    widths = (21, 12, 7, 6, 6, 7, 0)
-    print("| " + " | ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)) + " |", flush=True)
+def sized_job(text: str) -> tuple[str, int | None]:
+    """A job's name, and its samples if they are given."""
+    name, is_sized, samples = text.partition("=")
+    if name not in (*JOBS, "explain"):
+        raise argparse.ArgumentTypeError(f"there is no job {name!r}; choose from {', '.join(JOBS)} and explain")
+    return name, positive(samples) if is_sized else None
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def read_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add = parser.add_argument
+    names = [*JOBS, "explain"]
+    add("--jobs", nargs="+", type=sized_job, metavar="JOB[=SAMPLES]", help=f"default: {' '.join(names)}")
+    add("--columns", nargs="*", choices=COLUMNS, default=list(COLUMNS), help="what to measure beside our time")
+    add("--against", type=Path, metavar="PROGRAM", help="another distract to time, such as an earlier release")
+    add("--built", type=Path, metavar="DIR", help="a folder with distract and examples/, to use in place of building")
+    add("--data", type=Path, default=os.environ.get("DISTRACT_DATA"), help="default: $DISTRACT_DATA")
+    add("--work", type=Path, default=Path("runs/benchmark"))
+    add("--rounds", type=positive, default=3)
+    add("--peer-rounds", type=int, help="fewer rounds for the peers, for confirm and for one thread")
+    add("--threads", type=positive, default=2)
+    add("--device", choices=["cpu", "cuda"], default="cpu", help="cuda is for detector, code-search and roberta")
+    options = parser.parse_args()
+    options.jobs = options.jobs or [(name, None) for name in names]
+    if options.data is None:
+        parser.error("set DISTRACT_DATA, or give --data")
+    if options.device == "cuda" and not all(name in JOBS and JOBS[name].is_encoder for name, _ in options.jobs):
+        parser.error("--device cuda needs --jobs with some of detector, code-search and roberta")
+    for program in (options.against, options.built and options.built / "distract"):
+        if program is not None and not program.is_file():
+            parser.error(f"there is no program {program}")
+    for key in ("data", "work", "against", "built"):
+        if getattr(options, key) is not None:
+            setattr(options, key, getattr(options, key).resolve())
+    return options
+
+
+def build(device: str) -> Path:
+    features = ["--features=cuda"] if device == "cuda" else []
+    subprocess.run(["cargo", "build", "--release", "--bin=distract", "--examples", *features], cwd=ROOT, check=True)
+    return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "release"
+
+
+def time_explain(options: argparse.Namespace) -> str:
+    arguments = ("explain", ROOT / "datasets/Tutorial.java", "--model=builtin:code2seq", f"--jobs={options.threads}")
+
+    def seconds(program: Path) -> str:
+        return f"{median(timed(program, *arguments).seconds for _ in range(options.rounds)):.2f} s"
+
+    other = f", and {seconds(options.against)} in the other program" if options.against else ""
+    return f"`explain` with `code2seq` takes {seconds(options.built / 'distract')}{other}."
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--jobs", nargs="+", choices=[*JOBS, "explain"], default=[*JOBS, "explain"])
-    parser.add_argument("--data", type=Path, default=os.environ.get("DISTRACT_DATA"), help="default: $DISTRACT_DATA")
-    parser.add_argument("--work", type=Path, default=Path("runs/benchmark"))
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--peer-rounds", type=int, help="fewer rounds for the peers and for one thread")
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="cuda is for the code-search job")
-    options = parser.parse_args()
-    if options.data is None:
-        parser.error("set DISTRACT_DATA, or give --data")
-    if options.device == "cuda" and options.jobs != ["code-search"]:
-        parser.error("--device cuda needs --jobs code-search")
-    options.data = options.data.resolve()
-    options.work = options.work.resolve()
+    options = read_options()
+    options.built = options.built or build(options.device)
     options.work.mkdir(parents=True, exist_ok=True)
-    os.environ |= {"DISTRACT_DATA": str(options.data), "DISTRACT_EXAMPLES": str(BUILT / "examples")}
-    os.environ |= {"PYTHONPATH": str(ROOT / "scripts/train"), "OMP_NUM_THREADS": str(options.threads)}
-    features = ["--features=cuda"] if options.device == "cuda" else []
-    subprocess.run(["cargo", "build", "--release", "--bin=distract", "--examples", *features], cwd=ROOT, check=True)
-    if "roberta" in options.jobs and not (options.work / "functions.jsonl").exists():
-        apart(make_classifier, options.data, options.work)
+    os.environ |= {"DISTRACT_DATA": str(options.data), "DISTRACT_EXAMPLES": str(options.built / "examples")}
+    os.environ["OMP_NUM_THREADS"] = str(options.threads)
+    # The second process inherits this, and finds the definitions of the detector and the built-in models by it.
+    sys.path += [str(ROOT / "scripts/train"), str(ROOT / "scripts/remedies")]
 
-    row("Job", "Run by", "Seconds", "Ratio", "Target", "Peak MB", "Each round")
-    row(*["---"] * 7)
-    for name in options.jobs:
-        if name in JOBS:
-            Bench(JOBS[name], options).measure(name)
-            continue
-        command = (BUILT / "distract", "explain", ROOT / "datasets/Tutorial.java", "--model=builtin:code2seq")
-        taken = [timed(*command, f"--jobs={options.threads}") for _ in range(options.rounds)]
-        row(name, "distract", f"{median(it.seconds for it in taken):.2f}", "", "", f"{taken[0].megabytes:.0f}", "")
+    results = []
+    rates = [(0.0, "")]
+    try:
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            for name, samples in options.jobs:
+                if name == "explain":
+                    continue
+                measured = Bench(name, samples or JOBS[name].samples, options, pool).measure()
+                if measured.operations:
+                    rates.append(pool.submit(worker.best_rate, options.threads).result())
+                results.append(measured)
+    finally:
+        # A late failure should not lose the jobs before it.
+        if results:
+            print(render(results, *max(rates)))
+    if any(name == "explain" for name, _ in options.jobs):
+        print(time_explain(options))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use distract_core::{Answer, Query};
 use distract_features::{Refusal, Table, Vocabulary};
 use rayon::prelude::*;
-use rten_simd::SimdOp;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -55,7 +54,7 @@ pub(super) fn unpack<'a>(mut values: &'a [f32], lengths: &'a [usize], width: usi
 pub(super) fn attend(rows: &[f32], query: &[f32]) -> Vec<f32> {
     let rows = || rows.chunks(query.len());
     let mut weights: Vec<f32> = rows().map(|row| dot(row, query)).collect();
-    rten_vecmath::Softmax::new_mut(&mut weights).dispatch();
+    distract_kernels::elementwise::softmax(&mut weights);
     let mut average = vec![0.0; query.len()];
     for (row, weight) in rows().zip(weights) {
         average.iter_mut().zip(row).for_each(|(average, value)| *average += weight * value);

@@ -1,7 +1,6 @@
 use anyhow::bail;
 use candle_core::{Result, Tensor};
-use rten_simd::SimdUnaryOp;
-use rten_vecmath::{ApproxGelu, Gelu, Silu, Tanh};
+use distract_kernels::elementwise;
 
 use crate::advice::OWN_SCRIPT;
 
@@ -32,11 +31,11 @@ impl Activation {
     pub(super) fn apply(self, values: &mut [f32]) {
         match self {
             Self::Identity => {}
-            Self::Gelu => Gelu {}.map_mut(values),
-            Self::TanhGelu => ApproxGelu {}.map_mut(values),
+            Self::Gelu => elementwise::gelu(values),
+            Self::TanhGelu => elementwise::tanh_gelu(values),
             Self::Relu => values.iter_mut().for_each(|value| *value = value.max(0.0)),
-            Self::Silu => Silu {}.map_mut(values),
-            Self::Tanh => Tanh {}.map_mut(values),
+            Self::Silu => elementwise::silu(values),
+            Self::Tanh => elementwise::tanh(values),
         }
     }
 

@@ -9,6 +9,8 @@ use distract_core::{Compute, Dtype};
 /// enough that the activations stay in the cache.
 const CPU_ROWS: usize = 512;
 const GPU_ROWS: usize = 16_384;
+/// candle's kernels for a GPU index with 32 bits, which must reach all these rows of the widest layer.
+const MOST_GPU_ROWS: usize = 65_536;
 
 /// Where a network's ops run, and so which of their two forms it gets.
 #[derive(Debug, Clone)]
@@ -34,7 +36,8 @@ impl Engine {
             distract_core::Device::Cuda => Self::plain(gpu()?, compute.dtype),
         };
         if let Some(rows) = compute.batch_subwords {
-            engine.batch_rows = Arc::new(rows.get().into());
+            let rows = if engine.is_tuned { rows.get() } else { rows.get().min(MOST_GPU_ROWS) };
+            engine.batch_rows = Arc::new(rows.into());
         }
         Ok(engine)
     }

@@ -1,21 +1,13 @@
-use candle_core::{CpuStorage, CustomOp1, CustomOp2, Error, Layout, Result, Shape, Tensor};
-use rayon::prelude::*;
-use rten_gemm::{GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
-use rten_tensor::NdTensorView;
+use candle_core::{CpuStorage, CustomOp1, CustomOp2, Layout, Result, Shape, Tensor, bail};
+use distract_kernels::{Dense, Finish};
 
-use super::{Activation, Engine, HostMatrix, Norm, ROWS_PER_TASK, gemm, matrix, to_values};
+use super::{Activation, Engine, Norm, to_values, values};
 use crate::weights::Scope;
 
 /// A dense layer.
 pub(crate) enum Linear {
-    Tuned(Packed),
+    Tuned(Dense),
     Plain { engine: Engine, weight: Tensor, bias: Option<Tensor> },
-}
-
-/// Weights in the order in which the matrix kernel reads them.
-pub(crate) struct Packed {
-    weight: PackedBMatrix<f32>,
-    bias: Vec<f32>,
 }
 
 impl Linear {
@@ -24,8 +16,7 @@ impl Linear {
         let outputs = bias.len();
         let inputs = weight.len() / bias.len();
         if engine.is_tuned {
-            let weight = gemm().prepack_b(NdTensorView::from_data([outputs, inputs], weight).transposed());
-            return Ok(Self::Tuned(Packed { weight, bias }));
+            return Ok(Self::Tuned(Dense::new(weight, bias)));
         }
         let has_bias = bias.iter().any(|&value| value != 0.0);
         let bias = if has_bias { Some(engine.tensor(bias, outputs)?) } else { None };
@@ -58,7 +49,7 @@ impl Linear {
 
     pub(crate) fn forward(&self, input: &Tensor, activation: Activation) -> Result<Tensor> {
         match self {
-            Self::Tuned(packed) => input.apply_op1_no_bwd(&ActivatedProduct { packed, activation }),
+            Self::Tuned(dense) => input.apply_op1_no_bwd(&ActivatedProduct { dense, activation }),
             Self::Plain { weight, bias, .. } => {
                 let product = input.matmul(&weight.t()?)?;
                 match bias {
@@ -73,11 +64,7 @@ impl Linear {
     pub(crate) fn apply(&self, input: &[f32], activation: Activation) -> Result<Vec<f32>> {
         match self {
             _ if input.is_empty() => Ok(Vec::new()),
-            Self::Tuned(packed) => {
-                let mut output = packed.product(input)?;
-                activation.apply(&mut output);
-                Ok(output)
-            }
+            Self::Tuned(dense) => Ok(activated(dense, input, activation)),
             Self::Plain { engine, weight, .. } => {
                 let input = engine.matrix(input.into(), weight.dim(1)?)?;
                 to_values(&self.forward(&input, activation)?)
@@ -87,8 +74,8 @@ impl Linear {
 
     /// `residual + self(input)`, normed if there is a norm.
     pub(crate) fn add_to(&self, residual: &Tensor, input: &Tensor, norm: Option<&Norm>) -> Result<Tensor> {
-        if let Self::Tuned(packed) = self {
-            return input.apply_op2_no_bwd(residual, &ResidualProduct { packed, norm });
+        if let Self::Tuned(dense) = self {
+            return input.apply_op2_no_bwd(residual, &ResidualProduct { dense, norm });
         }
         let sum = (self.forward(input, Activation::Identity)? + residual)?;
         match norm {
@@ -100,37 +87,29 @@ impl Linear {
     /// `activation(self(input)) * factors`.
     pub(crate) fn gate(&self, factors: &Tensor, input: &Tensor, activation: Activation) -> Result<Tensor> {
         match self {
-            Self::Tuned(packed) => input.apply_op2_no_bwd(factors, &ActivatedProduct { packed, activation }),
+            Self::Tuned(dense) => input.apply_op2_no_bwd(factors, &ActivatedProduct { dense, activation }),
             Self::Plain { .. } => self.forward(input, activation)? * factors,
         }
     }
 }
 
-impl Packed {
-    fn product(&self, input: &[f32]) -> Result<Vec<f32>> {
-        let mut output = self.bias.repeat(input.len() / self.weight.rows());
-        self.accumulate(input, &mut output)?;
-        Ok(output)
-    }
+fn activated(dense: &Dense, input: &[f32], activation: Activation) -> Vec<f32> {
+    let finish: Finish<'_> = &|_, values| activation.apply(values);
+    dense.multiply(input, None, (activation != Activation::Identity).then_some(finish))
+}
 
-    /// Adds the product to `output`. Starting from the bias and the residual saves a pass for each.
-    fn accumulate(&self, input: &[f32], output: &mut [f32]) -> Result<()> {
-        let width = self.weight.rows();
-        let input = GemmInputA::Unpacked(NdTensorView::from_data([input.len() / width, width], input));
-        let options = GemmOptions { beta: 1.0, ..GemmOptions::default() };
-        gemm().gemm(output, input, GemmInputB::Packed(&self.weight), options).map_err(Error::debug)
+/// The shape of the output, for an input of this layout.
+fn output_shape(dense: &Dense, layout: &Layout) -> Result<Shape> {
+    let (rows, width) = layout.shape().dims2()?;
+    if width != dense.inputs() {
+        bail!("a layer with {} inputs was given {width}", dense.inputs());
     }
-
-    /// What candle wants back from a custom op.
-    fn tensor(&self, output: Vec<f32>) -> (CpuStorage, Shape) {
-        let shape = (output.len() / self.bias.len(), self.bias.len()).into();
-        (CpuStorage::F32(output), shape)
-    }
+    Ok((rows, dense.outputs()).into())
 }
 
 /// The tuned op behind [`Linear::forward`], and with a second input the one behind [`Linear::gate`].
 struct ActivatedProduct<'a> {
-    packed: &'a Packed,
+    dense: &'a Dense,
     activation: Activation,
 }
 
@@ -140,12 +119,9 @@ impl CustomOp1 for ActivatedProduct<'_> {
     }
 
     fn cpu_fwd(&self, input: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
-        let Self { packed, activation } = *self;
-        let mut output = packed.product(matrix(input, layout)?.values)?;
-        if activation != Activation::Identity {
-            output.par_chunks_mut(ROWS_PER_TASK * packed.bias.len()).for_each(|rows| activation.apply(rows));
-        }
-        Ok(packed.tensor(output))
+        let Self { dense, activation } = *self;
+        let shape = output_shape(dense, layout)?;
+        Ok((CpuStorage::F32(activated(dense, values(input, layout)?, activation)), shape))
     }
 }
 
@@ -161,21 +137,20 @@ impl CustomOp2 for ActivatedProduct<'_> {
         factors: &CpuStorage,
         factors_layout: &Layout,
     ) -> Result<(CpuStorage, Shape)> {
-        let Self { packed, activation } = *self;
-        let HostMatrix { values: factors, width } = matrix(factors, factors_layout)?;
-        let mut output = packed.product(matrix(input, layout)?.values)?;
-        let rows = output.par_chunks_mut(width).zip(factors.par_chunks(width));
-        rows.with_min_len(ROWS_PER_TASK).for_each(|(row, factors)| {
-            activation.apply(row);
-            row.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
-        });
-        Ok(packed.tensor(output))
+        let Self { dense, activation } = *self;
+        let shape = output_shape(dense, layout)?;
+        let factors = values(factors, factors_layout)?;
+        let finish: Finish<'_> = &|first, values| {
+            activation.apply(values);
+            values.iter_mut().zip(&factors[first..]).for_each(|(value, factor)| *value *= factor);
+        };
+        Ok((CpuStorage::F32(dense.multiply(values(input, layout)?, None, Some(finish))), shape))
     }
 }
 
 /// The tuned op behind [`Linear::add_to`].
 struct ResidualProduct<'a> {
-    packed: &'a Packed,
+    dense: &'a Dense,
     norm: Option<&'a Norm>,
 }
 
@@ -191,16 +166,12 @@ impl CustomOp2 for ResidualProduct<'_> {
         residual: &CpuStorage,
         residual_layout: &Layout,
     ) -> Result<(CpuStorage, Shape)> {
-        let Self { packed, norm } = *self;
-        let HostMatrix { values: residual, width } = matrix(residual, residual_layout)?;
-        let mut output = Vec::with_capacity(residual.len());
-        for row in residual.chunks(width) {
-            output.extend(row.iter().zip(&packed.bias).map(|(value, bias)| value + bias));
-        }
-        packed.accumulate(matrix(input, layout)?.values, &mut output)?;
+        let Self { dense, norm } = *self;
+        let shape = output_shape(dense, layout)?;
+        let mut output = dense.multiply(values(input, layout)?, Some(values(residual, residual_layout)?), None);
         if let Some(norm) = norm {
             norm.in_place(&mut output);
         }
-        Ok(packed.tensor(output))
+        Ok((CpuStorage::F32(output), shape))
     }
 }

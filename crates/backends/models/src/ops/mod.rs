@@ -3,10 +3,12 @@
 //!
 //! Activations are `[rows, width]` tensors with the rows of all sequences one after another and no padding. Each tuned
 //! output row is computed by the same instructions wherever it stands, which is what makes scores independent of
-//! the batch. SIMD kernels are chosen at run time by rten.
+//! the batch. Their inner loops are in `distract-kernels`.
 
 mod activation;
 mod attention;
+#[cfg(test)]
+mod attention_tests;
 mod batches;
 mod embedding;
 mod engine;
@@ -17,10 +19,10 @@ mod recurrent;
 mod softmax;
 
 use candle_core::{CpuStorage, Layout, Result, bail};
-use rten_gemm::GemmExecutor;
 
 pub(crate) use activation::Activation;
-pub(crate) use attention::{Attention, Heads, Sequence};
+pub(crate) use attention::Attention;
+pub(crate) use distract_kernels::{DistanceBias, Heads, Scoring, Sequence};
 pub(crate) use embedding::Embedding;
 pub(crate) use engine::{Engine, plainly, select, to_rows, to_values};
 pub(crate) use linear::Linear;
@@ -28,22 +30,9 @@ pub(crate) use norm::Norm;
 pub(crate) use recurrent::{Cell, Direction, Recurrent};
 pub(crate) use softmax::Softmax;
 
-/// Rows in one task of element-wise work: enough to be worth another thread's stealing.
-const ROWS_PER_TASK: usize = 32;
-
-fn gemm() -> GemmExecutor {
-    GemmExecutor::new()
-}
-
-/// A contiguous matrix, as a tuned op reads it.
-struct HostMatrix<'a> {
-    /// Row after row.
-    values: &'a [f32],
-    width: usize,
-}
-
-fn matrix<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<HostMatrix<'a>> {
-    let (_, width) = layout.shape().dims2()?;
+/// A matrix's values, row after row, as a tuned op reads them.
+fn values<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<&'a [f32]> {
+    layout.shape().dims2()?;
     let Some((start, end)) = layout.contiguous_offsets() else { bail!("a tuned op needs a contiguous input") };
-    Ok(HostMatrix { values: &storage.as_slice::<f32>()?[start..end], width })
+    Ok(&storage.as_slice::<f32>()?[start..end])
 }

@@ -1,9 +1,6 @@
 use candle_core::{CpuStorage, CustomOp1, Layout, Result, Shape, Tensor};
-use rayon::prelude::*;
-use rten_simd::SimdOp;
-use rten_vecmath::{Normalize, NormalizeOptions, Sum, SumSquareSub};
 
-use super::{ROWS_PER_TASK, matrix};
+use super::values;
 use crate::weights::Scope;
 
 /// A layer norm, or with no bias an RMS norm, which does not centre.
@@ -50,19 +47,7 @@ impl Norm {
     }
 
     pub(super) fn in_place(&self, rows: &mut [f32]) {
-        let width = self.weight.len();
-        rows.par_chunks_mut(width).with_min_len(ROWS_PER_TASK).for_each(|row| {
-            let mean = if self.bias.is_some() { Sum::new(row).dispatch() / width as f32 } else { 0.0 };
-            let variance = SumSquareSub::new(row, mean).dispatch() / width as f32;
-            let options = NormalizeOptions {
-                pre_scale_bias: mean,
-                scale: (variance + self.epsilon).sqrt().recip(),
-                element_scale: Some(&self.weight),
-                element_bias: self.bias.as_deref(),
-                bias: 0.0,
-            };
-            Normalize::new_mut(row, options).dispatch();
-        });
+        distract_kernels::normalise(rows, &self.weight, self.bias.as_deref(), self.epsilon);
     }
 }
 
@@ -72,7 +57,7 @@ impl CustomOp1 for Norm {
     }
 
     fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
-        let mut rows = matrix(storage, layout)?.values.to_vec();
+        let mut rows = values(storage, layout)?.to_vec();
         self.in_place(&mut rows);
         Ok((CpuStorage::F32(rows), layout.shape().clone()))
     }

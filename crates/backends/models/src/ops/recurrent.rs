@@ -1,8 +1,7 @@
 use std::cmp::Reverse;
 
 use anyhow::Result;
-use rten_simd::SimdUnaryOp;
-use rten_vecmath::{Sigmoid, Tanh};
+use distract_kernels::elementwise;
 
 use super::{Activation, Linear};
 use crate::weights::Scope;
@@ -96,12 +95,12 @@ impl Recurrent {
         let size = self.size;
         let (gates, new) = recalled.split_at_mut(2 * size);
         gates.iter_mut().zip(projected).for_each(|(gate, input)| *gate += input);
-        Sigmoid {}.map_mut(gates);
+        elementwise::sigmoid(gates);
         let (reset, keep) = gates.split_at(size);
         for ((new, reset), input) in new.iter_mut().zip(reset).zip(&projected[2 * size..]) {
             *new = input + reset * *new;
         }
-        Tanh {}.map_mut(new);
+        elementwise::tanh(new);
         for ((hidden, keep), new) in hidden.iter_mut().zip(keep).zip(&*new) {
             *hidden = new + keep * (*hidden - new);
         }
@@ -111,16 +110,16 @@ impl Recurrent {
         let size = self.size;
         recalled.iter_mut().zip(projected).for_each(|(gate, input)| *gate += input);
         let (gates, rest) = recalled.split_at_mut(2 * size);
-        Sigmoid {}.map_mut(gates);
+        elementwise::sigmoid(gates);
         let (admit, keep) = gates.split_at(size);
         let (new, output) = rest.split_at_mut(size);
-        Tanh {}.map_mut(new);
-        Sigmoid {}.map_mut(output);
+        elementwise::tanh(new);
+        elementwise::sigmoid(output);
         for ((memory, (admit, keep)), new) in memory.iter_mut().zip(admit.iter().zip(keep)).zip(&*new) {
             *memory = keep * *memory + admit * new;
         }
         hidden.copy_from_slice(memory);
-        Tanh {}.map_mut(hidden);
+        elementwise::tanh(hidden);
         hidden.iter_mut().zip(&*output).for_each(|(hidden, output)| *hidden *= output);
     }
 }

@@ -1,8 +1,7 @@
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
-use rten_simd::{SimdOp, SimdUnaryOp};
-use rten_vecmath::{Exp, MaxNum, Sum};
+use distract_kernels::elementwise;
 
 /// Logits that are summed together in f32. One sum over a large vocabulary would lose most of its tail.
 const STRETCH: usize = 256;
@@ -19,7 +18,7 @@ pub(crate) struct Softmax<'a> {
 impl<'a> Softmax<'a> {
     /// With `top`, only that many of the largest logits take part, as in SIVAND's scores.
     pub(crate) fn new(logits: &'a [f32], top: Option<NonZeroUsize>) -> Self {
-        let largest = MaxNum::new(logits).dispatch();
+        let largest = elementwise::largest(logits);
         let Some(top) = top.map(NonZeroUsize::get).filter(|&top| top < logits.len()) else {
             return Self { logits, floor: f32::NEG_INFINITY, largest, total: total(logits, largest) };
         };
@@ -36,7 +35,7 @@ impl<'a> Softmax<'a> {
 
     pub(crate) fn best_among(&self, among: Range<usize>) -> usize {
         let logits = &self.logits[among.clone()];
-        let largest = MaxNum::new(logits).dispatch();
+        let largest = elementwise::largest(logits);
         among.start + logits.iter().position(|&logit| logit == largest).unwrap_or(0)
     }
 
@@ -59,8 +58,8 @@ fn total(logits: &[f32], largest: f32) -> f64 {
         return logits.iter().map(|&logit| (f64::from(logit) - f64::from(largest)).exp()).sum();
     }
     let mut terms: Vec<f32> = logits.iter().map(|logit| logit - largest).collect();
-    Exp {}.map_mut(&mut terms);
-    terms.chunks(STRETCH).map(|terms| f64::from(Sum::new(terms).dispatch())).sum()
+    elementwise::exp(&mut terms);
+    terms.chunks(STRETCH).map(|terms| f64::from(elementwise::sum(terms))).sum()
 }
 
 #[cfg(test)]
