@@ -5,6 +5,7 @@ use std::fs;
 use distract_store::Predicted;
 use serde_json::json;
 
+use crate::checkpoints::fixture_path;
 use crate::support::{Output, Project, repository};
 
 /// Of equal lengths, so that an adapter would like to batch them.
@@ -24,7 +25,8 @@ fn copy_adapters(project: &Project) {
 #[test]
 #[ignore = "needs the Python packages"]
 fn a_model_that_is_sent_to_the_adapter_gets_the_answers_of_transformers_pipeline_there() {
-    for (kind, cause) in [("gpt2", "\"gpt2\" is not supported"), ("multi-label", "multi_label_classification")] {
+    for (kind, cause) in [("gpt_neox", "\"gpt_neox\" is not supported"), ("multi-label", "multi_label_classification")]
+    {
         let project = study("source = \"model\"");
         Output::of(project.program("python3").args([&repository("scripts/fixtures/for_adapter.py"), kind])).succeeds();
         let refused =
@@ -37,6 +39,53 @@ fn a_model_that_is_sent_to_the_adapter_gets_the_answers_of_transformers_pipeline
         let settings = [&["model.source=", command.as_str()][..], &reference[..]].concat();
         project.run(&settings).succeeds().logs("3 predictions agree");
     }
+}
+
+#[test]
+#[ignore = "needs the Python packages"]
+fn the_adapter_gives_the_labels_scores_and_refusals_of_the_built_in_back_end() {
+    // Two are of one length, and only one of those spells the subword that closes a text. The last is too long.
+    let codes =
+        [CODES[0], CODES[1], "int f() { return </s>1; }", "int f() { return ~~1; }", &CODES.join(" ").repeat(3)];
+    let records = codes.map(|code| json!({ "id": code, "code": code, "language": "c" }));
+    for (model, tokenizer) in [("gpt2-score", "gpt2"), ("t5-classifier", "t5"), ("lora-bert", "bert")] {
+        let project = Project::with_records(&records, "[model]\nmax_length = 60\noverlong = \"clip\"\n");
+        copy_adapters(&project);
+        // The adapter's config names its base by a path from the fixtures' folder.
+        std::os::unix::fs::symlink(fixture_path("sentence"), project.path("sentence")).unwrap();
+        let [model, tokenizer] = [model, tokenizer].map(fixture_path);
+        let source = [format!("model.source={model}"), format!("model.tokenizer={tokenizer}")];
+        project.run(&[&source[0], &source[1], "--until=infer"]).succeeds();
+        let ours = project.table::<Predicted>();
+        assert!(ours.iter().all(|row| row.label.is_some()) && ours[4].visible.is_some(), "{ours:?}");
+
+        let command = json!(["python3", "adapters/transformers_model.py", model, "--tokenizer", tokenizer]);
+        project.run(&[&format!("model.command={command}"), "--until=infer"]).succeeds();
+        for (ours, theirs) in ours.into_iter().zip(project.table::<Predicted>()) {
+            assert!((ours.score.unwrap() - theirs.score.unwrap()).abs() < 1e-4, "{ours:?} {theirs:?}");
+            assert_eq!((ours.label, ours.visible), (theirs.label, theirs.visible), "{model}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the Python packages"]
+fn the_adapter_names_a_layer_that_it_does_not_use_and_refuses_one_of_the_network() {
+    let project = study("command = [\"python3\", \"adapters/transformers_model.py\", \"model\"]");
+    copy_adapters(&project);
+    for name in ["config.json", "tokenizer.json", "tokenizer_config.json"] {
+        project.write(&format!("model/{name}"), fs::read(fixture_path(&format!("bert/{name}"))).unwrap());
+    }
+    let add_tensor = |name: &str| {
+        let script = "import sys; from safetensors.numpy import load_file, save_file; saved = load_file(sys.argv[1]); \
+                      save_file(saved | {sys.argv[2]: saved['classifier.weight']}, 'model/model.safetensors')";
+        Output::of(project.program("python3").args(["-c", script, &fixture_path("bert/model.safetensors"), name]))
+            .succeeds();
+    };
+    add_tensor("gate.weight");
+    project.run(&["--until=infer"]).succeeds().logs("not used, those of gate");
+    add_tensor("bert.encoder.layer.2.output.dense.weight");
+    project.run(&["--until=infer"]).fails(1, &["no place for", "layer.2"]);
 }
 
 /// Stands in for transformers: a model whose logits are always 1 and 2, and which has no padding subword.
@@ -84,4 +133,19 @@ fn an_adapter_scores_a_head_by_its_problem_type_and_never_pads_without_a_padding
         }
     }
     run("regression").fails(1, &["problem_type is regression"]);
+}
+
+#[test]
+fn an_adapter_refuses_the_configs_that_the_built_in_back_end_refuses() {
+    let project = study("command = [\"python3\", \"adapters/fixed.py\", \"single_label_classification\"]");
+    copy_adapters(&project);
+    for (setting, changed, cause) in [
+        ("[\"a\", \"b\"]", "[\"a\", \"a\"]", "two classes one name"),
+        ("num_labels=2", "num_labels=2, architectures=[\"BertForMultipleChoice\"]", "does not label a whole input"),
+        ("num_labels=2", "num_labels=2, max_position_embeddings=50", "at most 50 subwords"),
+    ] {
+        let script = FIXED_LOGITS.replace(setting, changed).replace("max_length=None", "max_length=60");
+        project.write("adapters/fixed.py", script);
+        project.run(&["--until=infer"]).fails(1, &[cause]);
+    }
 }

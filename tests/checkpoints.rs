@@ -23,7 +23,7 @@ pub(crate) fn copy_of(name: &str) -> Project {
 #[test]
 fn a_config_that_does_not_describe_the_weights_is_refused() {
     let changes: [(&str, _, &[&str]); 8] = [
-        ("model_type", json!("gpt2"), &["config.json", "\"gpt2\" is not supported", "model.command"]),
+        ("model_type", json!("opt"), &["config.json", "\"opt\" is not supported", "model.command"]),
         ("hidden_size", json!(32), &["has the shape", "model.config"]),
         ("num_hidden_layers", json!(1), &["no place for", "layer.1"]),
         ("num_hidden_layers", json!(3), &["lack bert.encoder.layer.2"]),

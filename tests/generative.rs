@@ -9,13 +9,14 @@ fn distract(project: &Project, arguments: &[&str]) -> Output {
     Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(arguments))
 }
 
-/// A `[model]` section for each task.
-fn tasks() -> [String; 3] {
+/// A `[model]` section for each task, and one for an encoder-decoder.
+fn tasks() -> [String; 4] {
     let tokenizer = json!(repository("crates/backends/models/fixtures/qwen2"));
     [
         fixture("qwen2") + "task = \"completion\"\nmax_new_tokens = 1\n",
         fixture("llama") + "template = \"Is it safe?\\n{code}\"\nchat = true\nlabels = [\" the\", \" of\"]\n",
         fixture("qwen2-score") + &format!("tokenizer = {tokenizer}\ninput = \"code\"\n"),
+        fixture("t5") + "template = \"Is it safe? {code}\"\nlabels = [\"the\", \"a list\"]\n",
     ]
 }
 

@@ -5,7 +5,7 @@ import hashlib
 import math
 import os
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from distract_model import Answer, Invalid, Query, serve_batches
@@ -35,6 +35,9 @@ class Classifier:
         self.forward = forward
         self.tokenizer = tokenizer
         self.code_only = arguments.code_only
+        for name in getattr(config, "architectures", None) or []:
+            if name.endswith(("TokenClassification", "MultipleChoice", "QuestionAnswering")):
+                raise SystemExit(f"it is a {name}, whose head does not label a whole input; use a sequence classifier")
         problem_type = getattr(config, "problem_type", None)
         if problem_type == "regression":
             raise SystemExit(
@@ -46,19 +49,27 @@ class Classifier:
         # A decoder finds each input's end by the config's padding id, which GPT-2 lacks.
         padding = getattr(config, "pad_token_id", None)
         self.can_pad = padding is not None and padding == tokenizer.pad_token_id
+        # An encoder-decoder's head refuses a batch whose inputs do not all hold the closing subword equally often.
+        self.closing = config.eos_token_id if getattr(config, "is_encoder_decoder", False) else None
+        self.fill_token = getattr(tokenizer, "fill_token", None)
         # Padding on the left would move every subword to another position.
         tokenizer.padding_side = "right"
         # RoBERTa's first two positions are never used.
         unused = 2 if "roberta" in config.model_type else 0
         positions = getattr(config, "max_position_embeddings", math.inf) - unused
         self.max_length = arguments.max_length or min(tokenizer.model_max_length, positions)
+        # A DeBERTa that knows only distances runs past its stated window.
+        if self.max_length > positions and getattr(config, "position_biased_input", True):
+            raise SystemExit(f"the model reads at most {positions} subwords; set model.max_length to that or less")
         names = [str(config.id2label[index]) for index in range(config.num_labels)]
+        if len(set(names)) < len(names):
+            raise SystemExit("the model's config gives two classes one name in id2label; rename one")
         self.labels = ["0", "1"] if len(names) == 1 else names
 
-    def serve(self, weights: str) -> None:
+    def serve(self, weights: str, warnings: Sequence[str] = ()) -> None:
         vocabulary = repr(sorted(self.tokenizer.get_vocab().items()))
         parts = [weights, vocabulary, *self.labels, *(["sigmoid"] if self.is_multi_label else [])]
-        serve_batches(self.predict, digest(part.encode() for part in parts), self.labels)
+        serve_batches(self.predict, digest(part.encode() for part in parts), self.labels, warnings)
 
     def encode(self, query: Query, code: str) -> Batch:
         texts = [code] if self.code_only or query.get("query") is None else [query["query"], code]
@@ -71,13 +82,17 @@ class Classifier:
         lengths = [len(encoded["input_ids"]) for encoded in inputs]
         answers: dict[int, Answer] = {}
         for index, length in enumerate(lengths):
-            if length == 0:
+            if self.fill_token and self.fill_token in queries[index]["code"]:
+                meaning = "at which transformers would rearrange the text for infilling"
+                answers[index] = Invalid(f"it holds {self.fill_token}, {meaning}")
+            elif length == 0:
                 answers[index] = Invalid("no subwords")
             elif length > self.max_length:
                 answers[index] = self.too_long(queries[index], length)
         readable = [index for index in range(len(queries)) if index not in answers]
-        groups = list(similar_lengths(readable, lengths)) if self.can_pad else [[index] for index in readable]
-        for group in groups:
+        together = [index for index in readable if self.can_pad and inputs[index]["input_ids"].count(self.closing) < 2]
+        alone = sorted(set(readable) - set(together))
+        for group in [*similar_lengths(together, lengths), *([index] for index in alone)]:
             batch = self.tokenizer.pad([inputs[index] for index in group], padding=len(group) > 1, return_tensors="np")
             for index, logits in zip(group, self.forward(dict(batch)), strict=True):
                 answers[index] = self.answer(logits, queries[index].get("target"))

@@ -43,10 +43,21 @@ def serve(predict: Callable[[Query], Answer], name: str, labels: Sequence[str] |
 
 
 def serve_batches(
-    predict: Callable[[list[Query]], Iterable[Answer]], name: str, labels: Sequence[str] | None = None
+    predict: Callable[[list[Query]], Iterable[Answer]],
+    name: str,
+    labels: Sequence[str] | None = None,
+    warnings: Sequence[str] = (),
 ) -> None:
-    """Like `serve`, for a function that takes a list of queries and gives an answer for each."""
-    _send({"protocol": 1, "model": name} | ({"labels": [str(label) for label in labels]} if labels else {}))
+    """Like `serve`, for a function that takes a list of queries and gives an answer for each.
+
+    distract shows the `warnings` to its user, who does not see what is printed here unless the model fails.
+    """
+    greeting: dict[str, Any] = {"protocol": 1, "model": name}
+    if labels:
+        greeting["labels"] = [str(label) for label in labels]
+    if warnings:
+        greeting["warnings"] = list(warnings)
+    _send(greeting)
     # An exception ends the process, and with it the stage: a failure must never pass for a verdict.
     for line in sys.stdin.buffer:
         _send({"answers": [_encode(answer) for answer in predict(json.loads(line)["queries"])]})

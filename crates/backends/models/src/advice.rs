@@ -20,6 +20,8 @@ pub(crate) fn adapter(model: &CheckpointModel) -> String {
     let loads_as_it_stands = is_folder_or_hub_id(&places.source)
         && places.tokenizer.as_deref().is_none_or(is_folder_or_hub_id)
         && places.config.is_none()
+        && places.base.is_none()
+        && model.lora_alpha.is_none()
         && model.prefix.is_none();
     if !loads_as_it_stands || model.format.template.is_some() || model.format.whitespace.is_some() {
         return OWN_SCRIPT.into();
@@ -52,7 +54,7 @@ fn is_folder_or_hub_id(place: &str) -> bool {
     path.is_dir() || !(path.exists() || is_url(place) || place.contains('@'))
 }
 
-/// For a LoRA or another PEFT adapter, whose weights mean nothing without its base model's.
+/// For a PEFT adapter that we cannot merge ourselves.
 pub(crate) const MERGE: &str = "merge it into its base model with PEFT's merge_and_unload(), save the result and its \
      tokenizer with save_pretrained() in a new folder, and set model.source to that";
 

@@ -30,10 +30,19 @@ impl Config {
         Ok(path.map(Self::read).transpose()?.unwrap_or_default())
     }
 
-    /// With the manifest's values in place of its own.
+    /// With the manifest's values in place of its own, under each name that an architecture has for them.
     pub(crate) fn overridden(mut self, architecture: &ArchitectureSettings) -> Result<Self> {
         let values: Map<String, Value> = serde_json::from_value(serde_json::to_value(architecture)?)?;
-        self.fields.extend(values.into_iter().filter(|(_, value)| !value.is_null()));
+        for (key, value) in values.into_iter().filter(|(_, value)| !value.is_null()) {
+            let synonyms: &[&str] = match key.as_str() {
+                "num_attention_heads" => &["n_head", "n_heads", "num_heads"],
+                "hidden_act" => &["activation_function", "activation", "dense_act_fn"],
+                "layer_norm_eps" => &["layer_norm_epsilon", "norm_epsilon"],
+                _ => &[],
+            };
+            self.fields.extend(synonyms.iter().map(|&synonym| (synonym.into(), value.clone())));
+            self.fields.insert(key, value);
+        }
         Ok(self)
     }
 

@@ -50,12 +50,15 @@ impl Input {
 }
 
 pub(crate) fn cases() -> impl Iterator<Item = (Expected, Checkpoint)> {
-    let root = std::env::var_os("DISTRACT_FIXTURES").map_or_else(fixtures, PathBuf::from);
+    cases_in(std::env::var_os("DISTRACT_FIXTURES").map_or_else(fixtures, PathBuf::from))
+}
+
+fn cases_in(root: PathBuf) -> impl Iterator<Item = (Expected, Checkpoint)> {
     let cases: Vec<Expected> = read_json(&root.join("expected.json")).unwrap();
     assert!(!cases.is_empty());
     cases.into_iter().map(move |mut case| {
-        let ModelSettings { source, config, tokenizer, .. } = &mut case.settings;
-        for path in [source, config, tokenizer].into_iter().flatten().filter(|path| root.join(path).exists()) {
+        let ModelSettings { source, config, tokenizer, base, .. } = &mut case.settings;
+        for path in [source, config, tokenizer, base].into_iter().flatten().filter(|path| root.join(path).exists()) {
             *path = root.join(&path).display().to_string();
         }
         let checkpoint =
@@ -102,8 +105,12 @@ fn load(case: &Expected, checkpoint: &Checkpoint, engine: Engine) -> anyhow::Res
 
 #[test]
 fn subwords_and_outputs_match_pytorch_whatever_the_batch_and_threads() {
+    check_outputs(cases());
+}
+
+fn check_outputs(cases: impl Iterator<Item = (Expected, Checkpoint)>) {
     let pools = [1, 2].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
-    for (case, checkpoint) in cases() {
+    for (case, checkpoint) in cases {
         let Expected { name, inputs, .. } = &case;
         let (parts, encoded) =
             load(&case, &checkpoint, Engine::default()).unwrap_or_else(|error| panic!("{name}: {error:#}"));
@@ -159,7 +166,23 @@ fn plain_ops_in_half_precision_are_close_or_refused() {
 
 #[test]
 fn labels_and_scores_match_pytorch() {
-    for (Expected { name, inputs, settings }, checkpoint) in cases() {
+    check_answers(cases());
+}
+
+#[test]
+#[ignore = "downloads models"]
+fn published_weights_give_the_subwords_and_outputs_of_transformers_whatever_the_batch_and_threads() {
+    check_outputs(cases_in(fixtures().join("published")));
+}
+
+#[test]
+#[ignore = "downloads models"]
+fn published_weights_give_the_labels_and_scores_of_transformers() {
+    check_answers(cases_in(fixtures().join("published")));
+}
+
+fn check_answers(cases: impl Iterator<Item = (Expected, Checkpoint)>) {
+    for (Expected { name, inputs, settings }, checkpoint) in cases {
         let queries = settings.queries.clone().unwrap_or_default();
         let alternatives = Alternatives { count: queries.len(), queries };
         for engine in [Engine::default(), plain_engine(Dtype::F32)] {

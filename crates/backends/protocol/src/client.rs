@@ -61,6 +61,11 @@ impl ChildModel {
         &self.hello.model
     }
 
+    /// What the child wants its user to be told.
+    pub fn warnings(&self) -> &[String] {
+        &self.hello.warnings
+    }
+
     fn exchange(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
         // An answer that was sent twice would otherwise be taken for the next one.
         if let Some(line) = self.connection.lines.try_iter().find(|line| !line.trim_ascii().is_empty()) {

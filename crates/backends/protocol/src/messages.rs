@@ -19,6 +19,9 @@ pub(crate) struct Hello {
     /// "search" for a model whose label is the best-matching query.
     #[serde(skip_serializing_if = "Option::is_none")]
     task: Option<String>,
+    /// Doubts about the model that its user should see.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Hello {
@@ -28,7 +31,7 @@ impl Hello {
             Labels::Classes(names) => Some(names),
             _ => None,
         };
-        Self { protocol: VERSION, model, labels, task }
+        Self { protocol: VERSION, model, labels, task, warnings: Vec::new() }
     }
 
     pub(crate) fn labels(&self) -> Labels {

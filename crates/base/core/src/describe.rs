@@ -110,7 +110,12 @@ impl ModelSettings {
             config: self.config.take(),
             tokenizer: self.tokenizer.take(),
             tokenizer_sha256: checksum("model.tokenizer_sha256", self.tokenizer_sha256.take())?,
+            base: self.base.take(),
         };
+        ensure!(
+            self.lora_alpha.is_none_or(|alpha| alpha > 0.0 && alpha.is_finite()),
+            "model.lora_alpha must be above 0"
+        );
         let format = InputFormat {
             template: self.template.take(),
             max_length: self.max_length.take(),
@@ -123,6 +128,7 @@ impl ModelSettings {
             preset: self.preset.take(),
             architecture: self.architecture.take().unwrap_or_default(),
             prefix: self.prefix.take(),
+            lora_alpha: self.lora_alpha.take(),
             format,
             task,
             reuse_megabytes: self.reuse_megabytes.take(),

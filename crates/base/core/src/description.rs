@@ -49,6 +49,8 @@ pub struct CheckpointModel {
     pub architecture: ArchitectureSettings,
     /// The name under which the network's tensors lie.
     pub prefix: Option<String>,
+    /// Above 0.
+    pub lora_alpha: Option<f64>,
     pub format: InputFormat,
     pub task: TaskDescription,
     pub reuse_megabytes: Option<usize>,
@@ -65,6 +67,8 @@ pub struct CheckpointPlaces {
     pub config: Option<String>,
     pub tokenizer: Option<String>,
     pub tokenizer_sha256: Option<String>,
+    /// The model that a LoRA adapter was trained on.
+    pub base: Option<String>,
 }
 
 /// How code becomes a checkpoint's input.

@@ -38,6 +38,7 @@ choices! {
         CompressorDefect = "compressor-defect",
         CompressorClone = "compressor-clone",
         CodeXGlueClone = "codexglue-clone",
+        CodeT5Defect = "codet5-defect",
     }
 }
 
@@ -96,7 +97,8 @@ choices! {
         Mean = "mean",
         /// The first row of the last layer.
         Cls = "cls",
-        /// That row after BERT's own dense layer and tanh, which transformers calls `pooler_output`.
+        /// That row after BERT's own dense layer and tanh, which transformers calls `pooler_output`. For a T5, the
+        /// decoder's vector for the subword that closes the text.
         Pooler = "pooler",
     }
 }
@@ -212,6 +214,13 @@ pub struct ModelSettings {
     pub code_prompt: Option<String>,
     /// Completes with the likeliest subwords, though generation_config.json asks for penalties or a search.
     pub greedy: bool,
+    /// For a LoRA adapter: the folder, hub id, weight file or URL of the model that it was trained on.
+    #[schemars(extend("x-affects-results" = false))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    /// For a LoRA with no adapter_config.json: the `lora_alpha` that it was trained with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lora_alpha: Option<f64>,
 }
 
 impl ModelSettings {

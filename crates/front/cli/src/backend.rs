@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, bail};
 use distract_core::{
     CheckpointModel, CommandModel, Competitors, Digest, Model, ModelDescription, ModelSettings, TaskDescription,
-    seeded_rank, with_classes,
+    excerpt, seeded_rank, with_classes,
 };
 use distract_models::{Alternatives, Builtin, Checkpoint, NotCached};
 use distract_pipeline::{Backend, Identity, Manifest, command_inputs};
@@ -52,6 +52,7 @@ impl<'a> Models<'a> {
             source: None,
             config: None,
             tokenizer: None,
+            base: None,
             sha256: None,
             tokenizer_sha256: None,
             ..settings.clone()
@@ -116,6 +117,7 @@ impl<'a> Models<'a> {
             let mut command = distract_protocol::command(&model.words, folder)?;
             command.envs(model.max_length.map(|length| ("DISTRACT_MAX_LENGTH", length.to_string())));
             let child = ChildModel::start(command, model.timeout)?;
+            child.warnings().iter().for_each(|warning| self.progress.warn(&excerpt(warning, 1_000)));
             let name = child.name().into();
             self.model = Some(with_classes(Box::new(child), model.classes.as_deref())?);
             name

@@ -26,6 +26,7 @@ pub(crate) fn resolve(manifest: &mut Manifest, overrides: &[Override]) -> Result
         ("model.source", &mut model.source),
         ("model.config", &mut model.config),
         ("model.tokenizer", &mut model.tokenizer),
+        ("model.base", &mut model.base),
     ] {
         let Some(source) = setting.as_mut().filter(|source| *source != "replay" && !source.starts_with("builtin:"))
         else {

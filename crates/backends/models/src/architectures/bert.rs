@@ -1,10 +1,11 @@
-//! BERT and RoBERTa on the tuned path.
+//! BERT, RoBERTa and DistilBERT on the tuned path.
 
 use anyhow::{Context, Result, ensure};
 use candle_core::Tensor;
 use distract_core::Pooling;
 use rayon::prelude::*;
 
+use super::stock::check_stock_head;
 use super::{Head, Network, Readout, mean};
 use crate::advice::OWN_SCRIPT;
 use crate::config::Config;
@@ -23,7 +24,8 @@ struct Bert {
 struct Embeddings {
     words: Embedding,
     positions: Embedding,
-    segments: Embedding,
+    /// DistilBERT has none, and reads both texts of a pair alike.
+    segments: Option<Embedding>,
     norm: Norm,
     /// RoBERTa counts positions from one past its padding id, and does not count that subword. BERT counts from 0.
     padding: Option<usize>,
@@ -41,13 +43,73 @@ struct Layer {
 }
 
 enum Output {
-    /// The first row after these layers. Both families' heads are a dense layer with tanh, and then the logits.
+    /// The first row after these layers. Each family's head is a dense layer, and then the logits.
     FirstRow(Vec<(Linear, Activation)>),
     Mean,
 }
 
+/// What a family calls the keys of its config, and the parts of a layer.
+struct Family {
+    width: &'static str,
+    inner_width: &'static str,
+    heads: &'static str,
+    layer_count: &'static str,
+    activation: &'static str,
+    segment_count: Option<&'static str>,
+    layers: &'static str,
+    query_key_value: [&'static str; 3],
+    attention_output: &'static str,
+    attention_norm: &'static str,
+    intermediate: &'static str,
+    output: &'static str,
+    output_norm: &'static str,
+}
+
+const BERT: Family = Family {
+    width: "hidden_size",
+    inner_width: "intermediate_size",
+    heads: "num_attention_heads",
+    layer_count: "num_hidden_layers",
+    activation: "hidden_act",
+    segment_count: Some("type_vocab_size"),
+    layers: "encoder.layer",
+    query_key_value: ["attention.self.query", "attention.self.key", "attention.self.value"],
+    attention_output: "attention.output.dense",
+    attention_norm: "attention.output.LayerNorm",
+    intermediate: "intermediate.dense",
+    output: "output.dense",
+    output_norm: "output.LayerNorm",
+};
+
+const DISTILBERT: Family = Family {
+    width: "dim",
+    inner_width: "hidden_dim",
+    heads: "n_heads",
+    layer_count: "n_layers",
+    activation: "activation",
+    segment_count: None,
+    layers: "transformer.layer",
+    query_key_value: ["attention.q_lin", "attention.k_lin", "attention.v_lin"],
+    attention_output: "attention.out_lin",
+    attention_norm: "sa_layer_norm",
+    intermediate: "ffn.lin1",
+    output: "ffn.lin2",
+    output_norm: "output_layer_norm",
+};
+
+pub(super) fn load_distilbert(config: &Config, encoder: &Scope<'_>, readout: Readout<'_>) -> Result<Box<dyn Network>> {
+    load(config, encoder, &DISTILBERT, None, |width| {
+        let Readout::Head(Head { scope, logits }) = readout else { return Output::load(encoder, readout, width) };
+        check_stock_head(&scope, "pre_classifier")?;
+        Ok(Output::FirstRow(vec![
+            (Linear::load(&scope.parent().at("pre_classifier"), width, width)?, Activation::Relu),
+            (Linear::load_as_saved(&scope, width, logits)?, Activation::Identity),
+        ]))
+    })
+}
+
 pub(super) fn load_bert(config: &Config, encoder: &Scope<'_>, readout: Readout<'_>) -> Result<Box<dyn Network>> {
-    load(config, encoder, readout, None)
+    load(config, encoder, &BERT, None, |width| Output::load(encoder, readout, width))
 }
 
 pub(super) fn load_roberta(config: &Config, encoder: &Scope<'_>, readout: Readout<'_>) -> Result<Box<dyn Network>> {
@@ -58,22 +120,25 @@ pub(super) fn load_roberta(config: &Config, encoder: &Scope<'_>, readout: Readou
              \"cls\" for the first row, \"mean\" or \"pooler\", or else {OWN_SCRIPT}"
         );
     }
-    load(config, encoder, readout, Some(config.get::<u16>("pad_token_id")?.unwrap_or(1).into()))
+    let padding = config.get::<u16>("pad_token_id")?.unwrap_or(1).into();
+    load(config, encoder, &BERT, Some(padding), |width| Output::load(encoder, readout, width))
 }
 
+/// `load_output` is told the network's width.
 fn load(
     config: &Config,
     encoder: &Scope<'_>,
-    readout: Readout<'_>,
+    family: &Family,
     padding: Option<usize>,
+    load_output: impl FnOnce(usize) -> Result<Output>,
 ) -> Result<Box<dyn Network>> {
     config.require("position_embedding_type", "absolute")?;
     config.require("is_decoder", false)?;
-    let width = config.size("hidden_size")?;
-    let heads = config.size("num_attention_heads")?;
-    ensure!(width % heads == 0, "{}: hidden_size is not a multiple of num_attention_heads", config.path.display());
-    let inner = config.size("intermediate_size")?;
-    let activation = Activation::named(config.get::<String>("hidden_act")?.as_deref().unwrap_or("gelu"))?;
+    let width = config.size(family.width)?;
+    let heads = config.size(family.heads)?;
+    ensure!(width % heads == 0, "{}: {} is not a multiple of {}", config.path.display(), family.width, family.heads);
+    let inner = config.size(family.inner_width)?;
+    let activation = Activation::named(config.get::<String>(family.activation)?.as_deref().unwrap_or("gelu"))?;
     let epsilon = config.get("layer_norm_eps")?.unwrap_or(1e-12);
 
     let scope = encoder.at("embeddings");
@@ -81,26 +146,26 @@ fn load(
     let embeddings = Embeddings {
         words: table("word_embeddings", "vocab_size")?,
         positions: table("position_embeddings", "max_position_embeddings")?,
-        segments: table("token_type_embeddings", "type_vocab_size")?,
+        segments: family.segment_count.map(|size| table("token_type_embeddings", size)).transpose()?,
         norm: Norm::layer(&scope.at("LayerNorm"), width, epsilon)?,
         padding,
     };
     let layer = |index| {
-        let scope = encoder.at("encoder.layer").at(index);
-        let attention = scope.at("attention.self");
+        let scope = encoder.at(family.layers).at(index);
+        let [query, key, value] = family.query_key_value.map(|name| scope.at(name));
         Ok(Layer {
             activation,
-            query: Linear::load(&attention.at("query"), width, width)?,
-            key_value: Linear::load_joined(&[&attention.at("key"), &attention.at("value")], width, width)?,
-            attention_output: Linear::load(&scope.at("attention.output.dense"), width, width)?,
-            attention_norm: Norm::layer(&scope.at("attention.output.LayerNorm"), width, epsilon)?,
-            intermediate: Linear::load(&scope.at("intermediate.dense"), width, inner)?,
-            output: Linear::load(&scope.at("output.dense"), inner, width)?,
-            output_norm: Norm::layer(&scope.at("output.LayerNorm"), width, epsilon)?,
+            query: Linear::load(&query, width, width)?,
+            key_value: Linear::load_joined(&[&key, &value], width, width)?,
+            attention_output: Linear::load(&scope.at(family.attention_output), width, width)?,
+            attention_norm: Norm::layer(&scope.at(family.attention_norm), width, epsilon)?,
+            intermediate: Linear::load(&scope.at(family.intermediate), width, inner)?,
+            output: Linear::load(&scope.at(family.output), inner, width)?,
+            output_norm: Norm::layer(&scope.at(family.output_norm), width, epsilon)?,
         })
     };
-    let layers = (0..config.size("num_hidden_layers")?).into_par_iter().map(layer).collect::<Result<_>>()?;
-    let output = Output::load(encoder, readout, width)?;
+    let layers = (0..config.size(family.layer_count)?).into_par_iter().map(layer).collect::<Result<_>>()?;
+    let output = load_output(width)?;
     let heads = Heads::bidirectional(heads, width);
     Ok(Box::new(Bert { engine: encoder.engine().clone(), heads, embeddings, layers, output }))
 }
@@ -185,12 +250,15 @@ impl Embeddings {
                 let position = self.padding.filter(|&padding| padding == id as usize).or_else(|| counted.next());
                 let word =
                     self.words.get(id as usize).context("a subword is not in the model; check model.tokenizer")?;
-                let segment = self
-                    .segments
-                    .get(segment as usize)
-                    .context("the model has no second segment; set model.template, with no :1 in it")?;
                 let position =
                     position.and_then(|position| self.positions.get(position)).context("the input is too long")?;
+                let Some(segments) = &self.segments else {
+                    hidden.extend(word.iter().zip(position).map(|(word, position)| word + position));
+                    continue;
+                };
+                let segment = segments
+                    .get(segment as usize)
+                    .context("the model has no second segment; set model.template, with no :1 in it")?;
                 hidden.extend(
                     word.iter().zip(segment).zip(position).map(|((word, segment), position)| word + segment + position),
                 );

@@ -9,7 +9,7 @@ use super::past::PastKeyValues;
 /// A network that gives the logits of the next subword, or those of its head.
 ///
 /// An encoder-decoder is one too. It encodes each pass's prompt and decodes what follows. Its encoder reads in both
-/// directions, so it returns an empty [`PastKeyValues`], and then none is ever handed to it.
+/// directions, so a past serves only the same prompt, and is never reused for another.
 pub(crate) trait Decoder: Send + Sync {
     /// The longest input, in subwords.
     fn window(&self) -> usize;
@@ -35,6 +35,18 @@ pub(crate) struct Output {
     pub(crate) logits: Vec<Vec<f32>>,
     /// For the whole input.
     pub(crate) past: PastKeyValues,
+}
+
+impl Output {
+    /// Gives each input of a batch its past, and as many of the rows of logits as it reads.
+    pub(super) fn share_out(
+        logits: Vec<Vec<f32>>,
+        read: impl Iterator<Item = usize>,
+        pasts: Vec<PastKeyValues>,
+    ) -> Vec<Self> {
+        let mut logits = logits.into_iter();
+        read.zip(pasts).map(|(read, past)| Self { logits: logits.by_ref().take(read).collect(), past }).collect()
+    }
 }
 
 impl Pass {

@@ -1,16 +1,20 @@
-//! One file for each architecture.
+//! The architectures, each with the families of checkpoints that it loads.
 
 mod bert;
+mod causal;
 mod deberta;
 mod decoder;
+mod gpt2;
+mod layers;
 mod llama;
 mod modernbert;
 mod past;
 mod rope;
 mod stock;
+mod t5;
 
-use anyhow::{Context, Result, bail};
-use distract_core::{CheckpointModel, Input, Pooling, TaskDescription, excerpt, listed};
+use anyhow::{Context, Result, bail, ensure};
+use distract_core::{CheckpointModel, Input, Pooling, TaskDescription, excerpt};
 use serde_json::{Value, json};
 
 pub(crate) use self::decoder::{Decoder, Output, Pass};
@@ -21,21 +25,54 @@ use crate::subwords::Encoded;
 use crate::weights::Scope;
 
 pub(crate) const WORDS: &str = "embeddings.word_embeddings.weight";
-const TOKENS: &str = "embed_tokens.weight";
+pub(crate) const T5_WORDS: &str = "shared.weight";
 
-static ARCHITECTURES: [Architecture; 7] = [
-    Architecture { model_type: "bert", embeddings: WORDS, load: Load::Encoder(bert::load_bert) },
-    Architecture { model_type: "roberta", embeddings: WORDS, load: Load::Encoder(bert::load_roberta) },
-    Architecture { model_type: "xlm-roberta", embeddings: WORDS, load: Load::Encoder(bert::load_roberta) },
-    Architecture {
-        model_type: "modernbert",
-        embeddings: "embeddings.tok_embeddings.weight",
-        load: Load::Encoder(modernbert::load),
-    },
-    Architecture { model_type: "deberta-v2", embeddings: WORDS, load: Load::Encoder(deberta::load) },
-    Architecture { model_type: "llama", embeddings: TOKENS, load: Load::Decoder(llama::load_llama) },
-    Architecture { model_type: "qwen2", embeddings: TOKENS, load: Load::Decoder(llama::load_qwen2) },
+pub(crate) const BERT: TensorNames = TensorNames::new(WORDS, &["embeddings", "encoder"]).wrapped_as("encoder.roberta");
+const DISTILBERT: TensorNames = TensorNames::new(WORDS, &["embeddings", "transformer"]);
+const MODERNBERT: TensorNames = TensorNames::new("embeddings.tok_embeddings.weight", &["embeddings", "layers"]);
+const LLAMA: TensorNames = TensorNames::new("embed_tokens.weight", &["embed_tokens", "layers"]);
+const GPT2: TensorNames = TensorNames::new("wte.weight", &["wte", "wpe", "h"]);
+const T5: TensorNames = TensorNames::new(T5_WORDS, &["shared", "encoder", "decoder"]).wrapped_as("encoder");
+
+/// A model type that can both write and be read by a head has a line for each.
+static ARCHITECTURES: &[Architecture] = &[
+    Architecture { model_type: "bert", names: BERT, load: Load::Encoder(bert::load_bert) },
+    Architecture { model_type: "roberta", names: BERT, load: Load::Encoder(bert::load_roberta) },
+    Architecture { model_type: "xlm-roberta", names: BERT, load: Load::Encoder(bert::load_roberta) },
+    Architecture { model_type: "distilbert", names: DISTILBERT, load: Load::Encoder(bert::load_distilbert) },
+    Architecture { model_type: "modernbert", names: MODERNBERT, load: Load::Encoder(modernbert::load) },
+    Architecture { model_type: "deberta-v2", names: BERT, load: Load::Encoder(deberta::load) },
+    Architecture { model_type: "llama", names: LLAMA, load: Load::Decoder(llama::load_llama) },
+    Architecture { model_type: "mistral", names: LLAMA, load: Load::Decoder(llama::load_mistral) },
+    Architecture { model_type: "qwen2", names: LLAMA, load: Load::Decoder(llama::load_qwen2) },
+    Architecture { model_type: "qwen3", names: LLAMA, load: Load::Decoder(llama::load_qwen3) },
+    Architecture { model_type: "starcoder2", names: LLAMA, load: Load::Decoder(llama::load_starcoder2) },
+    Architecture { model_type: "gpt2", names: GPT2, load: Load::Decoder(gpt2::load_gpt2) },
+    Architecture { model_type: "gpt_bigcode", names: GPT2, load: Load::Decoder(gpt2::load_bigcode) },
+    Architecture { model_type: "t5", names: T5, load: Load::Encoder(t5::load_reader) },
+    Architecture { model_type: "t5", names: T5, load: Load::Decoder(t5::load_writer) },
 ];
+
+/// How a network is recognised among a file's tensors.
+#[derive(Clone, Copy)]
+pub(crate) struct TensorNames {
+    /// The tensor by which it is found.
+    pub(crate) embeddings: &'static str,
+    /// How the names of its layers start, after its prefix.
+    pub(crate) parts: &'static [&'static str],
+    /// The prefix that a well-known training script's class gives it. Such a script has its own form of input.
+    pub(crate) wrapped: Option<&'static str>,
+}
+
+impl TensorNames {
+    const fn new(embeddings: &'static str, parts: &'static [&'static str]) -> Self {
+        Self { embeddings, parts, wrapped: None }
+    }
+
+    const fn wrapped_as(self, prefix: &'static str) -> Self {
+        Self { wrapped: Some(prefix), ..self }
+    }
+}
 
 pub(crate) type LoadEncoder = fn(&Config, &Scope<'_>, Readout<'_>) -> Result<Box<dyn Network>>;
 /// Without a head, the logits are those of the next subword.
@@ -49,8 +86,7 @@ pub(crate) enum Load {
 
 pub(crate) struct Architecture {
     model_type: &'static str,
-    /// The tensor by which the network is found in a file.
-    pub(crate) embeddings: &'static str,
+    pub(crate) names: TensorNames,
     pub(crate) load: Load,
 }
 
@@ -59,11 +95,17 @@ impl Architecture {
         matches!(self.load, Load::Decoder(_))
     }
 
+    /// Whether its model type has both kinds of line.
+    pub(crate) fn is_encoder_decoder(&self) -> bool {
+        ARCHITECTURES.iter().filter(|other| other.model_type == self.model_type).count() > 1
+    }
+
     /// Refuses settings that are for the other kind of architecture.
     fn check(&self, model: &CheckpointModel) -> Result<()> {
         let name = self.model_type;
         let foreign = if self.is_generative() { setting_for_encoders(model) } else { setting_for_decoders(model) };
         let Some(setting) = foreign else { return Ok(()) };
+        ensure!(!self.is_encoder_decoder(), "{setting} does not go with a \"{name}\" in this task; remove it");
         let kind = if self.is_generative() { "an encoder" } else { "a generative model" };
         bail!("{setting} is for {kind}, and a \"{name}\" is not one; remove it, or check model.source")
     }
@@ -113,9 +155,13 @@ pub(crate) trait Network: Send + Sync {
 /// The config's architecture, if we compute it and it can do what the manifest asks.
 pub(crate) fn named(config: &Config, model: &CheckpointModel) -> Result<&'static Architecture> {
     let shown = config.path.display();
-    let known = listed(ARCHITECTURES.iter().map(|architecture| architecture.model_type));
+    let mut known: Vec<&str> = ARCHITECTURES.iter().map(|architecture| architecture.model_type).collect();
+    known.dedup();
+    let known = known.join(", ");
     let model_type = config.model_type()?.with_context(|| format!("{shown} has no model_type; add one of: {known}"))?;
-    let Some(architecture) = ARCHITECTURES.iter().find(|architecture| architecture.model_type == model_type) else {
+    let writes = matches!(model.task, TaskDescription::Completion { .. } | TaskDescription::Prompt { .. });
+    let lines = ARCHITECTURES.iter().filter(|architecture| architecture.model_type == model_type);
+    let Some(architecture) = lines.max_by_key(|architecture| architecture.is_generative() == writes) else {
         // The adapter runs nothing but a sequence classifier with a trained head.
         let advice = if config.is_sequence_classifier()? { advice::adapter(model) } else { OWN_SCRIPT.into() };
         let model_type = excerpt(&model_type, 80);

@@ -17,15 +17,37 @@ struct Piece {
 #[derive(Clone, Default)]
 pub(crate) struct PastKeyValues {
     pieces: Vec<Piece>,
+    /// For an encoder-decoder, whose `pieces` are then the decoder's own. Their first row is that of the subword which
+    /// starts the decoder, and it stands in the place of the prompt's last.
+    prompt: Option<Piece>,
 }
 
 impl PastKeyValues {
+    /// Takes the keys and values by which each layer of a decoder sees a prompt that has been encoded.
+    pub(super) fn of_prompt(layers: Vec<Tensor>, length: usize) -> Self {
+        Self { pieces: Vec::new(), prompt: Some(Piece { layers: layers.into(), rows: 0..length }) }
+    }
+
+    pub(super) fn has_prompt(&self) -> bool {
+        self.prompt.is_some()
+    }
+
+    pub(super) fn prompt_length(&self) -> usize {
+        self.prompt.as_ref().map_or(0, |prompt| prompt.rows.len())
+    }
+
+    pub(super) fn prompt_layer(&self, index: usize) -> Option<&Tensor> {
+        Some(&self.prompt.as_ref()?.layers[index])
+    }
+
+    /// Without an encoded prompt.
     pub(crate) fn len(&self) -> usize {
         self.pieces.iter().map(|piece| piece.rows.len()).sum()
     }
 
-    /// Only the first so many subwords.
-    pub(crate) fn cut(&self, mut length: usize) -> Self {
+    /// Only the first so many subwords, counted from the start of the prompt. An encoded prompt stays whole.
+    pub(crate) fn cut(&self, length: usize) -> Self {
+        let mut length = length.saturating_sub(self.prompt_length().saturating_sub(1));
         let mut pieces = Vec::new();
         for Piece { layers, rows } in &self.pieces {
             let count = rows.len().min(length);
@@ -35,16 +57,63 @@ impl PastKeyValues {
             pieces.push(Piece { layers: layers.clone(), rows: rows.start..rows.start + count });
             length -= count;
         }
-        Self { pieces }
+        Self { pieces, prompt: self.prompt.clone() }
     }
 
-    pub(super) fn layer(&self, index: usize) -> Result<Vec<Tensor>> {
+    fn layer(&self, index: usize) -> Result<Vec<Tensor>> {
         self.pieces.iter().map(|Piece { layers, rows }| layers[index].narrow(0, rows.start, rows.len())).collect()
     }
 
-    pub(super) fn followed_by(&self, layers: Vec<Tensor>, rows: usize) -> Self {
+    fn followed_by(&self, layers: Vec<Tensor>, rows: usize) -> Self {
         let added = Piece { layers: layers.into(), rows: 0..rows };
-        Self { pieces: self.pieces.iter().cloned().chain([added]).collect() }
+        Self { pieces: self.pieces.iter().cloned().chain([added]).collect(), prompt: self.prompt.clone() }
+    }
+}
+
+/// The pasts of a batch's inputs, while a pass adds their new rows, layer by layer.
+pub(super) struct GrowingPasts<'a> {
+    inputs: Vec<GrowingPast<'a>>,
+}
+
+struct GrowingPast<'a> {
+    past: &'a PastKeyValues,
+    /// Where its new rows are in the batch.
+    rows: Range<usize>,
+    added: Vec<Tensor>,
+}
+
+impl<'a> GrowingPasts<'a> {
+    /// Takes each input's past, and its number of new rows.
+    pub(super) fn new(pasts: impl Iterator<Item = (&'a PastKeyValues, usize)>) -> Self {
+        let mut inputs = Vec::new();
+        let mut start = 0;
+        for (past, count) in pasts {
+            inputs.push(GrowingPast { past, rows: start..start + count, added: Vec::new() });
+            start += count;
+        }
+        Self { inputs }
+    }
+
+    /// Takes the next layer's keys and values for the new rows, and gives all those that its attention sees.
+    pub(super) fn add_layer(&mut self, keys_values: &Tensor) -> Result<Tensor> {
+        let mut seen = Vec::new();
+        for GrowingPast { past, rows, added } in &mut self.inputs {
+            // A copy, so that keeping it does not keep the whole batch's.
+            let own = keys_values.narrow(0, rows.start, rows.len())?.force_contiguous()?;
+            seen.extend(past.layer(added.len())?);
+            seen.push(own.clone());
+            added.push(own);
+        }
+        Tensor::cat(&seen, 0)
+    }
+
+    /// Where so many of each input's last rows are in the batch.
+    pub(super) fn last_rows(&self, counts: impl Iterator<Item = usize>) -> Vec<usize> {
+        self.inputs.iter().zip(counts).flat_map(|(input, count)| input.rows.end - count..input.rows.end).collect()
+    }
+
+    pub(super) fn finish(self) -> Vec<PastKeyValues> {
+        self.inputs.into_iter().map(|input| input.past.followed_by(input.added, input.rows.len())).collect()
     }
 }
 
@@ -110,7 +179,7 @@ impl Reuse {
 
     /// Takes inputs with the pasts that one pass gave for them.
     pub(crate) fn keep<'a>(&mut self, inputs: impl Iterator<Item = (&'a [u32], &'a PastKeyValues)>) {
-        for (ids, past) in inputs {
+        for (ids, past) in inputs.filter(|(_, past)| !past.has_prompt()) {
             if let Some(piece) = past.pieces.last() {
                 self.tails.push(InputTail { ids: ids.into(), piece: piece.clone(), last_used: self.clock });
             }

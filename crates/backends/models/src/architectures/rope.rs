@@ -1,4 +1,4 @@
-//! Rotary positions, in the variants that Llama's and Qwen2's relatives use.
+//! Rotary positions, in the variants that Llama's relatives use.
 
 use std::f32::consts::TAU;
 

@@ -8,7 +8,7 @@ use super::head::HeadShape;
 use super::layout::{Inventory, plain_name};
 use super::presets;
 use crate::advice::toml_text;
-use crate::architectures::WORDS;
+use crate::architectures::{BERT, WORDS};
 use crate::config::Config;
 use crate::weights::{Scope, Weights};
 
@@ -67,15 +67,16 @@ impl Sizes {
 
 /// Fails with one message that asks for everything that is still unknown.
 pub(super) fn config(weights: &Weights, model: &CheckpointModel, tokenizer: &TokenizerState) -> Result<Config> {
-    let inventory = Inventory::of(weights, WORDS);
+    let inventory = Inventory::of(weights, BERT);
     let chosen = model.prefix.as_deref().map(plain_name);
     let prefix =
         inventory.encoders.iter().find(|name| Some(**name) == chosen.as_deref()).or(inventory.encoders.first());
     let sizes = prefix.and_then(|prefix| Sizes::of(&weights.scope(prefix))).with_context(|| {
         format!(
-            "found no config.json for {}, and only a BERT or a RoBERTa can do without; set model.config to the file, \
-             or to a folder or hub id that has it",
-            model.places.source
+            "found no config.json for {}, and only a BERT or a RoBERTa can do without; {}set model.config to the \
+             file, or to a folder or hub id that has it",
+            model.places.source,
+            presets::offer(weights)
         )
     })?;
     let of_preset = model.preset.map(|preset| presets::script(preset).architecture(sizes.width));

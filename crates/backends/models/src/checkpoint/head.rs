@@ -50,7 +50,8 @@ impl HeadShape {
     /// Whether only transformers' own sequence classifier would have saved a head of this name and kind, in this place.
     pub(super) fn is_stock(self, head: &Scope<'_>, config: &Config) -> Result<bool> {
         let is_robertas = self.has_dense_layer && head.parent().at("roberta").has(WORDS);
-        Ok(matches!(head.name(), "classifier" | "score") && (is_robertas || config.is_sequence_classifier()?))
+        let has_stock_name = matches!(head.name(), "classifier" | "score" | "classification_head");
+        Ok(has_stock_name && (is_robertas || config.is_sequence_classifier()?))
     }
 
     /// Refuses a head that does not give one class to a whole input. `model` is for the advice.

@@ -7,11 +7,8 @@ use distract_core::{CheckpointModel, TaskDescription, listed};
 
 use super::presets;
 use crate::advice::toml_text;
-use crate::architectures::Architecture;
+use crate::architectures::{Architecture, TensorNames};
 use crate::weights::{Scope, Weights};
-
-/// Where a wrapper class of CodeXGLUE's kind keeps a RoBERTa. Such a class has its own way of preparing the input.
-const WRAPPED: &str = "encoder.roberta";
 
 /// The names under which a file holds something that could be a network or a head.
 pub(super) struct Inventory<'a> {
@@ -20,22 +17,22 @@ pub(super) struct Inventory<'a> {
     pub(super) heads: Vec<&'a str>,
     /// Any other linear layers outside the networks. One of these is taken for the head only when the user names it.
     pub(super) other_layers: Vec<&'a str>,
+    names: TensorNames,
 }
 
 impl<'a> Inventory<'a> {
-    /// `embeddings` is the tensor by which a network is recognised.
-    pub(super) fn of(weights: &'a Weights, embeddings: &str) -> Self {
+    pub(super) fn of(weights: &'a Weights, names: TensorNames) -> Self {
         let prefixes = |suffix: &str| -> Vec<&str> {
             let prefixes = weights.names().filter_map(|name| name.strip_suffix(suffix));
             prefixes.map(|prefix| prefix.trim_end_matches('.')).collect()
         };
-        let encoders = prefixes(embeddings);
+        let encoders = prefixes(names.embeddings);
         let mut heads = prefixes(".out_proj.weight");
         heads.retain(|head| weights.scope(head).has("dense.weight"));
         let mut other_layers = Vec::new();
         for name in prefixes(".weight") {
             let scope = weights.scope(name);
-            let is_taken = encoders.iter().any(|encoder| is_in_network(&weights.scope(encoder), name))
+            let is_taken = encoders.iter().any(|encoder| is_in_network(&weights.scope(encoder), names, name))
                 || heads.iter().any(|head| weights.scope(head).relative(name).is_some());
             if matches!(scope.name(), "classifier" | "score") {
                 heads.push(name);
@@ -43,12 +40,12 @@ impl<'a> Inventory<'a> {
                 other_layers.push(name);
             }
         }
-        Self { encoders, heads, other_layers }
+        Self { encoders, heads, other_layers, names }
     }
 
     /// Whether the user must name the network, though there may be only one.
     pub(super) fn needs_prefix(&self) -> bool {
-        self.encoders.len() > 1 || self.encoders == [WRAPPED]
+        self.encoders.len() > 1 || self.names.wrapped.is_some_and(|wrapped| self.encoders == [wrapped])
     }
 
     fn advice(&self, weights: &Weights, wants_head: bool) -> String {
@@ -64,7 +61,7 @@ impl<'a> Inventory<'a> {
             [] => String::new(),
             _ => format!("set model.head to one of {} if that is the head, or else ", quoted(&self.other_layers)),
         };
-        let other_task = if architecture.is_generative() {
+        let other_task = if architecture.is_generative() || architecture.is_encoder_decoder() {
             "set model.task = \"completion\", or model.template and model.labels for a prompt (see docs/generative.md)"
         } else {
             "fine-tune the model first (scripts/finetune.py), or for a bi-encoder set model.task = \"search\" and \
@@ -82,12 +79,14 @@ pub(super) struct Layout<'a> {
     pub(super) encoder: Scope<'a>,
     /// `None` unless the task is classification.
     pub(super) head: Option<Scope<'a>>,
+    names: TensorNames,
 }
 
 impl<'a> Layout<'a> {
     pub(super) fn find(weights: &'a Weights, architecture: &Architecture, model: &CheckpointModel) -> Result<Self> {
-        let embeddings = architecture.embeddings;
-        let inventory = Inventory::of(weights, embeddings);
+        let names = architecture.names;
+        let embeddings = names.embeddings;
+        let inventory = Inventory::of(weights, names);
         ensure!(
             !inventory.encoders.is_empty(),
             "the weights lack {embeddings}; check that the config is theirs (model.config)"
@@ -105,7 +104,7 @@ impl<'a> Layout<'a> {
         let prefix = model.prefix.as_deref().map(plain_name);
         let encoder = choose("encoder", prefix.as_deref(), &inventory.encoders)?;
         let TaskDescription::Classification { head, .. } = &model.task else {
-            return Ok(Self { encoder, head: None });
+            return Ok(Self { encoder, head: None, names });
         };
 
         let named = head.as_deref().map(plain_name);
@@ -119,7 +118,7 @@ impl<'a> Layout<'a> {
              model.template, model.max_length and model.whitespace as that script has them",
             advice()
         );
-        Ok(Self { encoder, head: Some(head) })
+        Ok(Self { encoder, head: Some(head), names })
     }
 
     /// After loading. A tensor of the network that was not needed means that the config describes another model, and
@@ -127,7 +126,8 @@ impl<'a> Layout<'a> {
     pub(super) fn check_leftovers(&self, weights: &Weights, expected: &[&str], warn: &dyn Fn(&str)) -> Result<()> {
         let mut unread = weights.unread();
         unread.retain(|name| !is_pretraining(name));
-        let inside: Vec<&str> = unread.iter().copied().filter(|name| is_in_network(&self.encoder, name)).collect();
+        let inside: Vec<&str> =
+            unread.iter().copied().filter(|name| is_in_network(&self.encoder, self.names, name)).collect();
         if let Some(first) = inside.first() {
             bail!(
                 "the weights hold {} encoder tensors that the config has no place for, such as {first}; \
@@ -158,17 +158,17 @@ fn quoted(names: &[&str]) -> String {
     listed(names.iter().map(|name| toml_text(name)))
 }
 
-fn is_in_network(encoder: &Scope<'_>, name: &str) -> bool {
+fn is_in_network(encoder: &Scope<'_>, names: TensorNames, name: &str) -> bool {
     let first_part = encoder.relative(name).and_then(|name| name.split('.').next());
-    matches!(first_part, Some("embeddings" | "embed_tokens" | "encoder" | "layers"))
+    first_part.is_some_and(|part| names.parts.contains(&part))
 }
 
 /// Whether a tensor or layer is one that base models bring, and that fine-tuning saves whether or not it is used.
 fn is_pretraining(name: &str) -> bool {
     let dotted = format!(".{name}.");
-    [".pooler.dense.", ".lm_head.", ".cls.predictions.", ".cls.seq_relationship."]
-        .iter()
-        .any(|part| dotted.contains(part))
+    let of_bert = [".pooler.dense.", ".lm_head.", ".cls.predictions.", ".cls.seq_relationship."];
+    let of_distilbert = [".vocab_transform.", ".vocab_layer_norm.", ".vocab_projector."];
+    of_bert.iter().chain(&of_distilbert).any(|part| dotted.contains(part))
 }
 
 /// A tensor's name without `weight` or `bias`, and with a whole stack of layers as one.

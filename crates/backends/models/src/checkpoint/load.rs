@@ -70,12 +70,15 @@ impl<'a> Loader<'a> {
             window,
             saved_length: None,
             masks_padding: self.model.preset.is_some_and(|preset| presets::script(preset).masks_padding),
+            is_encoder_decoder: self.architecture.is_encoder_decoder(),
             warn: self.warn,
         }
     }
 
     fn bi_encoder(&self, load: LoadEncoder, search: &SearchTask) -> Result<Parts> {
-        let width = self.config.size("hidden_size")?;
+        let &[_, width] = self.layout.encoder.shape(self.architecture.names.embeddings)? else {
+            bail!("{} is not a matrix; check that the config is theirs", self.architecture.names.embeddings);
+        };
         let saved = SentenceModel::read(&self.files.sentence, search, width, self.layout.encoder.engine(), self.warn)?;
         let network = load(self.config, &self.layout.encoder, Readout::Pooled(saved.pooling))?;
         let settings = TextSettings { saved_length: saved.code_length, ..self.text_settings(network.window()) };
@@ -97,7 +100,9 @@ impl<'a> Loader<'a> {
         let labels = self.config.labels(shape.logits)?;
         let encoder = |readout| load(self.config, &self.layout.encoder, readout);
         if input == Some(Input::TwoPrograms) {
-            let network = encoder(Readout::Pooled(pooling.unwrap_or(Pooling::Cls)))?;
+            // As in CodeT5's clone detector, and in CodeXGLUE's.
+            let usual = if self.architecture.is_encoder_decoder() { Pooling::Pooler } else { Pooling::Cls };
+            let network = encoder(Readout::Pooled(pooling.unwrap_or(usual)))?;
             let subwords =
                 Subwords::for_separate_texts(&self.text_settings(network.window()), SeparateTexts::programs())?;
             return Ok(Parts::TwoPrograms { subwords, network, head: shape.load(head)?, labels });
@@ -159,7 +164,7 @@ impl<'a> Loader<'a> {
             );
         }
         // A config that does not fit the network is named as the cause when the network is loaded.
-        let &[_, width] = self.layout.encoder.shape(self.architecture.embeddings)? else { return Ok(shape) };
+        let &[_, width] = self.layout.encoder.shape(self.architecture.names.embeddings)? else { return Ok(shape) };
         let inputs = shape.inputs;
         match input {
             Some(Input::TwoPrograms) if inputs == 2 * width => Ok(shape),
@@ -189,6 +194,9 @@ impl<'a> Loader<'a> {
         }
         let (reading, advice) = match (self.architecture.is_generative(), shape.has_dense_layer) {
             (true, _) => ("on the last subword", ""),
+            _ if self.architecture.is_encoder_decoder() => {
+                ("on the decoder's vector for the closing subword", SET_POOLING)
+            }
             (false, true) => ("on the first row, with tanh between its layers", SET_POOLING),
             (false, false) => ("after the pooler", SET_POOLING),
         };

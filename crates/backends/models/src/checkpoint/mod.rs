@@ -1,5 +1,6 @@
 //! From the manifest's `[model]` section to files, and from files to a model.
 
+mod adapter;
 mod bare;
 mod files;
 mod head;
@@ -22,7 +23,6 @@ use crate::classifier::{Classifier, TwoPrograms};
 use crate::generative::Generative;
 use crate::ops::Engine;
 use crate::search::{Alternatives, Search};
-use crate::weights::Weights;
 
 /// A transformers checkpoint whose files have all been found.
 #[derive(Debug)]
@@ -95,7 +95,7 @@ impl Checkpoint {
     }
 
     pub(crate) fn load_parts(&self, engine: Engine, warn: &dyn Fn(&str)) -> Result<Parts> {
-        let weights = Weights::open(&self.files.weights, engine)?;
+        let weights = self.files.weights.open(engine)?;
         Loader::new(&self.model, &self.files, &weights, warn)?.load()
     }
 }

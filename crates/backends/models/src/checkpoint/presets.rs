@@ -5,13 +5,16 @@ use std::num::NonZeroUsize;
 use distract_core::{ArchitectureSettings, CheckpointModel, Input, Pooling, Preset, TaskDescription, Whitespace};
 
 use super::head::HeadShape;
-use crate::architectures::WORDS;
+use crate::architectures::{T5_WORDS, WORDS};
 use crate::weights::Weights;
 
 /// CodeBERT has RoBERTa's vocabulary, so this supplies the tokenizer that the scripts do not save.
 const CODEBERT_TOKENIZER: &str = "FacebookAI/roberta-base";
 
-/// How one script saves its model and prepares its input. Every one of them trains a RoBERTa.
+/// The model that CodeT5's scripts start from, unless they are told to take the small one.
+const CODET5_BASE: &str = "Salesforce/codet5-base";
+
+/// How one script saves its model and prepares its input.
 pub(super) struct Script {
     /// What a user would know it as.
     pub(super) author: &'static str,
@@ -19,12 +22,16 @@ pub(super) struct Script {
     /// Whether other scripts save the same tensors for another input, so that only the sizes point to this one.
     is_known_by_sizes: bool,
     prefix: &'static str,
+    /// The tensor by which its kind of network is known.
+    embeddings: &'static str,
     /// `None` for a bi-encoder.
     pub(super) head: Option<ScriptHead>,
     /// Names under which it saves tensors that it never uses.
     pub(super) unused: &'static [&'static str],
     /// For weights that have none beside them.
     pub(super) tokenizer: Option<&'static str>,
+    /// The same, for a network whose config cannot be made from its tensors.
+    pub(super) config: Option<&'static str>,
     template: &'static str,
     max_length: usize,
     max_query_length: Option<usize>,
@@ -55,9 +62,11 @@ const CODEXGLUE_DEFECT: Script = Script {
     sizes: CODEBERT,
     is_known_by_sizes: false,
     prefix: "encoder.roberta",
+    embeddings: WORDS,
     head: Some(ScriptHead { name: "encoder.classifier", logits: 1, input: None, classes: None }),
     unused: &[],
     tokenizer: Some(CODEBERT_TOKENIZER),
+    config: None,
     template: "<s> {code} </s>",
     max_length: 400,
     max_query_length: None,
@@ -131,6 +140,17 @@ pub(super) fn script(preset: Preset) -> Script {
             tokenizer: None,
             ..CODEXGLUE_CLONE
         },
+        Preset::CodeT5Defect => Script {
+            author: "CodeT5's defect script",
+            sizes: Sizes { vocabulary: 32_100, ..CODEBERT },
+            prefix: "encoder",
+            embeddings: T5_WORDS,
+            head: Some(ScriptHead { name: "classifier", logits: 2, input: None, classes: Some(["0", "1"]) }),
+            tokenizer: Some(CODET5_BASE),
+            config: Some(CODET5_BASE),
+            max_length: 512,
+            ..CODEXGLUE_DEFECT
+        },
     }
 }
 
@@ -174,10 +194,12 @@ impl Script {
     }
 
     fn could_have_saved(&self, weights: &Weights) -> bool {
-        let Ok(&[vocabulary, width]) = weights.scope(self.prefix).shape(WORDS) else { return false };
+        let Ok(&[vocabulary, width]) = weights.scope(self.prefix).shape(self.embeddings) else { return false };
         let has_its_head = |head: &ScriptHead| {
             let programs = if head.input == Some(Input::TwoPrograms) { 2 } else { 1 };
-            let expected = HeadShape { inputs: programs * width, logits: head.logits, has_dense_layer: true };
+            // RoBERTa's head has two layers, and CodeT5's has one.
+            let has_dense_layer = self.embeddings == WORDS;
+            let expected = HeadShape { inputs: programs * width, logits: head.logits, has_dense_layer };
             HeadShape::of(&weights.scope(head.name)).is_ok_and(|shape| shape == expected)
         };
         let has_its_sizes = vocabulary == self.sizes.vocabulary && width == self.sizes.width;
@@ -188,7 +210,7 @@ impl Script {
 /// The preset under which these tensors load, if there is one.
 pub(super) fn fitting(weights: &Weights) -> Option<Preset> {
     // The more particular come first: LineVul saves all that CodeXGLUE's defect script does, and more.
-    const IN_ORDER: [Preset; 7] = [
+    const IN_ORDER: [Preset; 8] = [
         Preset::CompressorDefect,
         Preset::CompressorClone,
         Preset::UniXcoder,
@@ -196,6 +218,7 @@ pub(super) fn fitting(weights: &Weights) -> Option<Preset> {
         Preset::CodeXGlueDefect,
         Preset::CodeXGlueClone,
         Preset::CodeBertSearch,
+        Preset::CodeT5Defect,
     ];
     IN_ORDER.into_iter().find(|&preset| script(preset).could_have_saved(weights))
 }

@@ -46,6 +46,11 @@ impl Completion {
         if !is_greedy {
             decoding::check(generation.unwrap_or(config), warn)?;
         }
+        // The network takes it from the model's config, and `generate()` from its own.
+        if let (Some(generation), Some(true)) = (generation, config.get("is_encoder_decoder")?) {
+            let start: Option<u32> = config.get("decoder_start_token_id")?.or(config.get("pad_token_id")?);
+            generation.require("decoder_start_token_id", start.unwrap_or(0))?;
+        }
         let mut named = generation.into_iter().chain([config]).filter_map(|config| config.fields.get("eos_token_id"));
         let ends = match named.find(|ids| !ids.is_null()) {
             Some(Value::Array(ids)) => &ids[..],

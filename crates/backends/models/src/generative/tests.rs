@@ -1,18 +1,22 @@
 use std::fs;
+use std::sync::{Arc, Mutex};
 
-use distract_core::{Dtype, ModelSettings, Prediction, ask};
+use distract_core::{Dtype, ModelDescription, ModelSettings, Prediction, ask};
 use serde_json::{Value, json};
 
 use super::*;
+use crate::checkpoint::Parts;
 use crate::config::read_json;
 use crate::ops::Engine;
 use crate::parity::{Expected, Input, cases, fixtures, plain_engine};
 use crate::{Alternatives, Checkpoint};
 
 fn generative() -> impl Iterator<Item = Expected> {
-    let is_generative =
-        |case: &Expected| ["llama", "qwen2", "smollm2"].iter().any(|family| case.name.starts_with(family));
-    let cases: Vec<Expected> = cases().map(|(case, _)| case).filter(is_generative).collect();
+    let is_generative = |checkpoint: &Checkpoint| {
+        matches!(checkpoint.load_parts(Engine::default(), &|_| {}), Ok(Parts::Generative { .. }))
+    };
+    let cases: Vec<Expected> =
+        cases().filter(|(_, checkpoint)| is_generative(checkpoint)).map(|(case, _)| case).collect();
     assert!(!cases.is_empty());
     cases.into_iter()
 }
@@ -98,7 +102,8 @@ fn a_variant_that_we_would_compute_wrongly_is_refused_by_name() {
         ("rope_scaling", json!({ "type": "linear" }), "factor"),
         ("rope_parameters", json!({ "full_attention": { "rope_type": "default" } }), "each kind of layer"),
         ("partial_rotary_factor", json!(0.5), "partial_rotary_factor"),
-        ("use_sliding_window", json!(true), "use_sliding_window"),
+        ("layer_types", json!(["full_attention", "linear_attention"]), "\"linear_attention\""),
+        ("layer_types", json!(["full_attention"]), "fewer layer_types"),
         ("layer_types", json!(["full_attention", "sliding_attention"]), "layer_types"),
         ("model_type", json!("llama"), "no place for"),
     ] {
@@ -116,6 +121,9 @@ fn settings_that_cannot_work_are_refused_with_the_key_to_change() {
         ("qwen2", json!({}), "set model.task"),
         ("qwen2", json!({ "task": "search" }), "for an encoder"),
         ("bert", json!({ "task": "completion" }), "for a generative model"),
+        ("t5", json!({}), "set model.task = \"completion\""),
+        ("t5", json!({ "chat": true }), "model.chat does not go with"),
+        ("t5", json!({ "template": "{code}", "labels": ["a", "字"] }), "cannot spell"),
         ("qwen2", json!({ "max_new_tokens": 100_000 }), "no room"),
         ("qwen2", json!({ "task": "completion", "template": "code" }), "{code} once"),
         ("qwen2", json!({ "template": "{code}", "labels": ["a", " a"] }), "distinct"),
@@ -131,4 +139,52 @@ fn a_prompt_leaves_room_for_its_completion() {
     let mut model = load(&tiny("qwen2", json!({ "max_new_tokens": 590 })), Engine::default()).unwrap();
     let query = Query { code: &"~".repeat(11), units: vec!["~"; 11], ..Query::default() };
     assert!(matches!(model.answer(&[query]).unwrap()[0], Answer::Invalid { fits: Some(10), .. }));
+}
+
+/// Counts the prompts that an encoder-decoder has to encode, and the passes that it makes.
+struct CountingDecoder {
+    inner: Box<dyn Decoder>,
+    counts: Arc<Mutex<Counts>>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+struct Counts {
+    encoded: usize,
+    passes: usize,
+}
+
+impl Decoder for CountingDecoder {
+    fn window(&self) -> usize {
+        self.inner.window()
+    }
+
+    fn subword_bytes(&self) -> usize {
+        self.inner.subword_bytes()
+    }
+
+    fn forward(&self, passes: &[Pass]) -> Result<Vec<Output>> {
+        let mut counts = self.counts.lock().unwrap();
+        counts.encoded += passes.iter().filter(|pass| pass.past.len() == 0).count();
+        counts.passes += passes.len();
+        self.inner.forward(passes)
+    }
+}
+
+#[test]
+fn an_encoder_decoder_encodes_a_prompt_once_and_checks_a_target_in_one_pass() {
+    let (case, checkpoint) = cases().find(|(case, _)| case.name == "codet5").unwrap();
+    let Ok(Parts::Generative { subwords, decoder, task }) = checkpoint.load_parts(Engine::default(), &|_| {}) else {
+        panic!("it writes")
+    };
+    let ModelDescription::Checkpoint(description) = case.settings.describe().unwrap() else { panic!("it is one") };
+    let counts = Arc::new(Mutex::new(Counts::default()));
+    let decoder = Box::new(CountingDecoder { inner: decoder, counts: counts.clone() });
+    let mut model = Generative::new(subwords, decoder, task, &description).unwrap();
+
+    let original = predict(&mut model, &[case.inputs[0].query()]).remove(0);
+    let Counts { encoded, passes } = std::mem::take(&mut *counts.lock().unwrap());
+    assert!(encoded == 1 && passes > 2, "{encoded} encoded, {passes} passes");
+    let again = predict(&mut model, &[Query { target: Some(&original.label), ..case.inputs[0].query() }]).remove(0);
+    assert_eq!(again, Prediction { target_score: Some(original.score), ..original });
+    assert_eq!(*counts.lock().unwrap(), Counts { encoded: 1, passes: 1 });
 }

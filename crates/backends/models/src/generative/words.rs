@@ -24,9 +24,7 @@ impl Words {
         ensure!(distinct.len() == words.len(), "model.labels must be distinct, and none may be blank");
         let spell = |word: &String| {
             let shown = excerpt(word, 80);
-            subwords
-                .continuation_ids(word)?
-                .with_context(|| format!("the tokenizer cannot spell \"{shown}\" of model.labels"))
+            subwords.word_ids(word)?.with_context(|| format!("the tokenizer cannot spell \"{shown}\" of model.labels"))
         };
         let ids: Vec<Vec<u32>> = words.iter().map(spell).collect::<Result<_>>()?;
         for (short, word) in ids.iter().zip(words) {

@@ -87,36 +87,24 @@ fn a_bi_encoders_preset_gives_a_classifier_its_input_format() {
 
 #[test]
 fn the_ready_adapter_is_offered_only_for_what_it_would_run_as_the_manifest_says() {
-    let gpt2 = |class: &str| {
+    let opt = |class: &str| {
         let folder = SavedFolder::copy_of("bert");
-        folder.edit("config.json", json!({ "model_type": "gpt2", "architectures": [class] }));
+        folder.edit("config.json", json!({ "model_type": "opt", "architectures": [class] }));
         folder
     };
-    let offered = gpt2("GPT2ForSequenceClassification").with_keys(json!({ "tokenizer": "gpt2", "input": "code" }));
+    let offered = opt("OPTForSequenceClassification").with_keys(json!({ "tokenizer": "gpt2", "input": "code" }));
     offered.assert_refused(&[ADAPTER, "\"--tokenizer\", \"gpt2\", \"--code-only\"", "model.tokenizer and model.input"]);
 
     let lone_file = fixtures().join("bert/tokenizer.json");
     let others = [
-        gpt2("GPT2LMHeadModel"),
-        gpt2("GPT2ForSequenceClassification").with_keys(json!({ "task": "completion" })),
-        gpt2("GPT2ForSequenceClassification").with_keys(json!({ "whitespace": "collapse" })),
-        gpt2("GPT2ForSequenceClassification").with_keys(json!({ "tokenizer": lone_file })),
+        opt("OPTForCausalLM"),
+        opt("OPTForSequenceClassification").with_keys(json!({ "task": "completion" })),
+        opt("OPTForSequenceClassification").with_keys(json!({ "whitespace": "collapse" })),
+        opt("OPTForSequenceClassification").with_keys(json!({ "tokenizer": lone_file })),
     ];
     for folder in others {
         assert!(!folder.assert_refused(&["a script of your own"]).contains(ADAPTER));
     }
-}
-
-#[test]
-fn a_lora_adapter_is_recognised_by_its_config_or_by_its_tensors() {
-    let folder = SavedFolder::copy_of("bert");
-    rename(&folder, "classifier.", "classifier.lora_A.");
-    folder.assert_refused(&["LoRA", "merge_and_unload"]);
-
-    fs::remove_file(folder.path("config.json")).unwrap();
-    fs::rename(folder.path("model.safetensors"), folder.path("adapter_model.safetensors")).unwrap();
-    folder.edit("adapter_config.json", json!({ "peft_type": "IA3" }));
-    folder.assert_refused(&["adapter_config.json", "merge_and_unload"]);
 }
 
 #[test]

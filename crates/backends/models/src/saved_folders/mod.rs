@@ -1,7 +1,9 @@
 //! Each test changes one thing in a copy of a tiny checkpoint, and demands that it is obeyed, or refused by name with
 //! advice that works. `parity.rs` holds the unchanged checkpoints to PyTorch.
 
+mod families;
 mod heads;
+mod lora;
 mod sentence;
 mod tokenizers;
 
@@ -87,7 +89,11 @@ impl SavedFolder {
     }
 
     fn edit_tensors(&self, change: impl FnOnce(&mut HashMap<String, Tensor>)) {
-        let path = self.path("model.safetensors");
+        self.edit_tensors_in("model.safetensors", change);
+    }
+
+    fn edit_tensors_in(&self, name: &str, change: impl FnOnce(&mut HashMap<String, Tensor>)) {
+        let path = self.path(name);
         let mut tensors = candle_core::safetensors::load(&path, &Device::Cpu).unwrap();
         change(&mut tensors);
         candle_core::safetensors::save(&tensors, &path).unwrap();

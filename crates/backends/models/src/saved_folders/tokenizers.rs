@@ -139,8 +139,8 @@ fn a_tokenizers_setting_that_is_not_obeyed_is_refused_by_name() {
     let settings = [
         ("roberta", CONFIG, "fix_mistral_regex", json!(true)),
         ("roberta", CONFIG, "fast_tokenizer_files", json!(["tokenizer.4.0.json"])),
-        ("roberta-f16", CONFIG, "tokenizer_class", json!("GPT2Tokenizer")),
-        ("roberta-f16", "config.json", "tokenizer_class", json!("GPT2Tokenizer")),
+        ("roberta-f16", CONFIG, "tokenizer_class", json!("Qwen2Tokenizer")),
+        ("roberta-f16", "config.json", "tokenizer_class", json!("Qwen2Tokenizer")),
         ("bert-2019", CONFIG, "never_split", json!(["a->b"])),
         ("bert-2019", CONFIG, "do_basic_tokenize", json!(false)),
     ];

@@ -51,7 +51,7 @@ impl Framing {
             );
             return Ok(Self::Joined { single: (!pair.has_query()).then(|| pair.clone()), pair });
         }
-        let single = tokenizers_own(saved)?;
+        let single = tokenizers_own(saved, settings)?;
         let mut pair = Template::of(&saved.tokenizer, input != Some(Input::Code))?;
         let model_type = settings.config.model_type()?.unwrap_or_default();
         if pair.has_second_segment() && !saved.settings.gives_segments(&model_type, settings.warn)? {
@@ -63,7 +63,7 @@ impl Framing {
     pub(super) fn separate(saved: &SavedTokenizer, settings: &TextSettings<'_>, texts: SeparateTexts) -> Result<Self> {
         let template = match &settings.format.template {
             Some(template) => Template::parse(template, &saved.tokenizer)?,
-            None => tokenizers_own(saved)?,
+            None => tokenizers_own(saved, settings)?,
         };
         ensure!(!template.has_query(), "this model reads one text at a time; take {{query}} out of model.template");
         Ok(Self::Separate { template, texts })
@@ -107,11 +107,11 @@ impl Framing {
     }
 }
 
-fn tokenizers_own(saved: &SavedTokenizer) -> Result<Template> {
+fn tokenizers_own(saved: &SavedTokenizer, settings: &TextSettings<'_>) -> Result<Template> {
     let template = Template::of(&saved.tokenizer, false)?;
     let example = if saved.tokenizer.token_to_id("[CLS]").is_some() { "[CLS] {code} [SEP]" } else { "<s> {code} </s>" };
     ensure!(
-        template.starts_with_special(),
+        template.starts_with_special() || (settings.is_encoder_decoder && template.ends_with_special()),
         "the tokenizer adds no subword for the head to read; set model.template as the training script has it, such \
          as \"{example}\""
     );

@@ -70,6 +70,7 @@ pub(crate) struct TextSettings<'a> {
     /// A limit that was saved apart from the tokenizer's, and overrides that.
     pub(crate) saved_length: Option<usize>,
     pub(crate) masks_padding: bool,
+    pub(crate) is_encoder_decoder: bool,
     pub(crate) warn: &'a dyn Fn(&str),
 }
 
@@ -83,6 +84,27 @@ pub(crate) struct Subwords {
     masked_id: Option<u32>,
     /// Whether the model was trained to see the end of a long text, and not its start.
     cuts_the_start: bool,
+    unreadable: Option<Unreadable>,
+    /// For an encoder-decoder, which writes a text of its own and does not go on with the prompt: the special subwords
+    /// that such a text starts with, which are no part of a label.
+    reply_start: Option<Vec<u32>>,
+}
+
+/// Text to which the model's own tools give a meaning that we do not, so that an input which holds it is refused.
+struct Unreadable {
+    text: String,
+    meaning: &'static str,
+}
+
+impl Unreadable {
+    fn of(saved: &SavedTokenizer, settings: &TextSettings<'_>) -> Option<Self> {
+        // T5 counts the positions of what it hides, so hiding a subword is not the same as leaving it out.
+        if settings.masks_padding && settings.is_encoder_decoder {
+            return Some(Self { text: "<pad>".into(), meaning: "which the training script hides from the model" });
+        }
+        let text = saved.settings.fill_token()?;
+        Some(Self { text, meaning: "at which transformers would rearrange the text for infilling" })
+    }
 }
 
 impl Subwords {
@@ -111,12 +133,14 @@ impl Subwords {
 
     pub(crate) fn for_decoder(settings: &TextSettings<'_>, task: &TaskDescription) -> Result<Self> {
         ensure!(
-            matches!(settings.files.vocabulary, Vocabulary::Whole(_)),
+            !matches!(settings.files.vocabulary, Vocabulary::WordPieces(_)),
             "a generative model needs tokenizer.json; save its tokenizer again with transformers"
         );
         let saved = load_matching(settings, false)?;
         let framing = Framing::prompted(&saved, settings, task)?;
-        Self::new(saved, framing, settings)
+        let own_template = Template::of(&saved.tokenizer, false)?;
+        let reply_start = settings.is_encoder_decoder.then(|| own_template.leading_specials());
+        Ok(Self { reply_start, ..Self::new(saved, framing, settings)? })
     }
 
     fn new(saved: SavedTokenizer, framing: Framing, settings: &TextSettings<'_>) -> Result<Self> {
@@ -129,6 +153,8 @@ impl Subwords {
         );
         let is_roberta = settings.config.model_type()?.is_some_and(|name| name.ends_with("roberta"));
         Ok(Self {
+            unreadable: Unreadable::of(&saved, settings),
+            reply_start: None,
             framing,
             max_length,
             max_query_length: format.max_query_length.map_or(usize::MAX, NonZeroUsize::get),
@@ -211,6 +237,9 @@ impl Subwords {
     /// What these subwords add to a text. Alone, SentencePiece would drop their leading space.
     pub(crate) fn continuation_text(&self, ids: &[u32]) -> Result<String> {
         let decode = |ids: &[u32]| self.tokenizer.decode(ids, false).map_err(failed);
+        if let Some(start) = &self.reply_start {
+            return decode(ids.strip_prefix(&start[..]).unwrap_or(ids));
+        }
         let start = self.ids("a")?;
         let whole = decode(&[&start, ids].concat())?;
         Ok(whole.strip_prefix(&decode(&start)?).context("the tokenizer cannot decode its subwords")?.into())
@@ -218,6 +247,10 @@ impl Subwords {
 
     /// Subwords that add exactly this to a text, if the tokenizer gives any. Alone, SentencePiece would add a space.
     pub(crate) fn continuation_ids(&self, text: &str) -> Result<Option<Vec<u32>>> {
+        if let Some(start) = &self.reply_start {
+            let ids = [start.clone(), self.ids(text)?].concat();
+            return Ok((self.continuation_text(&ids)? == text).then_some(ids));
+        }
         for start in ["", "\n", "a"] {
             if let Some(ids) = self.ids(&[start, text].concat())?.strip_prefix(&self.ids(start)?[..])
                 && self.continuation_text(ids)? == text
@@ -226,6 +259,14 @@ impl Subwords {
             }
         }
         Ok(None)
+    }
+
+    /// The same, for a word that may answer a prompt. To SentencePiece, a space at the start of a reply means nothing.
+    pub(crate) fn word_ids(&self, word: &str) -> Result<Option<Vec<u32>>> {
+        match self.continuation_ids(word)? {
+            None if self.reply_start.is_some() => self.continuation_ids(word.trim_start()),
+            ids => Ok(ids),
+        }
     }
 
     /// Refuses the queries that do not fit the window, and has `answer` deal with the others and their inputs.
@@ -253,6 +294,11 @@ impl Subwords {
     }
 
     fn prepare(&self, query: &Query<'_>) -> Result<Prepared> {
+        if let Some(Unreadable { text, meaning }) = &self.unreadable
+            && query.code.contains(text)
+        {
+            return Ok(Prepared::Refusal(Answer::invalid(format!("it holds {text}, {meaning}"))));
+        }
         let encoded = self.encode(query.query, query.code)?;
         let length = encoded.length();
         if encoded.ids.is_empty() {
@@ -321,6 +367,7 @@ fn failed(error: tokenizers::Error) -> anyhow::Error {
 /// has added subwords that some of its models lack, and any subword may have been chosen for padding.
 fn load_matching(settings: &TextSettings<'_>, is_encoder: bool) -> Result<SavedTokenizer> {
     const FIX: &str = "set model.tokenizer to the one that the model was trained with";
+    let is_encoder = is_encoder && !settings.is_encoder_decoder;
     let embedded = settings.config.size("vocab_size")?;
     let saved = SavedTokenizer::load(settings.files, settings.config, settings.warn)?;
     let tokenizer = &saved.tokenizer;

@@ -71,6 +71,11 @@ pub(super) fn apply(tokenizer: &mut Tokenizer, settings: &TokenizerSettings, war
     if let (Some("DebertaV2"), Some(splits)) = (settings.class.as_deref(), settings.config.get("split_by_punct")?) {
         splitters.switch(json!({ "type": "Punctuation", "behavior": "Isolated" }), splits);
     }
+    // As SentencePiece does, and transformers 5. Flan-T5's file would make a subword of a space at the end of a text.
+    if settings.class.as_deref() == Some("T5") && matches!(&splitters.list[..], [only] if only["type"] == "Metaspace") {
+        splitters.switch(json!({ "type": "WhitespaceSplit" }), true);
+        splitters.set("Metaspace", "prepend_scheme", "always");
+    }
     if normalizers != saved_normalizers {
         tokenizer.with_normalizer(Some(normalizers.build::<NormalizerWrapper>()?)).map_err(failed)?;
     }
@@ -97,7 +102,7 @@ fn override_case(normalizers: &mut Steps, settings: &TokenizerSettings) -> Resul
     ];
     for (setting, key, default) in keys {
         // BERT's class applies its defaults too.
-        let default = (class == Some("Bert")).then_some(default);
+        let default = matches!(class, Some("Bert" | "DistilBert")).then_some(default);
         if let Some(value) = settings.config.get::<bool>(setting)?.map(Value::from).or(default) {
             normalizers.set("BertNormalizer", key, value);
         }

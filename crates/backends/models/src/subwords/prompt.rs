@@ -21,6 +21,13 @@ impl Prompt {
         let parts = template.unwrap_or("{code}").split_once("{code}");
         let (before, after) =
             parts.filter(|(_, after)| !after.contains("{code}")).context("model.template must have {code} once")?;
+        if let Some(marker) = saved.settings.fill_token() {
+            ensure!(
+                !before.contains(&marker) && !after.contains(&marker),
+                "model.template has {marker}, which is not turned into an infilling prompt here; spell that \
+                 prompt out, with the tokenizer's prefix_token, suffix_token and middle_token"
+            );
+        }
         let load_chat = |chat: &Chat| ChatTemplate::new(settings.files, &saved.settings.config, chat.system.clone());
         let prompt = Self {
             before: before.into(),

@@ -29,6 +29,8 @@ const ROBERTA_TOKENS: [(&str, &str); 7] = [
     ("cls_token", "<s>"),
     ("mask_token", "<mask>"),
 ];
+const GPT2_TOKENS: [(&str, &str); 3] =
+    [("bos_token", "<|endoftext|>"), ("eos_token", "<|endoftext|>"), ("unk_token", "<|endoftext|>")];
 const BERT_TOKENS: [(&str, &str); 5] = [
     ("unk_token", "[UNK]"),
     ("sep_token", "[SEP]"),
@@ -89,6 +91,16 @@ impl TokenizerSettings {
         if class.is_none() && !files.is_alone {
             class = model_config.get("tokenizer_class")?;
         }
+        // The class that transformers takes where none is named. Others' defaults change nothing that we read.
+        let is_whole = matches!(files.vocabulary, Vocabulary::Whole(_));
+        let usual_class = match model_config.model_type()?.as_deref() {
+            Some("t5") if is_whole => Some("T5"),
+            Some("gpt2" | "gpt_bigcode" | "starcoder2") if !is_whole => Some("GPT2"),
+            Some("llama" | "mistral") if !is_whole => Some("Llama"),
+            Some("qwen2" | "qwen3") if !is_whole => Some("Qwen2"),
+            _ => None,
+        };
+        let class = class.or(usual_class.map(String::from));
         let class = class.map(|class| class.trim_end_matches("Fast").trim_end_matches("Tokenizer").into());
         Ok(Self { config, class })
     }
@@ -108,6 +120,15 @@ impl TokenizerSettings {
     /// The text of a named token, such as `bos_token`.
     pub(super) fn token(&self, key: &str) -> Option<String> {
         Some(added_token(self.config.fields.get(key)?)?.content)
+    }
+
+    /// The text that Code Llama's class takes for the gap which the model is to fill.
+    pub(super) fn fill_token(&self) -> Option<String> {
+        match self.class.as_deref() {
+            Some("CodeLlama") if self.config.fields.contains_key("fill_token") => self.token("fill_token"),
+            Some("CodeLlama") => Some("<FILL_ME>".into()),
+            _ => None,
+        }
     }
 
     /// Where `truncation=True` cuts. transformers writes 1e30 for no limit.
@@ -184,12 +205,14 @@ fn make_repeatable(tokenizer: &mut Tokenizer) -> Result<()> {
 }
 
 fn byte_pairs(vocabulary: &Path, merges: &Path, settings: &mut TokenizerSettings) -> Result<Tokenizer> {
-    // GPT-2's and Qwen2's files have the same names.
-    settings.expect_class(&["Roberta", "Bart", "Longformer"], &ROBERTA_TOKENS)?;
+    // Qwen2's files have the same names, and it cuts text in another way.
+    let tokens: &[_] = if settings.class.as_deref() == Some("GPT2") { &GPT2_TOKENS } else { &ROBERTA_TOKENS };
+    settings.expect_class(&["Roberta", "Bart", "Longformer", "GPT2"], tokens)?;
     let pairs = BPE::from_file(&vocabulary.to_string_lossy(), &merges.to_string_lossy()).build().map_err(failed)?;
     let mut tokenizer = Tokenizer::new(pairs);
     let prefix_space = settings.config.get("add_prefix_space")?.unwrap_or(false);
     tokenizer.with_pre_tokenizer(Some(ByteLevel::default().add_prefix_space(prefix_space)));
+    tokenizer.with_decoder(Some(ByteLevel::default()));
     Ok(tokenizer)
 }
 
@@ -222,8 +245,9 @@ fn frame_like_its_class(
     settings: &TokenizerSettings,
 ) -> Result<()> {
     let is_roberta = match (vocabulary, settings.class.as_deref()) {
+        (_, Some("GPT2")) => return Ok(()),
         (Vocabulary::BytePairs { .. }, _) | (Vocabulary::Whole(_), Some("Roberta")) => true,
-        (Vocabulary::WordPieces(_), _) | (Vocabulary::Whole(_), Some("Bert" | "DebertaV2")) => false,
+        (Vocabulary::WordPieces(_), _) | (Vocabulary::Whole(_), Some("Bert" | "DistilBert" | "DebertaV2")) => false,
         (Vocabulary::Whole(_), _) => return Ok(()),
     };
     let (Some(first), Some(separator)) = (settings.token("cls_token"), settings.token("sep_token")) else {

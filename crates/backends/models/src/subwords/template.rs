@@ -60,6 +60,10 @@ impl Template {
         matches!(self.0.first(), Some((Piece::Special(_), _)))
     }
 
+    pub(super) fn leading_specials(&self) -> Vec<u32> {
+        self.0.iter().map_while(|(piece, _)| if let Piece::Special(id) = piece { Some(*id) } else { None }).collect()
+    }
+
     pub(super) fn ends_with_special(&self) -> bool {
         matches!(self.0.last(), Some((Piece::Special(_), _)))
     }

@@ -3,6 +3,7 @@
 //! Opening reads only an index. A tensor is read when it is asked for, straight into its final buffer, so a file
 //! with a second, unused encoder costs no memory, and neither does a memory map of what is already packed.
 
+mod lora;
 mod pickle;
 mod safetensors;
 mod stored;
@@ -17,17 +18,49 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, bail, ensure};
 use distract_core::{excerpt, listed};
 
+pub(crate) use self::lora::LoraScale;
+use self::lora::Update;
 use self::stored::{NamedTensor, StoredTensor};
-use crate::advice::MERGE;
 use crate::ops::Engine;
 
 struct TensorInFile {
     path: PathBuf,
     stored: StoredTensor,
+    update: Option<Box<Update>>,
+    /// Whether it is an adapter's, in place of one of the base model's.
+    replaces_another: bool,
+}
+
+impl TensorInFile {
+    fn new(path: impl Into<PathBuf>, stored: StoredTensor) -> Self {
+        Self { path: path.into(), stored, update: None, replaces_another: false }
+    }
+
+    fn read(&self) -> Result<Vec<f32>> {
+        self.stored.read(File::open(&self.path)?)
+    }
+}
+
+type Tensors = BTreeMap<String, TensorInFile>;
+
+/// The files of a checkpoint that may be, or may hold, a LoRA adapter.
+#[derive(Debug, Default)]
+pub(crate) struct WeightFiles {
+    pub(crate) own: Vec<PathBuf>,
+    /// Those of the model that an adapter was trained on. Empty where `own` is a whole model.
+    pub(crate) base: Vec<PathBuf>,
+    pub(crate) lora: Option<LoraScale>,
+}
+
+impl WeightFiles {
+    pub(crate) fn open(&self, engine: Engine) -> Result<Weights> {
+        let tensors = lora::apply(index_all(&self.own)?, index_all(&self.base)?, self.lora.as_ref())?;
+        Ok(Weights { tensors, embedded: None, read: Mutex::default(), engine })
+    }
 }
 
 pub(crate) struct Weights {
-    tensors: BTreeMap<String, TensorInFile>,
+    tensors: Tensors,
     /// The one file's contents, where it is part of the binary.
     embedded: Option<&'static [u8]>,
     read: Mutex<BTreeSet<String>>,
@@ -37,24 +70,14 @@ pub(crate) struct Weights {
 
 impl Weights {
     pub(crate) fn open(paths: &[PathBuf], engine: Engine) -> Result<Self> {
-        let mut tensors = BTreeMap::new();
-        for path in paths {
-            let found = index(path).with_context(|| format!("cannot read the weights in {}", path.display()))?;
-            for NamedTensor { name, stored } in found {
-                let shown = excerpt(&name, 200);
-                ensure!(!name.contains(".lora_"), "{} holds a LoRA adapter, such as {shown}; {MERGE}", path.display());
-                let earlier = tensors.insert(plain_name(&name), TensorInFile { path: path.clone(), stored });
-                ensure!(earlier.is_none(), "{} repeats the tensor {shown}", path.display());
-            }
-        }
-        Ok(Self { tensors, embedded: None, read: Mutex::default(), engine })
+        WeightFiles { own: paths.into(), ..WeightFiles::default() }.open(engine)
     }
 
     /// A safetensors file inside the binary, which messages call `name`.
     pub(crate) fn embedded(name: &str, bytes: &'static [u8], engine: Engine) -> Result<Self> {
         let mut tensors = BTreeMap::new();
         for tensor in safetensors::index(bytes, bytes.len() as u64)? {
-            tensors.insert(tensor.name, TensorInFile { path: name.into(), stored: tensor.stored });
+            tensors.insert(tensor.name, TensorInFile::new(name, tensor.stored));
         }
         Ok(Self { tensors, embedded: Some(bytes), read: Mutex::default(), engine })
     }
@@ -74,6 +97,18 @@ impl Weights {
             |name: &str| ["position_ids", "token_type_ids", "inv_freq"].iter().any(|end| name.ends_with(end));
         self.names().filter(|name| !read.contains(*name) && !is_buffer(name)).collect()
     }
+}
+
+fn index_all(paths: &[PathBuf]) -> Result<Tensors> {
+    let mut tensors = Tensors::new();
+    for path in paths {
+        let found = index(path).with_context(|| format!("cannot read the weights in {}", path.display()))?;
+        for NamedTensor { name, stored } in found {
+            let earlier = tensors.insert(plain_name(&name), TensorInFile::new(path, stored));
+            ensure!(earlier.is_none(), "{} repeats the tensor {}", path.display(), excerpt(&name, 200));
+        }
+    }
+    Ok(tensors)
 }
 
 fn index(path: &Path) -> Result<Vec<NamedTensor>> {
@@ -99,6 +134,21 @@ fn plain_name(name: &str) -> String {
     let is_wrapper = |part: &&str| matches!(*part, "module" | "_orig_mod" | "state_dict" | "model_state_dict");
     let name = name.split('.').filter(|part| !is_wrapper(part)).collect::<Vec<_>>().join(".");
     name.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
+}
+
+/// A row-major matrix that has this many columns, with its columns as rows.
+fn transposed(values: &[f32], columns: usize) -> Vec<f32> {
+    /// Rows that are read side by side, so that what is written fills a line of the cache.
+    const BAND: usize = 16;
+    let rows = values.len() / columns;
+    let mut output = vec![0.0; values.len()];
+    for (band_index, band) in values.chunks(BAND * columns).enumerate() {
+        for (column, output_row) in output.chunks_mut(rows).enumerate() {
+            let places = output_row[band_index * BAND..].iter_mut();
+            places.zip(band[column..].iter().step_by(columns)).for_each(|(place, &value)| *place = value);
+        }
+    }
+    output
 }
 
 /// The tensors under one prefix.
@@ -154,20 +204,50 @@ impl<'a> Scope<'a> {
         })
     }
 
+    /// Whether an adapter changes this tensor of its base, or has one of its own in its place.
+    pub(crate) fn is_adapted(&self, name: &str) -> bool {
+        self.find(&self.full_name(name)).is_ok_and(|tensor| tensor.replaces_another || tensor.update.is_some())
+    }
+
+    /// Notes that this tensor, or every tensor under this name, is rightly left unused.
+    pub(crate) fn set_aside(&self, name: &str) {
+        let inner = self.at(name);
+        let names = self.weights.names().filter(|&name| name == inner.prefix || inner.relative(name).is_some());
+        self.weights.read.lock().expect("no reader panics").extend(names.map(String::from));
+    }
+
     /// A tensor's values as fp32, in row-major order.
     pub(crate) fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        self.updated(name, self.as_stored(name, shape)?, shape)
+    }
+
+    /// A matrix of this shape that is stored with its columns as rows.
+    pub(crate) fn get_transposed(&self, name: &str, rows: usize, columns: usize) -> Result<Vec<f32>> {
+        let values = transposed(&self.as_stored(name, &[columns, rows])?, rows);
+        self.updated(name, values, &[rows, columns])
+    }
+
+    fn updated(&self, name: &str, mut values: Vec<f32>, shape: &[usize]) -> Result<Vec<f32>> {
         let name = self.full_name(name);
-        let TensorInFile { path, stored } = self.find(&name)?;
-        let place = || format!("{name} in {}", path.display());
+        if let Some(update) = &self.find(&name)?.update {
+            update.add_to(&mut values, shape).context(name)?;
+        }
+        Ok(values)
+    }
+
+    fn as_stored(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        let name = self.full_name(name);
+        let tensor = self.find(&name)?;
+        let place = || format!("{name} in {}", tensor.path.display());
         ensure!(
-            stored.shape == shape,
+            tensor.stored.shape == shape,
             "{} has the shape {:?}, but the config implies {shape:?}; set model.config to the one it was trained with",
             place(),
-            stored.shape
+            tensor.stored.shape
         );
         let values = match self.weights.embedded {
-            Some(bytes) => stored.read(Cursor::new(bytes)),
-            None => File::open(path).map_err(anyhow::Error::from).and_then(|file| stored.read(file)),
+            Some(bytes) => tensor.stored.read(Cursor::new(bytes)),
+            None => tensor.read(),
         };
         let values = values.with_context(place)?;
         self.weights.read.lock().expect("no reader panics").insert(name);
