@@ -1,7 +1,7 @@
 //! End-to-end tests, which drive the programs as users do.
 //!
 //! Those that are ignored need `DISTRACT_DATA`, a model from the Hugging Face Hub, the Python packages in
-//! `scripts/requirements.txt`, Chromium or Slurm. `.ci/run` provides them all.
+//! `scripts/requirements.txt`, Chromium, Slurm, llama.cpp or Ollama. `.ci/run` provides them all.
 
 mod adapters;
 mod builtin_models;
@@ -28,6 +28,7 @@ mod repeating;
 mod resuming;
 mod saved_files;
 mod selecting;
+mod servers;
 mod statistics;
 mod stored_runs;
 mod support;

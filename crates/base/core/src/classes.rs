@@ -71,6 +71,21 @@ impl Model for Relabelled {
     fn samples_at_once(&self) -> usize {
         self.model.samples_at_once()
     }
+
+    fn queries_at_once(&self) -> usize {
+        self.model.queries_at_once()
+    }
+
+    fn salvage(&mut self) -> Vec<Option<Answer>> {
+        let answers = self.model.salvage();
+        let relabel = |mut answer: Answer| {
+            if let Answer::Prediction(prediction) = &mut answer {
+                prediction.label = self.class_of(&prediction.label).ok()?;
+            }
+            Some(answer)
+        };
+        answers.into_iter().map(|answer| answer.and_then(relabel)).collect()
+    }
 }
 
 #[cfg(test)]

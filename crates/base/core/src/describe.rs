@@ -3,6 +3,8 @@
 //! Each kind of model takes the keys that it obeys out of a copy of the settings. A key that is left would be
 //! ignored, and is refused, because its user believes that it took effect.
 
+mod server;
+
 use std::collections::BTreeSet;
 use std::mem::take;
 use std::num::NonZeroUsize;
@@ -32,6 +34,10 @@ impl ModelSettings {
         let mut rest = Self { overlong: Overlong::default(), ..self.clone() };
         rest.take_remedy()?;
         let description = match (rest.source.take(), rest.command.take()) {
+            (None, None) if rest.url.is_some() => bail!("set model.source to the model's name at model.url"),
+            (Some(name), None) if rest.url.is_some() => {
+                ModelDescription::Server(rest.take_server(name, self.overlong)?.into())
+            }
             (None, None) => bail!("there is no model; set model.source or model.command"),
             (Some(_), Some(_)) => bail!("model.source and model.command are both set; remove one"),
             (None, Some(words)) => ModelDescription::Command(rest.take_command(words)?),
@@ -49,7 +55,7 @@ impl ModelSettings {
                 "a built-in architecture takes only model.overlong, classes, softmax_top, device, dtype and \
                  batch_subwords; remove {keys}"
             ),
-            ModelDescription::Checkpoint(_) if rest.system.is_some() => {
+            ModelDescription::Checkpoint(_) | ModelDescription::Server(_) if rest.system.is_some() => {
                 bail!("model.system is a message of a chat; set model.chat = true, or remove it")
             }
             ModelDescription::Checkpoint(_) => bail!(
@@ -57,6 +63,9 @@ impl ModelSettings {
                  docs/manifest.md",
                 self.task()
             ),
+            ModelDescription::Server(_) => {
+                bail!("{keys} does not apply to a model behind a server; remove it, or see docs/servers.md")
+            }
             ModelDescription::Command(_) if rest.labels.is_some() => bail!(LABELS_ARE_NOT_CLASSES),
             _ => bail!("{keys} does not apply to this kind of model; remove it, or see docs/manifest.md"),
         }

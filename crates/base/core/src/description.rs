@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::{ArchitectureSettings, Device, Dtype, Input, Pooling, Preset, Whitespace};
+use crate::{ArchitectureSettings, Device, Dtype, Input, Pooling, Preset, ServerKind, Whitespace};
 
 /// What [`ModelSettings::describe`](crate::ModelSettings::describe) makes of a manifest's `[model]` section.
 #[derive(Debug, Clone, PartialEq)]
@@ -12,6 +12,7 @@ pub enum ModelDescription {
     /// The scores that the dataset's own traces record.
     Replay,
     Command(CommandModel),
+    Server(Box<ServerModel>),
     Builtin(BuiltinModel),
     Checkpoint(Box<CheckpointModel>),
 }
@@ -27,6 +28,46 @@ pub struct CommandModel {
     /// The program learns it from its environment.
     pub max_length: Option<NonZeroUsize>,
     pub classes: Option<Vec<String>>,
+}
+
+/// A generative model behind a server.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct ServerModel {
+    /// With no slash at its end, and no part that could hold a key.
+    pub url: String,
+    /// The model's name at the server.
+    pub name: String,
+    pub revision: Option<String>,
+    pub api_key_variable: Option<String>,
+    /// `None` leaves it to be recognised.
+    pub kind: Option<ServerKind>,
+    pub concurrency: usize,
+    pub retries: u32,
+    pub timeout: Duration,
+    /// It has `{code}` once.
+    pub template: String,
+    pub chat: Option<Chat>,
+    pub max_length: Option<NonZeroUsize>,
+    /// Whether a sample that is too long will be clipped, for which the server must count subwords.
+    pub clips: bool,
+    pub task: ServerTask,
+}
+
+/// How a label is read from a server.
+#[derive(Debug, Clone, PartialEq)]
+pub enum ServerTask {
+    Completion {
+        /// In subwords.
+        length: NonZeroUsize,
+    },
+    Prompt {
+        /// At least two, which differ in more than the spaces around them.
+        words: Vec<String>,
+        classes: Option<Vec<String>>,
+        /// How many of the likeliest subwords the server is to list.
+        alternatives: usize,
+    },
 }
 
 /// One of the paper's small architectures.

@@ -39,14 +39,14 @@ pub use change::reaches;
 pub use classes::with_classes;
 pub use description::{
     BuiltinModel, Chat, CheckpointModel, CheckpointPlaces, CommandModel, Competitors, Compute, InputFormat,
-    ModelDescription, SearchTask, TaskDescription,
+    ModelDescription, SearchTask, ServerModel, ServerTask, TaskDescription,
 };
 pub use digest::{Digest, seeded_rank};
 pub use label::{Labels, canonical_label, deserialize_label};
 pub use model::{Answer, Model, Prediction, Query, ask};
 pub use model_settings::{
-    ArchitectureSettings, Device, Dtype, Input, ModelSettings, Overlong, Pooling, Preprocessing, Preset, Task,
-    Whitespace,
+    ArchitectureSettings, Device, Dtype, Input, ModelSettings, Overlong, Pooling, Preprocessing, Preset, ServerKind,
+    Task, Whitespace,
 };
 pub use sample::{Category, Gate, Sample, Scheme, Span, Unit, UnitIndex, null_as_default};
 // For `choices!`.

@@ -75,6 +75,17 @@ pub trait Model {
     fn samples_at_once(&self) -> usize {
         128
     }
+
+    /// How many queries it works on side by side, so that a batch of fewer would take no less time.
+    fn queries_at_once(&self) -> usize {
+        1
+    }
+
+    /// After [`answer`](Self::answer) has failed: the answers that it did get, each in its query's place, so that they
+    /// need not be asked for again. Empty if it keeps none.
+    fn salvage(&mut self) -> Vec<Option<Answer>> {
+        Vec::new()
+    }
 }
 
 /// Asks a model, and turns an impossible answer into an error, so that it can never pass for a verdict.

@@ -103,6 +103,17 @@ choices! {
     }
 }
 
+choices! {
+    /// The program behind `model.url`, which decides what it can be asked.
+    ServerKind {
+        Vllm = "vllm",
+        LlamaCpp = "llama.cpp",
+        Ollama = "ollama",
+        /// Any other, of which nothing is asked beyond the OpenAI API.
+        OpenAi = "openai",
+    }
+}
+
 /// The manifest's `model.architecture`: the keys of a config.json that a network's tensors cannot tell.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -125,7 +136,7 @@ pub struct ModelSettings {
     /// A hub id, a folder, a weight file or its URL, `builtin:NAME` or `replay`.
     #[schemars(extend("x-affects-results" = false))]
     pub source: Option<String>,
-    /// A branch, tag or commit of a hub source.
+    /// A branch, tag or commit of a hub source. For a server, your own name for the weights that it has now.
     #[schemars(extend("x-affects-results" = false))]
     pub revision: Option<String>,
     /// Another place for config.json.
@@ -149,9 +160,25 @@ pub struct ModelSettings {
     /// Further files whose change makes a command's results stale.
     #[schemars(extend("x-affects-results" = false))]
     pub watch: Vec<PathBuf>,
-    /// Seconds that a command has to start, and to answer each batch.
+    /// Seconds that a command has to start and to answer each batch, or a server to answer a request.
     #[schemars(extend("x-affects-results" = false))]
     pub timeout: Option<NonZeroU64>,
+
+    /// A server with the OpenAI API, such as `http://127.0.0.1:8080/v1`. `source` is then the model's name there.
+    #[schemars(extend("x-affects-results" = false))]
+    pub url: Option<String>,
+    /// The name of the environment variable that holds the server's key.
+    #[schemars(extend("x-affects-results" = false))]
+    pub api_key_variable: Option<String>,
+    /// The program behind the URL, if it is not to be recognised from its replies.
+    #[schemars(extend("x-affects-results" = false))]
+    pub server: Option<ServerKind>,
+    /// The most requests that a server is sent at once.
+    #[schemars(extend("x-affects-results" = false))]
+    pub concurrency: Option<NonZeroUsize>,
+    /// How often a request is sent again while a server is busy or away.
+    #[schemars(extend("x-affects-results" = false))]
+    pub retries: Option<u32>,
 
     /// The settings of a well-known training script.
     pub preset: Option<Preset>,
@@ -170,7 +197,7 @@ pub struct ModelSettings {
 
     /// The queries that a bi-encoder sets against a sample's own.
     pub queries: Option<Vec<String>>,
-    /// Without queries: how many to draw from the dataset.
+    /// Without queries: how many to draw from the dataset. For a server, how many likely subwords it is to list.
     pub alternatives: Option<NonZeroUsize>,
     pub pooling: Option<Pooling>,
     /// Multiplies a bi-encoder's cosines.

@@ -3,6 +3,8 @@
 //! A file enters a cache only when it has arrived whole, so a failed download leaves nothing for a later run, or for
 //! transformers, to trip over. The cost is that an interrupted download starts again from its first byte.
 //!
+//! It is the one crate that speaks HTTP, so it also has the [`Connections`] over which a model's server is asked.
+//!
 //! ```
 //! use distract_download::{cached_download, is_url};
 //!
@@ -14,8 +16,10 @@
 //! ```
 
 mod cache;
+mod connections;
 mod hub;
 mod transfer;
 
 pub use cache::{cached_download, check_sha256, is_url};
+pub use connections::{Connections, Reply, Unanswered};
 pub use hub::{Cached, Hub, is_offline};

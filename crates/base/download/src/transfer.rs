@@ -102,13 +102,8 @@ impl<'a> Request<'a> {
     }
 
     fn send(&self, method: Method) -> Result<Response<Body>, Failure> {
-        // It lacks only post-quantum key exchange, and builds in a tenth of the time of the provider that has it.
-        #[allow(deprecated)]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls =
-            TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).unversioned_rustls_crypto_provider(provider);
         let config = Agent::config_builder()
-            .tls_config(tls.build())
+            .tls_config(tls())
             .https_only(self.url.starts_with("https:"))
             .http_status_as_error(false)
             .max_redirects(if method == Method::HEAD { 0 } else { MOST_REDIRECTS })
@@ -127,6 +122,13 @@ impl<'a> Request<'a> {
         }
         Ok(response)
     }
+}
+
+pub(crate) fn tls() -> TlsConfig {
+    // It lacks only post-quantum key exchange, and builds in a tenth of the time of the provider that has it.
+    #[allow(deprecated)]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).unversioned_rustls_crypto_provider(provider).build()
 }
 
 pub(crate) fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {

@@ -137,7 +137,7 @@ pub(crate) struct RunArguments {
     /// Stop after this stage
     #[arg(long, value_name = "STAGE", value_parser = stage_parser())]
     pub(crate) until: Option<Stage>,
-    /// Say what would run, and run nothing
+    /// Say what would run, and what it would ask of a server, and run nothing
     #[arg(long)]
     pub(crate) dry_run: bool,
     /// The run's folder; with several manifests, the folder that holds theirs [default: runs/NAME]

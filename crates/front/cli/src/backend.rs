@@ -1,4 +1,4 @@
-//! From a manifest's model to its back end: a checkpoint, a built-in model, a child process or a replay.
+//! From a manifest's model to its back end: a checkpoint, a built-in model, a child process, a server or a replay.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,6 +13,8 @@ use distract_protocol::ChildModel;
 use distract_replay::Replay;
 use distract_store::{Inputs, Progress, Run, Stage, StageRecord};
 use serde_json::{Value, json};
+
+use crate::server;
 
 const CHILD_NAME: &str = "the model's name";
 /// Raised when a release changes what a transformers checkpoint answers, and no other kind of model.
@@ -44,7 +46,7 @@ impl<'a> Models<'a> {
             ModelDescription::Checkpoint(model) => {
                 (self.identify_checkpoint(&model, true)?, self.load_checkpoint(&model, None)?)
             }
-            ModelDescription::Command(_) | ModelDescription::Replay => {
+            ModelDescription::Command(_) | ModelDescription::Server(_) | ModelDescription::Replay => {
                 bail!("only a checkpoint can be served; see --model")
             }
         };
@@ -135,6 +137,7 @@ impl<'a> Models<'a> {
             ModelDescription::Builtin(model) => Builtin::of(&model)?.load(),
             ModelDescription::Checkpoint(model) => self.load_checkpoint(&model, Some(run)),
             ModelDescription::Command(_) => bail!("model.command has not been started"),
+            ModelDescription::Server(_) => bail!("model.url has not been reached"),
         }
     }
 }
@@ -143,6 +146,12 @@ impl Backend for Models<'_> {
     fn identify(&mut self, run: &Run, fetch: bool) -> Result<Option<Identity>> {
         match self.manifest.model.describe()? {
             ModelDescription::Command(model) => self.identify_child(&model, run, fetch),
+            ModelDescription::Server(model) if !fetch => Ok(server::last_identity(&model, run)),
+            ModelDescription::Server(model) => {
+                let (identity, connected) = server::connect(&model, run, self.progress)?;
+                self.model = Some(connected);
+                Ok(Some(identity))
+            }
             ModelDescription::Replay => {
                 let inputs = Inputs::from([(CHILD_NAME.into(), "replay".into())]);
                 Ok(Some(Identity::new(inputs, json!({ "source": "replay" }))))

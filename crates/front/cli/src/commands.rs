@@ -12,7 +12,7 @@ use crate::arguments::{Arguments, Command, RunArguments, StageArguments, Target,
 use crate::backend::Models;
 use crate::builtin::with_defaults;
 use crate::progress::Terminal;
-use crate::{Rewriting, clean, compare, explain, export, init, signals, summary, verify};
+use crate::{Rewriting, clean, compare, estimate, explain, export, init, signals, summary, verify};
 
 pub(crate) fn dispatch(command: Command, demo_samples: &str) -> Result<()> {
     match command {
@@ -75,7 +75,8 @@ fn run(RunArguments { manifests, until, dry_run, out, tuning }: RunArguments) ->
     for (manifest, folder) in experiments {
         let run = Run::open(folder)?;
         if dry_run {
-            status(&manifest, &run, last, false)?
+            status(&manifest, &run, last, false)?;
+            io::stdout().write_all(estimate::of_server(&manifest, &run, last)?.as_bytes())?
         } else {
             run_stages(&manifest, &run, Stages::Until(last), last)?
         }

@@ -52,6 +52,13 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
         cautions(run, summary.as_ref())?.iter().for_each(|caution| warn(&caution.to_string()));
     }
     facts.extend(summary.iter().map(reduction_lines));
+    let refusals = summary.iter().map(|summary| summary.figures.details.unreadable).sum::<u64>();
+    if refusals > 0 && manifest.model.url.is_some() {
+        warn(&format!(
+            "the server gave no score for {refusals} candidates, so minimal programs may be larger than they need be; \
+             see docs/servers.md"
+        ));
+    }
 
     // From the top down, under the title, with a blank line between each two.
     let mut sections = Vec::new();

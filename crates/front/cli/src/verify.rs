@@ -79,6 +79,12 @@ fn ask_again(run: &Run, manifest: &Manifest, tolerance: f64) -> Result<Checked> 
     if manifest.is_replay() {
         terminal.warn("a replay only repeats its traces, so this checks the tables and not the original model");
     }
+    if let Some(report) = distract_infer::Report::of(&run.folder(Stage::Infer))?
+        && report.noise.floor > tolerance
+    {
+        let floor = report.noise.floor;
+        terminal.warn(&format!("the run's noise floor is {floor:.1e}, so scores will differ by more than --tolerance"));
+    }
     terminal.name("verify");
     let checked = manifest.with_remedy(run, models.model(run)?, |model| {
         let traces = distract_verify::verify(run, manifest.reduce.gate, tolerance, model, &terminal)?;

@@ -110,9 +110,10 @@ fn lock(manifest: &Manifest, run: &Run, part: Part) -> Result<Lock> {
     if part == Part::WHOLE { run.lock() } else { run.lock_as_part() }
 }
 
-/// Downloads the dataset and the model, and runs nothing. A `model.command` is not started.
+/// Downloads the dataset and the model, and runs nothing. A `model.command` is not started, nor a server asked.
 pub fn fetch(manifest: &Manifest, run: &Run, backend: &mut dyn Backend) -> Result<()> {
-    let fetching = if manifest.model.command.is_some() { Fetching::Data } else { Fetching::DataAndModel };
+    let has_no_files = manifest.model.command.is_some() || manifest.model.url.is_some();
+    let fetching = if has_no_files { Fetching::Data } else { Fetching::DataAndModel };
     let mut planner = Planner::new(manifest, run, fetching);
     for mut planned in PlannedStage::all_of(manifest)? {
         planner.inputs(&mut planned, backend)?;

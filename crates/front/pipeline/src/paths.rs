@@ -22,12 +22,17 @@ pub(crate) fn resolve(manifest: &mut Manifest, overrides: &[Override]) -> Result
     if !ingest.path.is_empty() && !ingest.path.contains("://") {
         ingest.path = text(&place("ingest.path", &ingest.path)?);
     }
+    model.url = model.url.as_deref().map(expand).transpose().context("model.url")?;
     for (key, setting) in [
         ("model.source", &mut model.source),
         ("model.config", &mut model.config),
         ("model.tokenizer", &mut model.tokenizer),
         ("model.base", &mut model.base),
     ] {
+        // A server's name for its model may well be that of a file here.
+        if model.url.is_some() {
+            break;
+        }
         let Some(source) = setting.as_mut().filter(|source| *source != "replay" && !source.starts_with("builtin:"))
         else {
             continue;

@@ -95,7 +95,7 @@ impl Noise {
             format!(
                 "the model is noisy: asked again about {inputs} inputs, it changed {label_changes} labels and moved a \
                  score by {floor:.4}, with the threshold at {threshold}; noise will pass for distractors, so turn off \
-                 dropout and use fp32"
+                 dropout and use fp32, and with a server try model.concurrency = 1"
             )
         })
     }

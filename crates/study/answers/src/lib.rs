@@ -108,7 +108,8 @@ impl<'a> Answers<'a> {
         let new: Vec<usize> = (0..queries.len()).filter(|&index| answers[index].is_none()).collect();
         let mut rest = new.as_slice();
         while !rest.is_empty() {
-            let Slice { count, weight } = self.sizer.next_slice(rest.iter().map(|&index| &queries[index]));
+            let Slice { count, weight } =
+                self.sizer.next_slice(rest.iter().map(|&index| &queries[index]), self.model.queries_at_once());
             let (slice, later) = rest.split_at(count);
             rest = later;
             let started = Instant::now();
@@ -117,12 +118,23 @@ impl<'a> Answers<'a> {
                 false => ask(self.model, &slice.iter().map(|&index| queries[index].clone()).collect::<Vec<_>>()),
             };
             self.sizer.record(weight, started.elapsed());
-            for (&index, answer) in slice.iter().zip(given.context("the model failed")?) {
+            let (given, failure) = match given {
+                Ok(given) => (given.into_iter().map(Some).collect(), None),
+                Err(error) => (self.model.salvage(), Some(error)),
+            };
+            for (&index, answer) in slice.iter().zip(given) {
+                let Some(answer) = answer else { continue };
+                if failure.is_some() && Answer::check(&queries[index..=index], std::slice::from_ref(&answer)).is_err() {
+                    continue;
+                }
                 let Place { shard, key } = places[index];
                 self.open.get_mut(&shard).context("a sample's shard is not open")?.add(key, &answer)?;
                 answers[index] = Some(answer);
             }
             self.open.values_mut().try_for_each(Log::flush)?;
+            if let Some(error) = failure {
+                return Err(error.context("the model failed"));
+            }
         }
         Ok(answers.into_iter().flatten().collect())
     }

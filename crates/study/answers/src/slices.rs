@@ -29,12 +29,13 @@ impl Default for SliceSizer {
 }
 
 impl SliceSizer {
-    /// Those of the questions to ask next, which are at least one.
-    pub(crate) fn next_slice<'a>(&self, queries: impl Iterator<Item = &'a Query<'a>>) -> Slice {
+    /// Those of the questions to ask next, which are at least one, and at least the `side_by_side` that the model
+    /// answers in the time of one.
+    pub(crate) fn next_slice<'a>(&self, queries: impl Iterator<Item = &'a Query<'a>>, side_by_side: usize) -> Slice {
         let mut slice = Slice { count: 0, weight: 0 };
         for query in queries {
             let weight = query.code.len() + query.query.map_or(0, str::len) + OVERHEAD;
-            if slice.count > 0 && (slice.weight + weight) as f64 > self.most_weight {
+            if slice.count >= side_by_side.max(1) && (slice.weight + weight) as f64 > self.most_weight {
                 break;
             }
             slice.count += 1;
@@ -64,11 +65,12 @@ mod tests {
             let mut sizer = SliceSizer::default();
             let mut count = 0;
             for _ in 0..6 {
-                let slice = sizer.next_slice(queries.iter());
+                let slice = sizer.next_slice(queries.iter(), 1);
                 count = slice.count;
                 sizer.record(slice.weight, Duration::from_secs_f64(seconds_each * count as f64));
             }
             assert_eq!(count, settled);
+            assert_eq!(sizer.next_slice(queries.iter(), 16).count, settled.max(16));
         }
     }
 }

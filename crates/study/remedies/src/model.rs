@@ -108,4 +108,12 @@ impl Model for Remedied<'_> {
     fn samples_at_once(&self) -> usize {
         self.model.samples_at_once()
     }
+
+    fn queries_at_once(&self) -> usize {
+        self.model.queries_at_once()
+    }
+
+    fn salvage(&mut self) -> Vec<Option<Answer>> {
+        self.model.salvage()
+    }
 }

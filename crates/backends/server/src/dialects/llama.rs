@@ -1,0 +1,136 @@
+//! llama.cpp's `llama-server`.
+//!
+//! It cannot repeat a prompt with its probabilities. But it reports a subword's probability from before any constraint,
+//! so a grammar that allows only one continuation makes it score that one.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use distract_core::Digest;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Dialect, ModelList, Prompt, Scorer, Tokenized};
+use crate::client::Client;
+use crate::continuation::{Continuation, OpenAiReply};
+
+pub(super) struct LlamaCpp {
+    client: Arc<Client>,
+    warning: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Properties {
+    model_path: Option<String>,
+    chat_template: Option<String>,
+    default_generation_settings: SlotSettings,
+}
+
+#[derive(Deserialize)]
+struct SlotSettings {
+    /// The window of one request.
+    n_ctx: usize,
+}
+
+#[derive(Deserialize)]
+struct Templated {
+    prompt: String,
+}
+
+#[derive(Deserialize)]
+struct Detokenized {
+    content: String,
+}
+
+impl LlamaCpp {
+    pub(super) fn new(client: Arc<Client>) -> Result<Self> {
+        let list = ModelList::of(&client)?;
+        // A server with one model answers to any name.
+        let warning = list.find(&client.model.name).is_none().then(|| {
+            format!("the server calls its model {}, and the run will call it by model.source", list.names(&client))
+        });
+        Ok(Self { client, warning })
+    }
+
+    fn properties(&self) -> Result<Properties> {
+        let name = utf8_percent_encode(&self.client.model.name, NON_ALPHANUMERIC);
+        self.client.get(&self.client.own_route(&format!("props?model={name}")))
+    }
+
+    fn complete(&self, prompt: &[u32], length: usize, alternatives: usize, grammar: &str) -> Result<Continuation> {
+        let body = json!({
+            "prompt": prompt,
+            "max_tokens": length,
+            "logprobs": alternatives,
+            "grammar": grammar,
+            // These set aside whatever penalties and sampling the server was started with.
+            "temperature": 0,
+            "samplers": ["temperature"],
+            "mirostat": 0,
+            "post_sampling_probs": false,
+            // With the cache, a score would depend on the prompt that came before.
+            "cache_prompt": false,
+        });
+        let reply: OpenAiReply = self.client.post(&self.client.own_route("v1/completions"), body)?;
+        reply.continuation(0)?.of_whole_prompt(prompt.len())
+    }
+
+    fn ids(&self, text: &str, adds_special: bool) -> Result<Vec<u32>> {
+        let body = json!({ "content": text, "add_special": adds_special });
+        Ok(self.client.post::<Tokenized>(&self.client.own_route("tokenize"), body)?.tokens)
+    }
+}
+
+impl Dialect for LlamaCpp {
+    fn write(&self, prompt: &Prompt, length: usize, alternatives: usize) -> Result<Continuation> {
+        self.complete(&prompt.ids, length, alternatives, "")
+    }
+
+    fn facts(&self) -> Result<Value> {
+        let Properties { model_path, chat_template, .. } = self.properties()?;
+        let list = ModelList::of(&self.client)?;
+        let meta = list.find(&self.client.model.name).or(list.data.first()).map_or(&Value::Null, |model| &model.meta);
+        let chat_template = chat_template.filter(|_| self.client.model.chat.is_some());
+        Ok(json!({
+            "file": model_path,
+            "parameters": meta["n_params"],
+            "bytes": meta["size"],
+            "chat_template": chat_template.map(|template| Digest::of_bytes(template.as_bytes())),
+        }))
+    }
+
+    fn window(&self) -> Result<Option<usize>> {
+        Ok(Some(self.properties()?.default_generation_settings.n_ctx))
+    }
+
+    fn warning(&self) -> Option<String> {
+        self.warning.clone()
+    }
+
+    fn scorer(&self) -> Option<&dyn Scorer> {
+        Some(self)
+    }
+}
+
+impl Scorer for LlamaCpp {
+    fn encode(&self, text: &str) -> Result<Vec<u32>> {
+        let Some(messages) = self.client.messages(text) else { return self.ids(text, true) };
+        let route = self.client.own_route("apply-template");
+        self.ids(&self.client.post::<Templated>(&route, json!({ "messages": messages }))?.prompt, true)
+    }
+
+    fn tokenize(&self, text: &str) -> Result<Vec<u32>> {
+        self.ids(text, false)
+    }
+
+    fn detokenize(&self, ids: &[u32]) -> Result<String> {
+        Ok(self.client.post::<Detokenized>(&self.client.own_route("detokenize"), json!({ "tokens": ids }))?.content)
+    }
+
+    fn score(&self, prompt: &[u32], following: &[u32]) -> Result<Option<f64>> {
+        let subwords: Vec<String> = following.iter().map(|id| format!("<[{id}]>")).collect();
+        let grammar = format!("root ::= {}", subwords.join(" "));
+        Ok(self.complete(prompt, following.len(), 1, &grammar)?.log_probability_of(following))
+    }
+}

@@ -1,0 +1,103 @@
+//! Telling models apart by what they answer, since a server may give other weights the same name.
+//!
+//! A server's numbers move a little from one request to the next, so two fingerprints are compared within a tolerance,
+//! and a model keeps the first one that was taken of it.
+
+use std::fmt;
+
+use anyhow::{Context, Result};
+use distract_core::{Digest, Query};
+use serde::{Deserialize, Serialize};
+
+use crate::asker::Asker;
+use crate::continuation::Subword;
+
+/// They go into the user's template, which is where a fine-tuned model differs most. Runs depend on these never changing.
+const PROBES: [&str; 3] = ["strcpy(buffer, input);", "def size(items): return", "if (count > 0) {"];
+const PROBE_QUERY: &str = "copy a string";
+/// The most that OpenAI's API for plain prompts lists.
+const ALTERNATIVES: usize = 5;
+/// The mean difference in log-probability that is put down to noise: a little over one step of a bf16 logit near 20.
+const TOLERANCE: f64 = 0.15;
+/// A noisier server is allowed so many times the difference between its own first two fingerprints.
+const NOISE_MARGIN: f64 = 3.0;
+/// The difference that is counted for a likeliest subword which the other fingerprint does not list.
+const UNLISTED: f64 = 5.0;
+/// A model has changed only if so many fingerprints in a row say so.
+const ATTEMPTS: usize = 2;
+
+/// The likeliest subwords after a few fixed prompts.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    /// For each probe, from the likeliest down.
+    probes: Vec<Vec<Likely>>,
+    tolerance: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Likely {
+    /// A short digest of the subword.
+    subword: String,
+    log_probability: f64,
+}
+
+/// The model is no longer the one that the run began with.
+#[derive(Debug)]
+pub(crate) struct ModelChanged;
+
+impl fmt::Display for ModelChanged {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(
+            "the server now has another model, or another window, than when this run began; bring the old one back to \
+             resume, or run the same command again to start afresh with the new one",
+        )
+    }
+}
+
+impl Fingerprint {
+    /// The first of the known ones that is of this model, or else a new one.
+    pub(crate) fn recognise(asker: &Asker, known: &[Self]) -> Result<Self> {
+        let mut taken = Vec::new();
+        for _ in 0..ATTEMPTS {
+            let fresh = Self::take(asker)?;
+            if let Some(same) = known.iter().find(|known| known.distance(&fresh) <= known.tolerance) {
+                return Ok(same.clone());
+            }
+            taken.push(fresh);
+        }
+        let noise = taken[0].distance(&taken[1]);
+        Ok(Self { tolerance: TOLERANCE.max(NOISE_MARGIN * noise), ..taken.swap_remove(0) })
+    }
+
+    fn take(asker: &Asker) -> Result<Self> {
+        let likely = |subword: &Subword| {
+            let name = subword.id.map_or_else(|| subword.text.clone(), |id| id.to_string());
+            let digest = Digest::of_bytes(name.as_bytes());
+            Likely { subword: digest.short().into(), log_probability: subword.log_probability }
+        };
+        let probe = |code: &&str| {
+            let prompt = asker.prompt(&Query { code, query: Some(PROBE_QUERY), ..Query::default() })?;
+            let continuation = asker.dialect.write(&prompt, 1, ALTERNATIVES)?;
+            anyhow::Ok(continuation.first_alternatives().iter().map(likely).collect())
+        };
+        let probes = PROBES.iter().map(probe).collect::<Result<_>>().context("a short first prompt got no answer")?;
+        Ok(Self { probes, tolerance: TOLERANCE })
+    }
+
+    /// The mean difference in log-probability, over the subwords that both list.
+    fn distance(&self, other: &Self) -> f64 {
+        let mut differences = Vec::new();
+        for (ours, theirs) in self.probes.iter().zip(&other.probes) {
+            for (from, to) in [(ours, theirs), (theirs, ours)] {
+                for (rank, likely) in from.iter().enumerate() {
+                    match to.iter().find(|same| same.subword == likely.subword) {
+                        Some(same) => differences.push((same.log_probability - likely.log_probability).abs()),
+                        None if rank == 0 => differences.push(UNLISTED),
+                        None => {}
+                    }
+                }
+            }
+        }
+        differences.iter().sum::<f64>() / differences.len().max(1) as f64
+    }
+}

@@ -1,0 +1,37 @@
+//! A generative model behind a server: vLLM, llama.cpp, Ollama, or any other with the OpenAI API.
+//!
+//! Labels and scores mean what they do for a checkpoint. The OpenAI API alone cannot give that, because it lists only
+//! the likeliest few subwords and does not say what it cut from a prompt. So each known server is also asked in its own
+//! way, at the cost of a file for each in `dialects`. `docs/servers.md` has the differences.
+//!
+//! ```no_run
+//! use distract_core::{Model, ModelDescription, ModelSettings, Query, Task};
+//! use distract_server::Server;
+//!
+//! let settings = ModelSettings {
+//!     url: Some("http://127.0.0.1:8080/v1".into()),
+//!     source: Some("my-model".into()),
+//!     task: Some(Task::Completion),
+//!     ..ModelSettings::default()
+//! };
+//! let ModelDescription::Server(model) = settings.describe()? else { unreachable!() };
+//! let mut server = Server::connect(&model, &[], &|warning| eprintln!("{warning}"))?;
+//! let answers = server.answer(&[Query { code: "return len(", ..Query::default() }])?;
+//! # anyhow::Ok(())
+//! ```
+
+mod asker;
+mod client;
+mod completion;
+mod continuation;
+mod dialects;
+mod fingerprint;
+mod rehearsal;
+mod server;
+mod template;
+mod vocabulary;
+mod words;
+
+pub use fingerprint::Fingerprint;
+pub use rehearsal::{Cost, Rehearsal};
+pub use server::Server;
