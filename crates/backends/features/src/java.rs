@@ -1,5 +1,6 @@
 //! The input of the models that name a Java method.
 
+use std::fmt::Write;
 use std::num::NonZeroUsize;
 
 use distract_core::{Query, excerpt};
@@ -23,10 +24,15 @@ impl WholeContexts {
     pub fn encode(&self, query: &Query<'_>, symbols: &mut impl Symbols) -> Result<Rows, Refusal> {
         let method = parse(query, Extractor::Code2Vec)?;
         let mut ids = Vec::new();
+        let mut hashed_path = String::new();
         for PathContext { left, path, right } in chosen(&method, self.max_contexts) {
-            let path = java_hash(path).to_string();
-            let row =
-                [symbols.id(Table::Tokens, left), symbols.id(Table::Paths, &path), symbols.id(Table::Tokens, right)];
+            hashed_path.clear();
+            write!(hashed_path, "{}", java_hash(path)).expect("a string takes any text");
+            let row = [
+                symbols.id(Table::Tokens, left),
+                symbols.id(Table::Paths, &hashed_path),
+                symbols.id(Table::Tokens, right),
+            ];
             // code2vec takes a context with nothing known in it for padding.
             if row != [PADDING; 3] {
                 ids.extend(row);
@@ -115,5 +121,11 @@ fn chosen(method: &Method, limit: NonZeroUsize) -> Vec<PathContext<'_>> {
 
 /// Java's `String.hashCode`, by which code2vec's vocabulary knows a path. Paths are ASCII.
 fn java_hash(path: &str) -> i32 {
-    path.bytes().fold(0, |hash: i32, byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
+    let extend = |hash: i32, bytes: &[u8]| {
+        bytes.iter().fold(hash, |hash, &byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
+    };
+    // The hash of each eight bytes does not wait for that of the bytes before them.
+    let (blocks, rest) = path.as_bytes().as_chunks::<8>();
+    let join = |hash: i32, block: &[u8; 8]| hash.wrapping_mul(31_i32.wrapping_pow(8)).wrapping_add(extend(0, block));
+    extend(blocks.iter().fold(0, join), rest)
 }

@@ -1,4 +1,5 @@
 use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use crate::{Ddmin, Reducer};
@@ -7,6 +8,8 @@ use crate::{Ddmin, Reducer};
 #[derive(Debug, Clone)]
 pub struct Tree {
     kept: Vec<u32>,
+    /// The same units, to tell at once that a node has gone with its parent.
+    kept_by_index: BTreeSet<u32>,
     /// The next node to try is the last.
     nodes: Vec<Range<u32>>,
     finish: Option<Ddmin>,
@@ -15,9 +18,10 @@ pub struct Tree {
 impl Tree {
     /// A node is the range of the units under it. Nodes of one size are tried in the order of `units`.
     pub fn new(units: Vec<u32>, mut nodes: Vec<Range<u32>>) -> Self {
-        let place = |node: &Range<u32>| units.iter().position(|&unit| unit == node.start);
-        nodes.sort_by_cached_key(|node| (node.len(), Reverse(place(node))));
-        Self { kept: units, nodes, finish: None }
+        let places: HashMap<u32, usize> = units.iter().copied().zip(0..).collect();
+        nodes.retain(|node| !node.is_empty());
+        nodes.sort_by_cached_key(|node| (node.len(), Reverse(places.get(&node.start))));
+        Self { kept_by_index: units.iter().copied().collect(), kept: units, nodes, finish: None }
     }
 
     fn without(&self, node: &Range<u32>) -> Vec<u32> {
@@ -28,9 +32,9 @@ impl Tree {
 impl Reducer for Tree {
     fn candidate(&mut self) -> Option<Vec<u32>> {
         while let Some(node) = self.nodes.last() {
-            let candidate = self.without(node);
-            if (1..self.kept.len()).contains(&candidate.len()) {
-                return Some(candidate);
+            let removed = self.kept_by_index.range(node.clone()).count();
+            if (1..self.kept.len()).contains(&removed) {
+                return Some(self.without(node));
             }
             self.nodes.pop();
         }
@@ -44,6 +48,7 @@ impl Reducer for Tree {
             && accepted
         {
             self.kept = self.without(&node);
+            self.kept_by_index.extract_if(node, |_| true).for_each(drop);
         }
     }
 }

@@ -57,7 +57,9 @@ impl Entry<'_> {
         let mut bytes = Vec::new();
         let read = self.reader()?.take(MAX_RECORD_BYTES as u64 + 1).read_to_end(&mut bytes);
         read.with_context(|| format!("cannot read {}", self.place))?;
-        Ok(record_text(bytes).map(|text| text.replace("\r\n", "\n").replace('\r', "\n")))
+        let with_plain_line_ends =
+            |text: String| if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text };
+        Ok(record_text(bytes).map(with_plain_line_ends))
     }
 
     /// Whether the contents start as a Parquet file does, whatever the file is called.

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ops::{ControlFlow, Range};
 
-use tree_sitter::{InputEdit, Node, ParseOptions, ParseState, Parser, Point, Tree};
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use crate::Language;
 
@@ -25,13 +25,20 @@ struct LoadedParser {
 /// The text before a sample, and the text after it.
 pub(crate) type Wrapper = (&'static str, &'static str);
 
+pub(crate) fn wrapped((before, after): Wrapper, code: &str) -> String {
+    [before, code, after].concat()
+}
+
 /// The tree of a sample inside a wrapper.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Parsed {
     pub(crate) tree: Tree,
     pub(crate) text: String,
     /// Where the sample lies in `text`.
     pub(crate) inner: Range<usize>,
+    /// From this byte on, a token may be what it is because of how the text ends. A `/*` that is never closed is two
+    /// operators, which the lexer knows only when it has read all the rest.
+    pub(crate) depends_on_end: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,60 +50,63 @@ enum OnError {
 impl Parsed {
     /// The tree of valid code, and `None` as soon as the screen or the parser finds an error.
     pub(crate) fn valid(language: &Language, wrapper: Wrapper, code: &str, screened: bool) -> Option<Self> {
-        Self::valid_near(None, language, wrapper, code, screened)
-    }
-
-    /// The same, reusing the parts of a similar text's tree that lie outside their difference.
-    pub(crate) fn valid_near(
-        similar: Option<&Self>,
-        language: &Language,
-        wrapper: Wrapper,
-        code: &str,
-        screened: bool,
-    ) -> Option<Self> {
-        let (before, after) = wrapper;
-        let text = [before, code, after].concat();
+        let text = wrapped(wrapper, code);
         if screened && language.screen.is_some_and(|screen| !screen(&text)) {
             return None;
         }
-        let old = similar.filter(|_| language.reparses).map(|similar| similar.edited_into(&text));
-        let tree = parse(language, &text, old.as_ref(), OnError::Stop).filter(|tree| !tree.root_node().has_error())?;
-        // Code such as `} class X {` parses only by breaking out of its wrapper.
-        let stays_inside = before.is_empty() || tree.root_node().child_count() == 1;
-        stays_inside.then(|| Self { tree, text, inner: before.len()..before.len() + code.len() })
+        Self::without_errors(language, wrapper, text).filter(Self::stays_inside)
+    }
+
+    /// `text` is in its wrapper already.
+    pub(crate) fn without_errors(language: &Language, wrapper: Wrapper, text: String) -> Option<Self> {
+        parse(language, wrapper, text, OnError::Stop).filter(|parsed| !parsed.has_error())
+    }
+
+    /// The same, but errors and all. `None` only when the parser runs past its budget.
+    pub(crate) fn recovered(language: &Language, wrapper: Wrapper, text: String) -> Option<Self> {
+        parse(language, wrapper, text, OnError::Recover)
+    }
+
+    pub(crate) fn has_error(&self) -> bool {
+        self.tree.root_node().has_error()
+    }
+
+    /// Whether the text has an error before this byte, whatever follows it.
+    ///
+    /// The parser recovers only when no reading is left, and what it then skips or inserts reaches at least to the
+    /// token that it could not take. So it has met the error by the end of the next token after that.
+    pub(crate) fn fails_before(&self, boundary: usize) -> bool {
+        let mut has_met_error = false;
+        let mut next_token_end = None;
+        self.walk(|node, _| {
+            if !has_met_error {
+                has_met_error = node.is_error() || node.is_missing();
+                return !has_met_error && node.has_error();
+            }
+            if next_token_end.is_some() || node.is_extra() || node.byte_range().is_empty() {
+                return false;
+            }
+            if node.child_count() == 0 {
+                next_token_end = Some(node.end_byte());
+            }
+            true
+        });
+        next_token_end.is_some_and(|end| end < boundary && end <= self.depends_on_end)
+    }
+
+    /// Code such as `} class X {` parses only by breaking out of its wrapper.
+    pub(crate) fn stays_inside(&self) -> bool {
+        self.inner.start == 0 || self.tree.root_node().child_count() == 1
     }
 
     /// The best tree that there is, errors and all. `None` only when the parser runs past its budget.
     pub(crate) fn best(language: &Language, code: &str) -> Option<Self> {
-        let (before, after) = language.wrappers[0];
-        let text = [before, code, after].concat();
-        let tree = parse(language, &text, None, OnError::Recover)?;
-        let first = Self { tree, text, inner: before.len()..before.len() + code.len() };
-        if !first.tree.root_node().has_error() {
+        let wrapper = language.wrappers[0];
+        let first = Self::recovered(language, wrapper, wrapped(wrapper, code))?;
+        if !first.has_error() {
             return Some(first);
         }
         language.wrappers[1..].iter().find_map(|&wrapper| Self::valid(language, wrapper, code, false)).or(Some(first))
-    }
-
-    /// A copy of the tree, marked with the one edit that turns our text into another.
-    fn edited_into(&self, text: &str) -> Tree {
-        let old = self.text.as_bytes();
-        let new = text.as_bytes();
-        let start = old.iter().zip(new).take_while(|(old, new)| old == new).count();
-        let from_the_end = old[start..].iter().rev().zip(new[start..].iter().rev());
-        let tail = from_the_end.take_while(|(old, new)| old == new).count();
-        let old_end_byte = old.len() - tail;
-        let new_end_byte = new.len() - tail;
-        let mut tree = self.tree.clone();
-        tree.edit(&InputEdit {
-            start_byte: start,
-            old_end_byte,
-            new_end_byte,
-            start_position: end_of(&old[..start]),
-            old_end_position: end_of(&old[..old_end_byte]),
-            new_end_position: end_of(&new[..new_end_byte]),
-        });
-        tree
     }
 
     /// The sample, without its wrapper.
@@ -144,15 +154,7 @@ pub(crate) fn walk_under<'tree>(top: Node<'tree>, mut visit: impl FnMut(Node<'tr
     }
 }
 
-/// The row and column at which a text ends.
-fn end_of(text: &[u8]) -> Point {
-    Point {
-        row: text.iter().filter(|&&byte| byte == b'\n').count(),
-        column: text.iter().rev().take_while(|&&byte| byte != b'\n').count(),
-    }
-}
-
-fn parse(language: &Language, text: &str, old: Option<&Tree>, on_error: OnError) -> Option<Tree> {
+fn parse(language: &Language, (before, after): Wrapper, text: String, on_error: OnError) -> Option<Parsed> {
     PARSER.with_borrow_mut(|LoadedParser { parser, loaded }| {
         if *loaded != language.name {
             parser.set_language(&(language.grammar)()).expect("the grammars are built with this tree-sitter");
@@ -165,12 +167,21 @@ fn parse(language: &Language, text: &str, old: Option<&Tree>, on_error: OnError)
             if stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let options = ParseOptions::new().progress_callback(&mut progress);
-        let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
-        let tree = parser.parse_with_options(&mut read, old, Some(options));
-        if tree.is_none() {
+        // The lexer asks for text whenever it leaves the piece that it has, so we see it come back from the end.
+        let mut has_met_end = false;
+        let mut depends_on_end = text.len();
+        let mut read = |offset: usize, _| {
+            has_met_end |= offset >= text.len();
+            if has_met_end {
+                depends_on_end = depends_on_end.min(offset);
+            }
+            text.as_bytes().get(offset..).unwrap_or_default()
+        };
+        let Some(tree) = parser.parse_with_options(&mut read, None, Some(options)) else {
             // A halted parser would resume, with the next text.
             parser.reset();
-        }
-        tree
+            return None;
+        };
+        Some(Parsed { tree, inner: before.len()..text.len() - after.len(), text, depends_on_end })
     })
 }

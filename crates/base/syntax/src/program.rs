@@ -1,12 +1,14 @@
 //! A sample and its units. `split` makes one, and `render` turns its candidates into text.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 use distract_core::{Scheme, Unit, UnitIndex};
 
 use crate::Language;
 use crate::parser::Parsed;
+use crate::render::LastGaps;
 
 /// A sample split into units.
 #[derive(Debug, Clone)]
@@ -15,9 +17,14 @@ pub struct Program {
     pub(crate) scheme: Scheme,
     pub(crate) source: String,
     pub(crate) units: Vec<Unit>,
+    pub(crate) last_gaps: OnceLock<Vec<LastGaps>>,
 }
 
 impl Program {
+    pub(crate) fn new(language: &'static Language, scheme: Scheme, source: String, units: Vec<Unit>) -> Self {
+        Self { language, scheme, source, units, last_gaps: OnceLock::new() }
+    }
+
     /// A program whose units were split earlier, perhaps by another tool.
     pub fn from_units(language: &'static Language, scheme: Scheme, source: String, units: Vec<Unit>) -> Result<Self> {
         let mut covered = 0;
@@ -30,11 +37,16 @@ impl Program {
             );
             covered = unit.end;
         }
-        let program = Self { language, scheme, source, units };
-        ensure!(
-            program.units.is_empty() || program.render(&program.all()) == program.source,
-            "its {scheme} units do not give back its source"
-        );
+        let program = Self::new(language, scheme, source, units);
+        let gives_back_source = match scheme {
+            // Whatever lies between these is rendered with them.
+            Scheme::Token => true,
+            Scheme::Given => program.render(&program.all()) == program.source,
+            Scheme::Letters | Scheme::Char | Scheme::Line => {
+                program.units.iter().map(|unit| unit.text.len()).sum::<usize>() == program.source.len()
+            }
+        };
+        ensure!(program.units.is_empty() || gives_back_source, "its {scheme} units do not give back its source");
         Ok(program)
     }
 

@@ -24,7 +24,7 @@ impl Program {
         match self.scheme {
             Scheme::Token => self.render_tokens(kept),
             Scheme::Given => self.texts(kept).join(" "),
-            Scheme::Letters | Scheme::Char | Scheme::Line => self.texts(kept).concat(),
+            Scheme::Letters | Scheme::Char | Scheme::Line => runs(kept).map(|run| self.source_of(&run)).collect(),
         }
     }
 
@@ -47,17 +47,21 @@ impl Program {
     fn render_tokens(&self, kept: &[UnitIndex]) -> String {
         let mut text = String::with_capacity(self.source.len());
         let mut previous: Option<usize> = None;
-        for index in kept.iter().map(|&index| index as usize) {
+        for run in runs(kept) {
             text.push_str(match previous {
-                None if index > 0 && self.language.indentation_matters => self.indentation(index),
+                None if run.start > 0 && self.language.indentation_matters => self.indentation(run.start),
                 None => self.gap_before(0),
-                Some(previous) if previous + 1 == index => self.gap_before(index),
-                Some(previous) => self.bridge(previous, index),
+                Some(previous) => self.bridge(previous, run.start),
             });
-            text.push_str(&self.units[index].text);
-            previous = Some(index);
+            text.push_str(self.source_of(&run));
+            previous = Some(run.end - 1);
         }
         text
+    }
+
+    /// From the start of the first of these units to the end of the last.
+    fn source_of(&self, run: &Range<usize>) -> &str {
+        &self.source[self.units[run.start].start as usize..self.units[run.end - 1].end as usize]
     }
 
     fn gap_before(&self, index: usize) -> &str {
@@ -69,17 +73,49 @@ impl Program {
     /// The whitespace between two units whose neighbours were removed. The last line break wins: it ends any line
     /// comment, and gives the right unit the indentation of its own line.
     fn bridge(&self, left: usize, right: usize) -> &str {
-        let gaps = || (left + 1..=right).rev().map(|index| self.gap_before(index));
-        gaps()
-            .find(|gap| breaks_line(gap))
-            .or_else(|| gaps().find(|gap| !gap.is_empty()))
-            .unwrap_or_else(|| if would_fuse(&self.units[left], &self.units[right]) { " " } else { "" })
+        let LastGaps { with_line_break, not_empty } = self.last_gaps()[right];
+        match [with_line_break, not_empty].into_iter().find(|&index| index as usize > left) {
+            Some(index) => self.gap_before(index as usize),
+            None if would_fuse(&self.units[left], &self.units[right]) => " ",
+            None => "",
+        }
     }
 
     fn indentation(&self, index: usize) -> &str {
-        let gap = (1..=index).rev().map(|index| self.gap_before(index)).find(|gap| breaks_line(gap));
-        gap.unwrap_or(self.gap_before(0)).rsplit('\n').next().unwrap_or_default()
+        let gap = self.gap_before(self.last_gaps()[index].with_line_break as usize);
+        gap.rsplit('\n').next().unwrap_or_default()
     }
+
+    /// For each unit. With these, a candidate's text costs nothing for the units that it lacks.
+    fn last_gaps(&self) -> &[LastGaps] {
+        self.last_gaps.get_or_init(|| {
+            let mut last = LastGaps::default();
+            let up_to = |index: UnitIndex| {
+                let gap = self.gap_before(index as usize);
+                if breaks_line(gap) {
+                    last.with_line_break = index;
+                }
+                if !gap.is_empty() {
+                    last.not_empty = index;
+                }
+                last
+            };
+            self.all().into_iter().map(up_to).collect()
+        })
+    }
+}
+
+/// The last units, up to some unit and with it, that have a gap of each sort before them. Where there is none, 0.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct LastGaps {
+    with_line_break: UnitIndex,
+    not_empty: UnitIndex,
+}
+
+/// The kept units, in runs of neighbours.
+fn runs(kept: &[UnitIndex]) -> impl Iterator<Item = Range<usize>> {
+    let runs = kept.chunk_by(|&left, &right| left + 1 == right);
+    runs.map(|run| run[0] as usize..run[0] as usize + run.len())
 }
 
 /// A line break after a backslash continues its line.

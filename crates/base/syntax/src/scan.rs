@@ -63,6 +63,7 @@ pub(crate) struct Brackets(Vec<u8>);
 
 impl Brackets {
     /// False when the byte closes a bracket that is not the innermost open one.
+    #[inline]
     pub(crate) fn take(&mut self, byte: u8) -> bool {
         match byte {
             b'(' => self.0.push(b')'),

@@ -42,7 +42,7 @@ impl Program {
             }
         };
         check_count(units.len())?;
-        Ok(Self { language, scheme, source: code.into(), units })
+        Ok(Self::new(language, scheme, code.into(), units))
     }
 
     /// Takes a dataset's own tokens as the units.
@@ -59,7 +59,7 @@ impl Program {
             units.push(unit(&source, start..start + token.len(), category));
             start += token.len() + 1;
         }
-        Ok(Self { language, scheme: Scheme::Given, source, units })
+        Ok(Self::new(language, Scheme::Given, source, units))
     }
 }
 

@@ -261,7 +261,7 @@ fn the_java_screen_passes_rare_but_valid_neighbours() {
 
 #[test]
 #[ignore = "needs DISTRACT_DATA"]
-fn screens_and_reused_trees_change_no_verdict_on_variants_of_real_code() {
+fn screens_change_no_verdict_on_variants_of_real_code() {
     let data = std::path::PathBuf::from(std::env::var_os("DISTRACT_DATA").expect("DISTRACT_DATA is not set"));
     let files = [
         ("java-large/methods.jsonl.gz", "java", "code", 1_000),
@@ -276,15 +276,9 @@ fn screens_and_reused_trees_change_no_verdict_on_variants_of_real_code() {
             let program = tokens(name, record[key].as_str().unwrap());
             let language = program.language();
             let all = program.all();
-            let mut last = None;
             for (start, length) in (0..all.len().min(60)).zip((0..4).cycle()) {
                 let text = program.render(&[&all[..start], all.get(start + length..).unwrap_or_default()].concat());
-                let is_valid = assert_screen_is_sound(language, &text);
-                let reparsed = Parsed::valid_near(last.as_ref(), language, language.wrappers[0], &text, true);
-                let reparsed = reparsed.filter(|parsed| !crate::gate::is_doubtful(language, parsed));
-                assert_eq!(reparsed.is_some(), is_valid, "{text}");
-                last = reparsed.or(last);
-                valid += usize::from(is_valid);
+                valid += usize::from(assert_screen_is_sound(language, &text));
             }
         }
         assert!(valid > 5 * count, "only {valid} variants were valid");

@@ -1,36 +1,18 @@
 //! One step's examination, which stops whenever it needs the model.
 
-use distract_cases::{Reduced, without};
+use distract_cases::{Admitted, Reduced, without};
 use distract_core::{Answer, Gate, Prediction, Query, UnitIndex, reaches};
 use distract_ddmin::Reducer;
 use distract_store::{Cause, Effect, OnOriginal, Probe};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::recorded::Recorded;
 use crate::search::Search;
 use crate::{Settings, ShardRows};
 
 /// The share of a step's change that a removal must make to count as its cause. Above a half, so that of two equal
 /// causes neither passes alone.
 const ENOUGH: f64 = 0.8;
-
-/// The scores that a trace already holds, by input.
-pub(crate) struct RecordedScores(FxHashMap<u128, f64>);
-
-impl RecordedScores {
-    pub(crate) fn of(sample: &Reduced) -> Self {
-        let mut scores = FxHashMap::default();
-        for (kept, step) in sample.kept.iter().zip(&sample.steps) {
-            if let Some(input) = sample.case.input(kept) {
-                scores.insert(input.key, step.score);
-            }
-        }
-        Self(scores)
-    }
-
-    fn get(&self, input: u128) -> Option<f64> {
-        self.0.get(&input).copied()
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
@@ -48,7 +30,7 @@ struct Question {
 
 pub(crate) struct Examination<'a> {
     sample: &'a Reduced,
-    recorded: &'a RecordedScores,
+    recorded: &'a Recorded,
     settings: &'a Settings,
     effect: Effect,
     /// The step from whose program this one removed its chunk.
@@ -63,12 +45,7 @@ pub(crate) struct Examination<'a> {
 }
 
 impl<'a> Examination<'a> {
-    pub(crate) fn new(
-        sample: &'a Reduced,
-        recorded: &'a RecordedScores,
-        mut effect: Effect,
-        settings: &'a Settings,
-    ) -> Self {
+    pub(crate) fn new(sample: &'a Reduced, recorded: &'a Recorded, mut effect: Effect, settings: &'a Settings) -> Self {
         effect.causes.sort_unstable();
         effect.cause = if effect.causes.len() == 1 { Cause::Single } else { Cause::Whole };
         effect.cause_change = Some(effect.change);
@@ -111,8 +88,12 @@ impl<'a> Examination<'a> {
     fn measure(&mut self, removed: Vec<UnitIndex>) {
         let Reduced { case, gatekeeper, label, .. } = self.sample;
         let kept = without(&self.sample.kept[self.base()], &removed);
-        let Some(input) = case.admit(gatekeeper.as_ref(), &kept) else { return self.judge(removed, None) };
-        if let Some(score) = self.recorded.get(input.key) {
+        let Some(Admitted { input, .. }) =
+            case.admit_near(gatekeeper.as_ref(), &kept, self.recorded.passed(self.base()))
+        else {
+            return self.judge(removed, None);
+        };
+        if let Some(score) = self.recorded.score(input.key) {
             let prediction = Prediction { label: label.clone(), score, target_score: None };
             return self.judge(removed, Some(prediction));
         }

@@ -17,19 +17,21 @@
 //! ```
 
 mod examination;
+mod recorded;
 mod search;
 mod stage;
 
 use anyhow::{Result, ensure};
 use distract_answers::Answers;
 use distract_cases::Reduced;
-use distract_core::{Gate, Sample, reaches};
-use distract_store::{Cause, Effect, Folder, Job, Probe, Shard};
+use distract_core::{Gate, reaches};
+use distract_store::{Cause, Effect, Folder, Job, Outcome, Probe, Shard, Step};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::examination::{Examination, RecordedScores};
+use crate::examination::Examination;
+use crate::recorded::Recorded;
 pub use crate::stage::Confirm;
 
 /// The manifest's `[confirm]` section. `docs/manifest.md` describes each key.
@@ -72,19 +74,9 @@ pub fn is_done(out: &Folder, shard: Shard) -> bool {
 /// Without a model, the steps are listed as unconfirmed. `gate` is the manifest's.
 pub fn run(job: Job<'_>, settings: &Settings, gate: Option<Gate>, mut answers: Option<Answers<'_>>) -> Result<()> {
     for shard in job.pending(|shard| is_done(job.out, shard)) {
-        let samples = Reduced::load(job.run, shard, gate)?;
-        let ShardRows { effects, probes } = match answers.as_mut().filter(|_| !samples.is_empty()) {
-            Some(answers) => {
-                let all_samples = job.run.read::<Sample>(shard)?;
-                answers.open(shard, all_samples.iter().map(|sample| sample.sample_id.as_str()))?;
-                let found = examine(&samples, settings, answers)?;
-                answers.close(shard);
-                found
-            }
-            None => ShardRows {
-                effects: samples.iter().flat_map(|sample| unconfirmed(sample, settings.floor)).collect(),
-                probes: Vec::new(),
-            },
+        let ShardRows { effects, probes } = match &mut answers {
+            Some(answers) => confirm_shard(job, shard, settings, gate, answers)?,
+            None => list_shard(job, shard, settings.floor)?,
         };
         job.out.write(shard, &probes)?;
         job.out.write(shard, &effects)?;
@@ -93,10 +85,40 @@ pub fn run(job: Job<'_>, settings: &Settings, gate: Option<Gate>, mut answers: O
     Ok(())
 }
 
+/// It needs the steps alone, and not the programs.
+fn list_shard(job: Job<'_>, shard: Shard, floor: f64) -> Result<ShardRows> {
+    let (_, joined) = job.run.heads(shard)?;
+    let mut rows = ShardRows::default();
+    for (outcome, steps) in joined.one_each::<Outcome>()?.iter().zip(joined.many_each::<Step>()?) {
+        rows.effects.extend(unconfirmed(outcome, &steps, floor));
+    }
+    Ok(rows)
+}
+
+fn confirm_shard(
+    job: Job<'_>,
+    shard: Shard,
+    settings: &Settings,
+    gate: Option<Gate>,
+    answers: &mut Answers<'_>,
+) -> Result<ShardRows> {
+    let has_drastic_step =
+        |outcome: &Outcome, steps: &[Step]| unconfirmed(outcome, steps, settings.floor).next().is_some();
+    let samples = Reduced::load_chosen(job.run, shard, gate, has_drastic_step)?;
+    if samples.is_empty() {
+        return Ok(ShardRows::default());
+    }
+    let (_, joined) = job.run.heads(shard)?;
+    answers.open(shard, joined.ids())?;
+    let rows = examine(&samples, settings, answers)?;
+    answers.close(shard);
+    Ok(rows)
+}
+
 /// The steps that reach the floor, with nothing yet known about them.
-fn unconfirmed(sample: &Reduced, floor: f64) -> impl Iterator<Item = Effect> {
-    sample.steps.iter().enumerate().skip(1).filter_map(move |(number, step)| {
-        let change = step.score - sample.steps[sample.outcome.step_before(number)].score;
+fn unconfirmed(outcome: &Outcome, steps: &[Step], floor: f64) -> impl Iterator<Item = Effect> {
+    steps.iter().enumerate().skip(1).filter_map(move |(number, step)| {
+        let change = step.score - steps[outcome.step_before(number)].score;
         reaches(change, floor).then(|| Effect {
             sample_id: step.sample_id.clone(),
             step: step.step,
@@ -114,11 +136,14 @@ fn unconfirmed(sample: &Reduced, floor: f64) -> impl Iterator<Item = Effect> {
 }
 
 fn examine(samples: &[Reduced], settings: &Settings, answers: &mut Answers<'_>) -> Result<ShardRows> {
-    let recorded: Vec<RecordedScores> = samples.par_iter().map(RecordedScores::of).collect();
+    let prepare = |sample: &Reduced| {
+        let effects: Vec<Effect> = unconfirmed(&sample.outcome, &sample.steps, settings.floor).collect();
+        (Recorded::of(sample, &effects), effects)
+    };
+    let (recorded, effects): (Vec<_>, Vec<_>) = samples.par_iter().with_max_len(1).map(prepare).unzip();
     let mut examinations: Vec<Examination<'_>> = Vec::new();
-    for (sample, recorded) in samples.iter().zip(&recorded) {
-        let effects = unconfirmed(sample, settings.floor);
-        examinations.extend(effects.map(|effect| Examination::new(sample, recorded, effect, settings)));
+    for ((sample, recorded), effects) in samples.iter().zip(&recorded).zip(effects) {
+        examinations.extend(effects.into_iter().map(|effect| Examination::new(sample, recorded, effect, settings)));
     }
     let at_once = answers.model().samples_at_once();
     let mut waiting = examinations.iter_mut();

@@ -40,6 +40,7 @@ fn follow(case: &Case, label: &str, gate: Gate, scores: &HashMap<u64, f64>) -> R
     let mut asked = HashSet::from([first.key]);
     let mut gated = Vec::new();
     let mut time = Duration::ZERO;
+    let mut accepted = keeper.last_passed();
     let mut search = Ddmin::new(original.clone());
     let mut tested = HashSet::from([original]);
     while let Some(kept) = search.candidate() {
@@ -50,11 +51,12 @@ fn follow(case: &Case, label: &str, gate: Gate, scores: &HashMap<u64, f64>) -> R
         if gate != Gate::None {
             let text = case.gate_text(&kept);
             let start = Instant::now();
-            let passes = keeper.passes(&text);
+            let passed = keeper.check(&text, &accepted);
             time += start.elapsed();
             gated.push(text);
-            if !passes {
-                continue;
+            let Some(passed) = passed else { continue };
+            if score.is_some() {
+                accepted = passed;
             }
         }
         if asked.insert(input.key) {

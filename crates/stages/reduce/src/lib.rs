@@ -17,6 +17,7 @@
 mod orders;
 mod reduction;
 mod selection;
+mod sets;
 mod settings;
 mod stage;
 
@@ -106,8 +107,8 @@ fn open_shard(
     answers: &mut Answers<'_>,
     waiting: &mut VecDeque<InFlight>,
 ) -> Result<OpenShard> {
-    let cases = Case::load(job.run, shard)?;
-    let predictions = job.run.heads(shard)?.1.one_each::<Predicted>()?;
+    let (cases, joined) = Case::load_joined(job.run, shard)?;
+    let predictions = joined.one_each::<Predicted>()?;
     if selection.count(&[shard]) > 0 {
         answers.open(shard, cases.iter().map(|case| case.id.as_str()))?;
     }

@@ -2,13 +2,14 @@
 
 use std::num::NonZeroU64;
 
-use distract_cases::{Case, Input, without};
-use distract_core::{Answer, Digest, Gate, Query, UnitIndex};
+use distract_cases::{Admitted, Case, Input, without};
+use distract_core::{Answer, Gate, Query, UnitIndex};
 use distract_ddmin::Reducer;
 use distract_store::{Outcome, Status, Step};
-use distract_syntax::Gatekeeper;
+use distract_syntax::{Gatekeeper, Passed};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::sets::TriedSets;
 use crate::{Algorithm, Settings};
 
 pub(crate) struct Reduction {
@@ -23,54 +24,59 @@ pub(crate) struct Reduction {
     max_model_calls: u64,
 
     /// The sets tried so far. One that comes again was refused, since later sets are smaller than an accepted one.
-    tested: FxHashSet<u128>,
+    tested: TriedSets,
     /// For each input that the model has seen, its score if it kept the label.
     answers: FxHashMap<u128, Option<f64>>,
     /// The same, from the orders before this one.
     earlier: FxHashMap<u128, Option<f64>>,
     unreadable: FxHashSet<u128>,
     flips: Vec<UnitIndex>,
-    kept: Vec<UnitIndex>,
+    /// The last candidate that was accepted. Under occlusion, the original.
+    current: Candidate,
     steps: Vec<Step>,
     state: State,
 }
 
-enum State {
-    Searching,
-    Asking { kept: Vec<UnitIndex>, code: String, input: u128 },
-    Minimal,
-    OutOfBudget(&'static str),
+/// A set of units that has passed the gate.
+#[derive(Default)]
+struct Candidate {
+    /// Ascending.
+    kept: Vec<UnitIndex>,
+    passed: Passed,
 }
 
-fn key(kept: &[UnitIndex]) -> u128 {
-    Digest::key(&kept.iter().copied().flat_map(u32::to_le_bytes).collect::<Vec<_>>())
+enum State {
+    Searching,
+    Asking { candidate: Candidate, input: Input },
+    Minimal,
+    OutOfBudget(&'static str),
 }
 
 impl Reduction {
     /// `label` and `score` are the model's answer about the original, which counts as test 1 and as one call.
     pub(crate) fn new(case: Case, label: String, score: f64, settings: &Settings) -> Self {
-        let kept = case.original();
+        let original = case.original();
         let gate = case.gate(settings.gate);
         let budget = |limit: Option<NonZeroU64>| limit.map_or(u64::MAX, NonZeroU64::get);
         let mut reduction = Self {
             label,
-            reducer: settings.algorithm.start(kept.clone(), &case.program),
+            tested: TriedSets::new(original.len()),
+            reducer: settings.algorithm.start(original, &case.program),
             gate,
             gatekeeper: case.gatekeeper(gate),
             occludes: settings.algorithm == Algorithm::Occlusion,
             max_tests: budget(settings.max_tests),
             max_model_calls: budget(settings.max_model_calls),
-            tested: FxHashSet::default(),
             answers: FxHashMap::default(),
             earlier: FxHashMap::default(),
             unreadable: FxHashSet::default(),
             flips: Vec::new(),
             steps: vec![Step { sample_id: case.id.clone(), step: 0, test: 1, score, removed: Vec::new() }],
             state: State::Searching,
-            kept,
+            current: Candidate::default(),
             case,
         };
-        reduction.count_original();
+        reduction.start_from_original();
         reduction
     }
 
@@ -78,15 +84,17 @@ impl Reduction {
     pub(crate) fn restart(&mut self, settings: &Settings, order: Vec<UnitIndex>) {
         self.earlier.extend(self.answers.drain());
         self.reducer = settings.algorithm.start(order, &self.case.program);
-        self.kept = self.case.original();
         self.state = State::Searching;
         self.steps.truncate(1);
-        self.count_original();
+        self.start_from_original();
     }
 
-    fn count_original(&mut self) {
-        self.tested = FxHashSet::from_iter([key(&self.kept)]);
-        if let Some(input) = self.case.input(&self.kept) {
+    fn start_from_original(&mut self) {
+        // The gatekeeper is only ever asked through `admit_near`, so its last text is still the original.
+        let passed = self.gatekeeper.as_ref().map(Gatekeeper::last_passed).unwrap_or_default();
+        self.current = Candidate { kept: self.case.original(), passed };
+        self.tested.restart(&self.current.kept);
+        if let Some(input) = self.case.input(&self.current.kept) {
             self.answers.insert(input.key, Some(self.steps[0].score));
         }
     }
@@ -111,57 +119,66 @@ impl Reduction {
     }
 
     fn test(&mut self, mut kept: Vec<UnitIndex>) -> State {
-        kept.sort_unstable();
-        let set = key(&kept);
-        if self.tested.contains(&set) {
-            return self.decide(kept, None);
+        let set = self.tested.key(&kept);
+        if self.tested.contains(set) {
+            return self.refuse();
         }
-        if self.tested.len() as u64 >= self.max_tests {
+        if self.tested.count() >= self.max_tests {
             return State::OutOfBudget("reduce.max_tests");
         }
-        let input = self.case.admit(self.gatekeeper.as_ref(), &kept);
-        let is_new = input.as_ref().is_some_and(|input| !self.answers.contains_key(&input.key));
+        // This sort merges the two runs of a rotated order, where the unstable one would start afresh.
+        kept.sort();
+        let admitted = self.case.admit_near(self.gatekeeper.as_ref(), &kept, &self.current.passed);
+        let is_new = admitted.as_ref().is_some_and(|admitted| !self.answers.contains_key(&admitted.input.key));
         if is_new && self.answers.len() as u64 >= self.max_model_calls {
             return State::OutOfBudget("reduce.max_model_calls");
         }
         self.tested.insert(set);
-        let Some(Input { code, key: input }) = input else { return self.decide(kept, None) };
-        match self.answers.get(&input).or(self.earlier.get(&input)) {
-            Some(&score) => self.learn(kept, input, score),
-            None => State::Asking { kept, code, input },
+        let Some(Admitted { input, passed }) = admitted else { return self.refuse() };
+        let candidate = Candidate { kept, passed };
+        match self.answers.get(&input.key).or(self.earlier.get(&input.key)) {
+            Some(&score) => self.learn(candidate, input.key, score),
+            None => State::Asking { candidate, input },
         }
     }
 
-    fn learn(&mut self, kept: Vec<UnitIndex>, input: u128, score: Option<f64>) -> State {
+    /// `score` is `None` for a candidate that lost the label.
+    fn learn(&mut self, candidate: Candidate, input: u128, score: Option<f64>) -> State {
         self.answers.insert(input, score);
         if self.occludes && score.is_none() && !self.unreadable.contains(&input) {
-            self.flips.extend(without(&self.kept, &kept));
+            self.flips.extend(without(&self.current.kept, &candidate.kept));
         }
-        self.decide(kept, score)
+        match score {
+            Some(score) => self.accept(candidate, score),
+            None => self.refuse(),
+        }
     }
 
-    /// `score` is `None` for a refused candidate.
-    fn decide(&mut self, kept: Vec<UnitIndex>, score: Option<f64>) -> State {
-        self.reducer.verdict(score.is_some());
-        if let Some(score) = score {
-            let removed = without(&self.kept, &kept);
-            let step = self.steps.len() as u32;
-            let test = self.tested.len() as u64;
-            self.steps.push(Step { sample_id: self.case.id.clone(), step, test, score, removed });
-            if !self.occludes {
-                self.kept = kept;
-            }
+    fn refuse(&mut self) -> State {
+        self.reducer.verdict(false);
+        State::Searching
+    }
+
+    fn accept(&mut self, candidate: Candidate, score: f64) -> State {
+        self.reducer.verdict(true);
+        let removed = without(&self.current.kept, &candidate.kept);
+        let step = self.steps.len() as u32;
+        self.steps.push(Step { sample_id: self.case.id.clone(), step, test: self.tested.count(), score, removed });
+        if !self.occludes {
+            self.current = candidate;
         }
         State::Searching
     }
 
     pub(crate) fn question(&self) -> Option<Query<'_>> {
-        let State::Asking { kept, code, .. } = &self.state else { return None };
-        Some(self.case.query(kept, code, Some(&self.label)))
+        let State::Asking { candidate, input } = &self.state else { return None };
+        Some(self.case.query(&candidate.kept, &input.code, Some(&self.label)))
     }
 
     pub(crate) fn answer(&mut self, answer: Answer) {
-        let State::Asking { kept, input, .. } = std::mem::replace(&mut self.state, State::Searching) else {
+        let State::Asking { candidate, input: Input { key: input, .. } } =
+            std::mem::replace(&mut self.state, State::Searching)
+        else {
             unreachable!("an answer follows a question");
         };
         let score = match answer {
@@ -171,7 +188,7 @@ impl Reduction {
                 None
             }
         };
-        self.state = self.learn(kept, input, score);
+        self.state = self.learn(candidate, input, score);
     }
 
     pub(crate) fn is_finished(&self) -> bool {
@@ -198,13 +215,13 @@ impl Reduction {
         Outcome {
             status,
             reason: Some(reason + &note),
-            tests: self.tested.len() as u64,
+            tests: self.tested.count(),
             model_calls: self.answers.len() as u64,
             unreadable: self.unreadable.len() as u64,
             gate: Some(if ungated { Gate::None } else { self.gate }),
             ungated,
             clipped: self.case.is_clipped(),
-            minimal: (!self.occludes).then(|| self.case.render(&self.kept)),
+            minimal: (!self.occludes).then(|| self.case.render(&self.current.kept)),
             occluded: self.occludes,
             flips: self.flips.clone(),
             sample_id: self.case.id.clone(),

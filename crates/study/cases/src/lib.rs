@@ -35,6 +35,8 @@ use distract_core::{Digest, Gate, Query, Sample, Scheme, UnitIndex, excerpt};
 use distract_store::{Joined, Run, Shard, SkipKind, Tokenized};
 use distract_syntax::{Gatekeeper, Language, Program};
 
+pub use distract_syntax::Passed;
+
 pub use crate::edited::Editable;
 pub use crate::reduced::{Reduced, without};
 pub use crate::split::Split;
@@ -44,6 +46,22 @@ pub struct Input {
     pub code: String,
     /// What identifies it to the model: that text, and where the pinned units stand in it.
     pub key: u128,
+}
+
+impl Input {
+    fn new(pinned_positions: &[usize], code: String) -> Self {
+        let mut identity: Vec<u8> =
+            pinned_positions.iter().flat_map(|&position| (position as u32).to_le_bytes()).collect();
+        identity.extend_from_slice(code.as_bytes());
+        Self { key: Digest::key(&identity), code }
+    }
+}
+
+/// A candidate that may be put to the model.
+pub struct Admitted {
+    pub input: Input,
+    /// With this, the gate is quick on candidates like it.
+    pub passed: Passed,
 }
 
 #[derive(Debug, Clone)]
@@ -153,25 +171,44 @@ impl Case {
 
     /// `None` if the candidate lacks a pinned unit.
     pub fn input(&self, kept: &[UnitIndex]) -> Option<Input> {
-        let positions = self.pinned_positions(kept)?;
-        let code = self.render(kept);
-        let mut identity: Vec<u8> =
-            positions.into_iter().flat_map(|position| (position as u32).to_le_bytes()).collect();
-        identity.extend(code.bytes());
-        Some(Input { key: Digest::key(&identity), code })
+        Some(Input::new(&self.pinned_positions(kept)?, self.render(kept)))
     }
 
     /// `None` if the candidate is empty, lacks a pinned unit or fails the gate.
     pub fn admit(&self, gatekeeper: Option<&Gatekeeper>, kept: &[UnitIndex]) -> Option<Input> {
-        let input = self.input(kept).filter(|_| !kept.is_empty())?;
-        let passes = match gatekeeper.filter(|gatekeeper| gatekeeper.gate() != Gate::None) {
-            None => true,
+        self.admit_if(gatekeeper, kept, Gatekeeper::passes)
+    }
+
+    /// The same, and quick for a long candidate that differs from `similar` in one place.
+    pub fn admit_near(
+        &self,
+        gatekeeper: Option<&Gatekeeper>,
+        kept: &[UnitIndex],
+        similar: &Passed,
+    ) -> Option<Admitted> {
+        let mut passed = None;
+        let input = self.admit_if(gatekeeper, kept, |gatekeeper, text| {
+            passed = gatekeeper.check(text, similar);
+            passed.is_some()
+        })?;
+        Some(Admitted { input, passed: passed.unwrap_or_default() })
+    }
+
+    fn admit_if(
+        &self,
+        gatekeeper: Option<&Gatekeeper>,
+        kept: &[UnitIndex],
+        passes: impl FnOnce(&Gatekeeper, &str) -> bool,
+    ) -> Option<Input> {
+        let positions = self.pinned_positions(kept).filter(|_| !kept.is_empty())?;
+        let code = match gatekeeper.filter(|gatekeeper| gatekeeper.gate() != Gate::None) {
+            None => self.render(kept),
             Some(gatekeeper) if self.is_clipped() || self.program.scheme() == Scheme::Given => {
-                gatekeeper.passes(&self.gate_text(kept))
+                passes(gatekeeper, &self.gate_text(kept)).then(|| self.render(kept))?
             }
-            Some(gatekeeper) => gatekeeper.passes(&input.code),
+            Some(gatekeeper) => Some(self.render(kept)).filter(|code| passes(gatekeeper, code))?,
         };
-        passes.then_some(input)
+        Some(Input::new(&positions, code))
     }
 
     /// `code` is `kept`, rendered.

@@ -24,12 +24,24 @@ pub struct Reduced {
 impl Reduced {
     /// The samples of a shard that were not skipped. `gate` stands in where another program's outcomes name none.
     pub fn load(run: &Run, shard: Shard, gate: Option<Gate>) -> Result<Vec<Self>> {
+        Self::load_chosen(run, shard, gate, |_, _| true)
+    }
+
+    /// The same, but only those whose outcome and steps are chosen. The others are not parsed.
+    pub fn load_chosen(
+        run: &Run,
+        shard: Shard,
+        gate: Option<Gate>,
+        is_chosen: impl Fn(&Outcome, &[Step]) -> bool,
+    ) -> Result<Vec<Self>> {
         let (cases, joined) = Case::load_joined(run, shard)?;
         let predictions = joined.one_each::<Predicted>()?;
         let results = zip(joined.one_each::<Outcome>()?, joined.many_each::<Step>()?);
         let mut samples = Vec::new();
         for ((case, prediction), (outcome, steps)) in zip(zip(cases, predictions), results) {
-            samples.extend(Self::without_gatekeeper(case, prediction, outcome, steps));
+            if is_chosen(&outcome, &steps) {
+                samples.extend(Self::without_gatekeeper(case, prediction, outcome, steps));
+            }
         }
         samples.par_iter_mut().for_each(|Self { case, outcome, gatekeeper, .. }| {
             *gatekeeper = case.gatekeeper(case.gate(outcome.gate.or(gate)));
@@ -58,7 +70,12 @@ impl Reduced {
 
 /// `kept`, less the `removed` units, which may come in any order.
 pub fn without(kept: &[UnitIndex], removed: &[UnitIndex]) -> Vec<UnitIndex> {
-    let mut removed = removed.to_vec();
-    removed.sort_unstable();
-    kept.iter().copied().filter(|index| removed.binary_search(index).is_err()).collect()
+    let last_removed = removed.iter().max().min(kept.iter().max());
+    let mut is_removed = vec![false; last_removed.map_or(0, |&last| last as usize + 1)];
+    for &index in removed {
+        if let Some(mark) = is_removed.get_mut(index as usize) {
+            *mark = true;
+        }
+    }
+    kept.iter().copied().filter(|&index| is_removed.get(index as usize) != Some(&true)).collect()
 }

@@ -152,7 +152,7 @@ impl Lifts {
             let key = *self.keys.entry(key(unit)).or_insert(next);
             self.categories.resize(self.keys.len(), Default::default());
             self.categories[key].add(unit.category);
-            *causes.entry(key as u32).or_default() |= step.causes().contains(index);
+            *causes.entry(key as u32).or_default() |= step.is_cause(*index);
         }
         let direction = Direction::of(step.change, threshold);
         let rebound = step.is_rebound();
@@ -279,15 +279,15 @@ impl Family<'_> {
         for CountedRemoval { removal, is_hit, .. } in self.counted(direction) {
             rates[removal.stratum as usize].add(Ratio::new(is_hit.into(), 1.0));
         }
-        let mut keys: BTreeMap<usize, KeyTotals> = BTreeMap::new();
+        let mut keys: Vec<KeyTotals> = std::iter::repeat_with(KeyTotals::default).take(self.names.len()).collect();
         for CountedRemoval { removal, group, is_hit } in self.counted(direction) {
             let rate = rates[removal.stratum as usize].value();
-            let totals = keys.entry(removal.key as usize).or_default();
+            let totals = &mut keys[removal.key as usize];
             totals.removals += 1;
             totals.variance += rate * (1.0 - rate);
             totals.groups.entry(group).or_default().add(Ratio::new(is_hit.into(), rate));
         }
-        keys
+        keys.into_iter().enumerate().filter(|(_, totals)| totals.removals > 0).collect()
     }
 
     /// Its rank and its verdict depend on the whole family, and are left to be filled in.

@@ -112,6 +112,11 @@ impl Move<'_> {
         }
     }
 
+    /// Whether one of the removed units is among the [`Self::causes`].
+    pub(crate) fn is_cause(&self, removed: UnitIndex) -> bool {
+        self.effect.is_none_or(|effect| effect.cause != Cause::Isolated || effect.causes.contains(&removed))
+    }
+
     /// An increase that ends no higher than the original.
     pub fn is_rebound(&self) -> bool {
         self.change > 0.0 && self.change_from_original <= 0.0

@@ -1,7 +1,7 @@
 use distract_core::Category;
 
 use super::{Language, Macros};
-use crate::screens;
+use crate::{mistakes, screens};
 
 #[rustfmt::skip]
 pub(super) static C: Language = Language {
@@ -11,7 +11,7 @@ pub(super) static C: Language = Language {
     grammar: || tree_sitter_c::LANGUAGE.into(),
     wrappers: &[("", "\n")],
     screen: Some(screens::brackets),
-    reparses: true,
+    mistakes: Some(&mistakes::C),
     line_comment: "//",
     indentation_matters: false,
     macros: Macros::Textual,
@@ -58,6 +58,10 @@ pub(super) static C: Language = Language {
     classes: &[],
     holders: &[],
     preamble: &["preproc_include", "preproc_def", "preproc_function_def"],
-    doubtful: |_| false,
+    lists: &[
+        "translation_unit", "compound_statement", "case_statement", "initializer_list", "preproc_if", "preproc_ifdef",
+        "preproc_else",
+    ],
+    doubtful: |_, _| false,
     edits: &crate::edits::rules::C,
 };

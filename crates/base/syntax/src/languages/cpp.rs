@@ -10,7 +10,7 @@ pub(super) static CPP: Language = Language {
     grammar: || tree_sitter_cpp::LANGUAGE.into(),
     wrappers: &[("", "\n"), ("class W {\n", "\n};")],
     screen: None,
-    reparses: false,
+    mistakes: None,
     line_comment: "//",
     indentation_matters: false,
     macros: Macros::Textual,
@@ -69,6 +69,10 @@ pub(super) static CPP: Language = Language {
         "preproc_include", "preproc_def", "preproc_function_def", "using_declaration", "template_parameter_list",
         "requires_clause",
     ],
-    doubtful: |_| false,
+    lists: &[
+        "translation_unit", "declaration_list", "field_declaration_list", "compound_statement", "case_statement",
+        "initializer_list", "preproc_if", "preproc_ifdef", "preproc_else",
+    ],
+    doubtful: |_, _| false,
     edits: &crate::edits::rules::CPP,
 };

@@ -8,7 +8,7 @@ pub(super) static GO: Language = Language {
     grammar: || tree_sitter_go::LANGUAGE.into(),
     wrappers: &[("", "\n")],
     screen: None,
-    reparses: false,
+    mistakes: None,
     line_comment: "//",
     indentation_matters: false,
     macros: Macros::None,
@@ -38,6 +38,7 @@ pub(super) static GO: Language = Language {
     classes: &["type_parameter_declaration"],
     holders: &["expression_statement"],
     preamble: &["package_clause", "import_declaration"],
-    doubtful: |_| false,
+    lists: &["source_file", "statement_list"],
+    doubtful: |_, _| false,
     edits: &crate::edits::rules::GO,
 };

@@ -1,7 +1,7 @@
 use distract_core::Category;
 
 use super::{Language, Macros};
-use crate::screens;
+use crate::{mistakes, screens};
 
 #[rustfmt::skip]
 pub(super) static JAVA: Language = Language {
@@ -11,7 +11,7 @@ pub(super) static JAVA: Language = Language {
     grammar: || tree_sitter_java::LANGUAGE.into(),
     wrappers: &[("class W {\n", "\n}"), ("", "\n")],
     screen: Some(screens::java),
-    reparses: true,
+    mistakes: Some(&mistakes::JAVA),
     line_comment: "//",
     indentation_matters: false,
     macros: Macros::None,
@@ -55,6 +55,10 @@ pub(super) static JAVA: Language = Language {
     ],
     holders: &[],
     preamble: &[],
-    doubtful: |node| matches!(node.kind(), "compact_constructor_declaration" | "template_expression"),
+    lists: &[
+        "program", "class_body", "constructor_body", "block", "switch_block", "switch_block_statement_group",
+        "array_initializer",
+    ],
+    doubtful: |kind, _| matches!(kind, "compact_constructor_declaration" | "template_expression"),
     edits: &crate::edits::rules::JAVA,
 };

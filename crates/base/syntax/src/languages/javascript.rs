@@ -10,7 +10,7 @@ pub(super) static JAVASCRIPT: Language = Language {
     grammar: || tree_sitter_javascript::LANGUAGE.into(),
     wrappers: &[("", "\n"), ("class W {\n", "\n}")],
     screen: None,
-    reparses: false,
+    mistakes: None,
     line_comment: "//",
     indentation_matters: false,
     macros: Macros::None,
@@ -52,6 +52,7 @@ pub(super) static JAVASCRIPT: Language = Language {
     classes: &["class_declaration", "class"],
     holders: &["expression_statement", "export_statement"],
     preamble: &["import_statement", "empty_statement", "decorator"],
-    doubtful: |_| false,
+    lists: &["program", "class_body", "statement_block", "switch_body"],
+    doubtful: |_, _| false,
     edits: &crate::edits::rules::JAVASCRIPT,
 };

@@ -8,9 +8,13 @@ mod javascript;
 mod python;
 mod rust;
 
+use std::sync::LazyLock;
+
 use anyhow::{Context, Result};
 use distract_core::{Category, excerpt, listed};
+use tree_sitter::Node;
 
+use crate::mistakes::Dialect;
 use crate::scan::word_length;
 
 /// In order of preference, for code that several of them can parse.
@@ -41,8 +45,8 @@ pub struct Language {
     pub(crate) wrappers: &'static [(&'static str, &'static str)],
     /// A quick check that refuses only invalid code, run before the parser.
     pub(crate) screen: Option<fn(&str) -> bool>,
-    /// Whether the gate may reuse an earlier tree. Not for grammars whose scanners keep a state of their own.
-    pub(crate) reparses: bool,
+    /// A slower check of the same sort, which finds more.
+    pub(crate) mistakes: Option<&'static Dialect>,
     pub(crate) line_comment: &'static str,
     pub(crate) indentation_matters: bool,
     pub(crate) macros: Macros,
@@ -85,10 +89,28 @@ pub struct Language {
     pub(crate) holders: Words,
     /// Node kinds that may stand beside a function under the `function` gate.
     pub(crate) preamble: Words,
-    /// Whether a node is one that the grammar accepts and the language does not.
-    pub(crate) doubtful: fn(tree_sitter::Node<'_>) -> bool,
+    /// Node kinds that hold any number of items, each of which parses without the others. The gate leaves out those
+    /// that are far from a change. With none, it is slower on long programs, and no less right.
+    pub(crate) lists: Words,
+    /// Whether a node, of this kind, is one that the grammar accepts and the language does not.
+    pub(crate) doubtful: fn(&str, Node<'_>) -> bool,
     /// Templates and scope rules.
     pub(crate) edits: &'static crate::edits::rules::Rules,
+}
+
+/// The names of a grammar's node kinds. [`Node::kind`] measures and checks a C string each time that it is asked.
+pub(crate) struct Kinds(Vec<String>);
+
+impl Kinds {
+    fn new(language: &Language) -> Self {
+        let grammar = (language.grammar)();
+        let name = |id: u16| grammar.node_kind_for_id(id).unwrap_or_default().into();
+        Self((0..grammar.node_kind_count() as u16).map(name).collect())
+    }
+
+    pub(crate) fn of(&self, node: Node<'_>) -> &str {
+        self.0.get(usize::from(node.kind_id())).map_or("ERROR", String::as_str)
+    }
 }
 
 impl Language {
@@ -109,6 +131,11 @@ impl Language {
     pub fn of_file(name: &str) -> impl Iterator<Item = &'static Self> {
         let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).unwrap_or_default();
         LANGUAGES.iter().copied().filter(move |language| language.extensions.contains(&&*extension))
+    }
+
+    pub(crate) fn kinds(&self) -> &'static Kinds {
+        static KINDS: LazyLock<Vec<Kinds>> = LazyLock::new(|| LANGUAGES.iter().copied().map(Kinds::new).collect());
+        &KINDS[LANGUAGES.iter().position(|&language| language == self).expect("every language is listed")]
     }
 
     pub(crate) fn reserved(&self, word: &str) -> Option<Category> {

@@ -11,7 +11,7 @@ pub(super) static PYTHON: Language = Language {
     grammar: || tree_sitter_python::LANGUAGE.into(),
     wrappers: &[("", "\n"), ("if 1:\n", "\n")],
     screen: Some(screens::python),
-    reparses: false,
+    mistakes: None,
     line_comment: "#",
     indentation_matters: true,
     macros: Macros::None,
@@ -45,17 +45,18 @@ pub(super) static PYTHON: Language = Language {
     classes: &["class_definition"],
     holders: &["decorated_definition", "block"],
     preamble: &["import_statement", "import_from_statement", "decorator"],
+    lists: &["module", "block"],
     doubtful: is_out_of_order,
     edits: &crate::edits::rules::PYTHON,
 };
 
 /// A `try` with no handler, or something positional after a keyword argument or a default.
-fn is_out_of_order(node: tree_sitter::Node<'_>) -> bool {
+fn is_out_of_order(kind: &str, node: tree_sitter::Node<'_>) -> bool {
     let kinds = || {
         let children = (0..node.named_child_count() as u32).filter_map(|index| node.named_child(index));
         children.map(|child| child.kind())
     };
-    match node.kind() {
+    match kind {
         "try_statement" => !kinds().any(|kind| kind.starts_with("except") || kind == "finally_clause"),
         "argument_list" => kinds()
             .skip_while(|kind| !matches!(*kind, "keyword_argument" | "dictionary_splat"))

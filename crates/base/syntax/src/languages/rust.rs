@@ -10,7 +10,7 @@ pub(super) static RUST: Language = Language {
     grammar: || tree_sitter_rust::LANGUAGE.into(),
     wrappers: &[("", "\n")],
     screen: None,
-    reparses: false,
+    mistakes: None,
     line_comment: "//",
     indentation_matters: false,
     macros: Macros::TokenTrees,
@@ -52,6 +52,7 @@ pub(super) static RUST: Language = Language {
     classes: &[],
     holders: &[],
     preamble: &["attribute_item", "use_declaration"],
-    doubtful: |_| false,
+    lists: &["source_file", "declaration_list", "block"],
+    doubtful: |_, _| false,
     edits: &crate::edits::rules::RUST,
 };

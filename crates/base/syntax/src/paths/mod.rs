@@ -15,8 +15,8 @@ pub use spelling::name_parts;
 use tree::{MAX_DEPTH, Tree};
 use tree_sitter::Node;
 
-use crate::Language;
 use crate::parser::Parsed;
+use crate::{Language, recent};
 
 /// The most edges in a path.
 const MAX_LENGTH: usize = 8;
@@ -88,7 +88,9 @@ impl Method {
 
     pub fn read(code: &str, extractor: Extractor) -> Result<Self, NoContexts> {
         let java = Language::named("java").expect("Java is one of the languages");
-        let parsed = Parsed::valid(java, java.wrappers[0], code, false).ok_or(NoContexts::NotOneMethod)?;
+        let wrapper = java.wrappers[0];
+        let parsed = recent::take(java, wrapper, code).or_else(|| Parsed::valid(java, wrapper, code, false));
+        let parsed = parsed.ok_or(NoContexts::NotOneMethod)?;
         let declaration = only_method(&parsed).ok_or(NoContexts::NotOneMethod)?;
         let name = declaration.child_by_field_name("name").ok_or(NoContexts::NotOneMethod)?;
         let tree = Tree::of_method(&parsed, declaration).ok_or(NoContexts::TooDeep)?;
@@ -176,7 +178,9 @@ impl Walker<'_> {
         let place = self.tree.nodes[node].place;
         match self.extractor {
             Extractor::Code2Vec => {
-                self.path.extend([direction, "(", label]);
+                self.path.push_str(direction);
+                self.path.push('(');
+                self.path.push_str(label);
                 if is_numbered {
                     self.write_number(place);
                 }
@@ -193,7 +197,10 @@ impl Walker<'_> {
     }
 
     fn write_number(&mut self, number: usize) {
-        write!(self.path, "{number}").expect("a string takes any text");
+        match char::from_digit(number as u32, 10) {
+            Some(digit) => self.path.push(digit),
+            None => write!(self.path, "{number}").expect("a string takes any text"),
+        }
     }
 }
 

@@ -116,6 +116,10 @@ pub(super) fn terminal(node: &JavaNode<'_>, extractor: Extractor) -> String {
 
 /// A text's letters in lower case, or if it has none its other printable signs. The result is ASCII.
 fn normalised(text: &str) -> String {
+    // Most texts are plain names.
+    if text.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        return text.to_ascii_lowercase();
+    }
     let mut printable = text.to_lowercase().replace("\\n", "");
     // The extractors' pattern for whitespace is mistyped, and matches two slashes and a run of the letter s.
     while let Some(start) = printable.find("//s") {

@@ -9,6 +9,20 @@ pub(crate) use python::python;
 
 use crate::scan::{Brackets, comment_length, quoted_length};
 
+/// Whether a byte can be a bracket, or start a macro, comment or string. A table is quicker than the comparisons.
+fn matters(byte: u8) -> bool {
+    const TABLE: [bool; 256] = {
+        let mut table = [false; 256];
+        let mut byte = 0;
+        while byte < table.len() {
+            table[byte] = matches!(byte as u8, b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'#' | b'/' | b'"' | b'\'');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
+}
+
 /// C: brackets match, outside comments and strings. A macro's body may hold anything, so one ends the check.
 pub(crate) fn brackets(text: &str) -> bool {
     let mut brackets = Brackets::default();
@@ -21,6 +35,7 @@ pub(crate) fn brackets(text: &str) -> bool {
                 Some(length) => length,
                 None => return true,
             },
+            _ if !matters(byte) => text.as_bytes()[position..].iter().take_while(|&&byte| !matters(byte)).count(),
             _ if brackets.take(byte) => 1,
             _ => return false,
         };
