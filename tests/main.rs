@@ -1,9 +1,10 @@
 //! End-to-end tests, which drive the programs as users do.
 //!
 //! Those that are ignored need `DISTRACT_DATA`, a model from the Hugging Face Hub, the Python packages in
-//! `scripts/requirements.txt`, Chromium, Slurm, llama.cpp or Ollama. `.ci/run` provides them all.
+//! `scripts/requirements.txt`, Chromium, TeX, Slurm, llama.cpp or Ollama. `.ci/run` provides them all.
 
 mod adapters;
+mod browsing;
 mod builtin_models;
 mod checkpoints;
 mod confirming;
@@ -17,6 +18,7 @@ mod generative;
 mod installing;
 mod intervening;
 mod manifests;
+mod paper_files;
 mod parquet_datasets;
 mod parts;
 mod presenting;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Output, Project, data, mock, repository};
 
-const HOSTILE: &str = "</script><img src=x onerror=alert(1)>=1|_{\u{1b}[2J😀";
+pub(crate) const HOSTILE: &str = "</script><img src=x onerror=alert(1)>=1|_{\u{1b}[2J😀";
 
 fn distract(project: &Project, arguments: &[&str]) -> Command {
     let mut command = project.program(env!("CARGO_BIN_EXE_distract"));
@@ -20,7 +20,7 @@ fn read(project: &Project, name: &str) -> String {
 }
 
 /// Twelve samples, in half of which a distractor is markup, a formula and an escape sequence at once.
-fn hostile() -> Project {
+pub(crate) fn hostile() -> Project {
     let record = |sample: usize| {
         let token = if sample < 6 { format!("=doubt {HOSTILE}") } else { "plain".into() };
         json!({ "id": format!("<b>{sample}"), "tokens": ["return", "a", "b", "c", "d", token, "e", "f"] })
@@ -50,14 +50,6 @@ fn a_page_with_no_room_says_how_many_samples_it_lacks() {
     let project = Project::with_methods(&mock(""));
     project.run(&["report.megabytes=0"]).succeeds();
     assert!(read(&project, "runs/study/report/index.html").contains("the 0 of 36 samples"));
-}
-
-#[test]
-#[ignore = "needs Chromium and playwright-core"]
-fn the_report_works_in_a_browser() {
-    let project = hostile();
-    let script = repository("scripts/browser/drive.js");
-    Output::of(project.program("node").args([&script, "runs/study/report/index.html", HOSTILE])).succeeds();
 }
 
 #[test]

@@ -10,7 +10,9 @@ use distract_findings::{
     CategoryRow, Direction, Figures, FindingChange, Headline, Predictions, Summary, TokenLift, TokenRow, Trace,
     optional_table,
 };
-use distract_present::{BeforeAfter, Grid, change_rows, estimate, headline_name, page_of_tables, percent};
+use distract_present::{
+    BeforeAfter, ComparedRun, ComparisonPage, Grid, Subject, change_rows, estimate, headline_name, percent,
+};
 use distract_store::{Folder, Run, Stage, Table, Tokenized};
 
 use crate::overlap::{Distractors, NamedRun, Overlaps, distractors};
@@ -22,6 +24,7 @@ const TOP_CATEGORIES: u64 = 3;
 /// A finished run, and the choices that decide whether its figures can stand beside another's.
 struct Study {
     name: String,
+    subject: Subject,
     summary: Summary,
     tokens: Vec<TokenRow>,
     categories: Vec<CategoryRow>,
@@ -90,6 +93,7 @@ impl Study {
         let algorithm = reduce["algorithm"].as_str().filter(|_| reduce["command"].is_null()).unwrap_or("a command");
         Ok(Self {
             name: excerpt(manifest["name"].as_str().unwrap_or_default(), 60),
+            subject: Subject::of(manifest, &record["model"]),
             summary,
             lifts,
             tokens: folder.read_table(TokenRow::NAME)?,
@@ -102,6 +106,11 @@ impl Study {
             interventions,
             label_names: serde_json::from_value(manifest["report"]["label_names"].clone()).unwrap_or_default(),
         })
+    }
+
+    fn compared(&self) -> ComparedRun<'_> {
+        let Self { name, subject, summary, interventions, .. } = self;
+        ComparedRun { name, subject, summary, interventions: interventions.as_ref() }
     }
 
     fn beside<'a>(&'a self, later: &'a Self) -> BeforeAfter<'a> {
@@ -132,11 +141,14 @@ pub(crate) fn compare(paths: &[PathBuf], out: Option<&Path>, warn: &dyn Fn(&str)
 
     let ending = |number: usize| if changes.len() == 1 { String::new() } else { format!("_{number}") };
     let of_changes = (2..).zip(&changes).flat_map(|(number, change)| change.grids(&ending(number)));
-    let grids: Vec<Grid> = of_changes.chain(grids(&studies)).filter(|grid| !grid.is_empty()).collect();
+    let runs: Vec<_> = studies.iter().map(|study| NamedRun { name: &study.name, samples: &study.samples }).collect();
+    let Overlaps { shared, counts, tokens } = Overlaps::of(&runs);
+    let grids = of_changes.chain(grids(&studies)).chain([counts, tokens]);
+    let grids: Vec<Grid> = grids.filter(|grid| !grid.is_empty()).collect();
     if let Some(out) = out {
-        let folder = Folder::at(out);
-        grids.iter().try_for_each(|grid| grid.export(&folder))?;
-        folder.write_text(distract_report::PAGE, &page_of_tables("Runs compared", &differences, &grids))?;
+        let runs = studies.iter().map(Study::compared).collect();
+        let page = ComparisonPage { runs, changes: &changes, shared: &shared, warnings: &differences, grids: &grids };
+        page.export(&Folder::at(out), distract_report::PAGE)?;
     }
     let tables: Vec<String> = grids.into_iter().map(|grid| table(grid.rows, grid.first_number)).collect();
     Ok(tables.join("\n"))
@@ -145,6 +157,8 @@ pub(crate) fn compare(paths: &[PathBuf], out: Option<&Path>, warn: &dyn Fn(&str)
 fn grids(studies: &[Study]) -> Vec<Grid> {
     let set_up = side_by_side(studies, "Set-up", |study| {
         vec![
+            ("model", study.subject.model.clone()),
+            ("data", study.subject.dataset.clone()),
             ("units", study.units.clone()),
             ("gate", study.gate.clone()),
             ("algorithm", study.algorithm.clone()),
@@ -154,7 +168,7 @@ fn grids(studies: &[Study]) -> Vec<Grid> {
             ("units removed", percent(study.summary.figures.details.mean_removed_share)),
         ]
     });
-    let mut grids = vec![
+    vec![
         set_up,
         side_by_side(studies, "Step to step", |study| step_to_step(&study.summary.figures)),
         side_by_side(studies, "Intervals (95%)", |study| {
@@ -169,7 +183,9 @@ fn grids(studies: &[Study]) -> Vec<Grid> {
         }),
         side_by_side(studies, "Without whitespace-only steps", |study| match &study.summary.without_whitespace {
             Some(figures) => step_to_step(figures),
-            None => step_to_step(&Figures::default()).into_iter().map(|(name, _)| (name, "n/a".into())).collect(),
+            None => {
+                step_to_step(&Figures::default()).into_iter().map(|(name, _)| (name, "not recorded".into())).collect()
+            }
         }),
         top(studies, "Top tokens (times)", TOP_TOKENS, |study, direction, rank| {
             let row = study.tokens.iter().find(|row| (row.direction, row.rank) == (direction, rank))?;
@@ -179,15 +195,11 @@ fn grids(studies: &[Study]) -> Vec<Grid> {
             let row = study.categories.iter().find(|row| (row.direction, row.rank) == (direction, rank))?;
             Some(format!("{} ({})", row.category, row.counts.count))
         }),
-        top(studies, "Beyond chance (lift)", TOP_TOKENS, |study, direction, rank| {
+        top(studies, "Beyond chance (top lifts)", TOP_TOKENS, |study, direction, rank| {
             let row = study.lifts.iter().find(|row| (row.lift.direction, row.lift.rank) == (direction, rank))?;
             Some(format!("{} ({:.1})", excerpt(&row.token, 16), row.lift.lift))
         }),
-    ];
-    let runs: Vec<_> = studies.iter().map(|study| NamedRun { name: &study.name, samples: &study.samples }).collect();
-    let Overlaps { counts, tokens } = Overlaps::of(&runs);
-    grids.extend([counts, tokens]);
-    grids
+    ]
 }
 
 fn step_to_step(figures: &Figures) -> Vec<(&'static str, String)> {
@@ -206,7 +218,7 @@ fn top(studies: &[Study], title: &str, count: u64, cell: impl Fn(&Study, Directi
     let header: Vec<&str> = [title].into_iter().chain(studies.iter().map(|study| study.name.as_str())).collect();
     let places = Direction::ALL.iter().flat_map(|&direction| (1..=count).map(move |rank| (direction, rank)));
     let rows = places.map(|(direction, rank)| {
-        let cells = studies.iter().map(|study| cell(study, direction, rank).unwrap_or_else(|| "n/a".into()));
+        let cells = studies.iter().map(|study| cell(study, direction, rank).unwrap_or_else(|| "none".into()));
         [format!("{direction} {rank}")].into_iter().chain(cells).collect()
     });
     Grid::new(&file_name(title), &header, 1, rows)

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use distract_core::excerpt;
 use distract_findings::{Direction, Trace};
-use distract_present::{Grid, percent, share};
+use distract_present::{Grid, SharedDistractors, percent, share};
 
 const TOP_TOKENS: usize = 5;
 
@@ -46,6 +46,8 @@ pub(crate) struct NamedRun<'a> {
 
 /// For each two runs that share samples.
 pub(crate) struct Overlaps {
+    pub(crate) shared: Vec<SharedDistractors>,
+    /// The same, as a table.
     pub(crate) counts: Grid,
     /// The commonest tokens of both runs, and of each alone.
     pub(crate) tokens: Grid,
@@ -56,24 +58,25 @@ impl Overlaps {
         let count_header = ["Shared distractors", "with", "samples", "in both", "first only", "second only", "overlap"];
         let token_header = ["Their tokens", "with", "found in", "commonest (times)"];
         let mut overlaps = Self {
+            shared: Vec::new(),
             counts: Grid::new("shared_distractors", &count_header, 2, []),
             tokens: Grid::new("shared_tokens", &token_header, 4, []),
         };
-        for (position, first) in runs.iter().enumerate() {
-            for second in &runs[position + 1..] {
-                overlaps.add(first, second);
+        for first in 0..runs.len() {
+            for second in first + 1..runs.len() {
+                overlaps.add(runs, first, second);
             }
         }
         overlaps
     }
 
-    fn add(&mut self, first: &NamedRun<'_>, second: &NamedRun<'_>) {
+    fn add(&mut self, runs: &[NamedRun<'_>], first: usize, second: usize) {
         let mut samples = 0;
         let mut both = Vec::new();
         let mut first_only = Vec::new();
         let mut second_only = Vec::new();
-        for (key, of_first) in first.samples {
-            let Some(of_second) = second.samples.get(key) else { continue };
+        for (key, of_first) in runs[first].samples {
+            let Some(of_second) = runs[second].samples.get(key) else { continue };
             samples += 1;
             both.extend(of_first.intersection(of_second));
             first_only.extend(of_first.difference(of_second));
@@ -82,10 +85,18 @@ impl Overlaps {
         if samples == 0 {
             return;
         }
-        let names = [first.name.to_owned(), second.name.to_owned()];
-        let numbers = [samples, both.len(), first_only.len(), second_only.len()].map(|count| count.to_string());
-        let either = both.len() + first_only.len() + second_only.len();
-        let overlap = percent(share(both.len() as u64, either as u64));
+        let shared = SharedDistractors {
+            first,
+            second,
+            samples,
+            in_both: both.len() as u64,
+            first_only: first_only.len() as u64,
+            second_only: second_only.len() as u64,
+        };
+        self.shared.push(shared);
+        let names = [first, second].map(|run| runs[run].name.to_owned());
+        let numbers = [samples, shared.in_both, shared.first_only, shared.second_only].map(|count| count.to_string());
+        let overlap = percent(share(shared.in_both, shared.in_either()));
         self.counts.rows.push([&names[..], &numbers, &[overlap]].concat());
         for (kind, found) in [("both", both), ("first only", first_only), ("second only", second_only)] {
             self.tokens.rows.push([&names[..], &[kind.into(), commonest(&found)]].concat());
@@ -94,6 +105,9 @@ impl Overlaps {
 }
 
 fn commonest(found: &[&Distractor]) -> String {
+    if found.is_empty() {
+        return "none".into();
+    }
     let mut counts: BTreeMap<&str, u64> = BTreeMap::new();
     for distractor in found {
         *counts.entry(&distractor.token).or_default() += 1;

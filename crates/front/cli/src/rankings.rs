@@ -114,7 +114,12 @@ fn lift_cells(lift: &Lift) -> Vec<String> {
 
 /// `None` if no effect's interval lies above 0.
 pub(crate) fn signed_effects(effects: &[TokenEffect], label_names: &BTreeMap<String, String>) -> Option<String> {
-    let grid = effect_grid(effects, TOP, label_names);
+    let mut grid = effect_grid(effects, usize::MAX, label_names);
+    let left_off = grid.rows.len().saturating_sub(1 + TOP);
+    if left_off > 0 {
+        grid.rows.truncate(1 + TOP);
+        grid.rows.push(vec![format!("and {left_off} more")]);
+    }
     let title = "Which way tokens push: leads from the traces, not yet tested";
     (!grid.is_empty()).then(|| format!("{title}\n{}", table(grid.rows, grid.first_number)))
 }

@@ -1,7 +1,7 @@
 //! The `report` stage: one HTML page that works offline, and its tables and charts as files for a paper.
 //!
-//! The study's figures are written as HTML here, and each sample is drawn by the page's script when it is opened,
-//! so a thousand samples cost only their data. The cost is that the rankings and samples need JavaScript.
+//! The page has a few views, and a module here writes each. The rankings and the samples are drawn by the page's
+//! scripts when they are opened, so a thousand samples cost only their data. The cost is that those need JavaScript.
 //!
 //! ```
 //! use distract_report::{PAGE, Settings};
@@ -13,31 +13,49 @@
 //! # anyhow::Ok(())
 //! ```
 
-mod interventions;
-mod overview;
+mod answer;
+mod cards;
+mod figures;
+mod findings;
 mod rankings;
+mod record;
 mod samples;
 mod stage;
+mod study;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use distract_core::Category;
-use distract_findings::Summary;
-use distract_present::{markup, page, render};
-use distract_store::{Job, Stage};
+use distract_present::{Page, render};
+use distract_store::Job;
 use minijinja::context;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::overview::Overview;
 use crate::rankings::Rankings;
 use crate::samples::Samples;
 pub use crate::stage::Report;
+use crate::study::Study;
 
 pub const PAGE: &str = "index.html";
+
+const MEGABYTE: usize = 1_000_000;
+/// What the findings, rankings and figures need beyond this is taken from the samples' room. So, with its style and
+/// scripts, the page is at most a megabyte larger than that room.
+const ROOM_OF_THE_REST: usize = 850_000;
+
+const SCRIPTS: [&str; 7] = [
+    include_str!("../templates/address.js"),
+    include_str!("../templates/drawing.js"),
+    include_str!("../templates/rankings.js"),
+    include_str!("../templates/sample.js"),
+    include_str!("../templates/list.js"),
+    include_str!("../templates/keys.js"),
+    include_str!("../templates/views.js"),
+];
 
 /// The manifest's `[report]` section. `docs/manifest.md` describes each key.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -67,12 +85,12 @@ pub struct Provenance<'a> {
     pub model: Value,
 }
 
-/// What the page's script reads.
+/// What the page's scripts read.
 #[derive(Serialize)]
 struct ScriptData<'a> {
     threshold: f64,
-    rankings: Value,
-    samples: &'a [Box<RawValue>],
+    rankings: &'a RawValue,
+    samples: Vec<Box<RawValue>>,
     categories: &'a [Category],
 }
 
@@ -80,46 +98,42 @@ pub fn run(job: Job<'_>, settings: &Settings, provenance: &Provenance<'_>) -> Re
     run_with_warnings(job, settings, provenance, &[])
 }
 
-/// The same, with the warnings of earlier stages at the top of the page.
+/// The same, with the warnings of earlier stages on the first screen.
 pub fn run_with_warnings(
     job: Job<'_>,
     settings: &Settings,
     provenance: &Provenance<'_>,
     warnings: &[String],
 ) -> Result<()> {
-    let mut summary = Summary::of(&job.run.folder(Stage::Aggregate))?.context("there is no summary.json")?;
-    // Another program's summary need not state it.
-    summary.threshold = provenance.threshold;
-    let samples = Samples::load(job, &summary, settings.megabytes as usize * 1_000_000)?;
-    let rankings = Rankings::load(job.run, &summary)?;
-    rankings.export(job.out)?;
+    let study = Study::load(job, settings, provenance)?;
+    let room = settings.megabytes as usize * MEGABYTE;
+    let mut samples = Samples::load(&study, room)?;
+    let rankings = Rankings::load(&study)?;
 
-    let overview = Overview { job, summary: &summary, samples: &samples, rankings: &rankings, provenance };
-    // From the top of the page down.
-    let findings = interventions::section(job, &settings.label_names)?;
-    let sections = [
-        overview.warnings(warnings)?,
-        findings.clone().unwrap_or_default(),
-        overview.headline(findings.is_some())?,
-        samples.explorer()?,
-        overview.figures(&settings.label_names)?,
-        overview.run()?,
-    ];
+    let header = context! { name => provenance.name, has_findings => study.found.is_some() };
+    let header = render(include_str!("../templates/header.html"), header)?;
+    let answer = answer::view(&study, &rankings, warnings)?;
+    let findings = findings::view(&study)?;
+    let ranked = rankings.view(&study)?;
+    let figures = figures::view(&study, &samples.histogram)?;
+    let record = record::view(&study, std::mem::take(&mut samples.skipped))?;
+    let rankings = rankings.data(&study)?;
+    let rest: usize = [&*answer, &findings, &ranked, &figures, &record, rankings.get()].map(str::len).iter().sum();
+    samples.fit(room.saturating_sub(rest.saturating_sub(ROOM_OF_THE_REST)));
+    let listed = samples.view()?;
+
     let data = serde_json::to_string(&ScriptData {
-        threshold: summary.threshold,
-        rankings: rankings.data(),
-        samples: &samples.shown,
+        threshold: study.summary.threshold,
+        rankings: &rankings,
+        samples: samples.into_data(),
         categories: Category::ALL,
     })?;
-    let values = context! {
-        name => provenance.name,
-        has_findings => findings.is_some(),
-        style => markup(include_str!("../templates/report.css")),
-        sections => sections.map(markup),
-        // With no `<` in it, nothing in the data can end its element.
-        data => markup(data.replace('<', "\\u003c")),
-        scripts => [include_str!("../templates/sample.js"), include_str!("../templates/lists.js")].map(markup),
+    let page = Page {
+        title: &format!("{}: what sways the model", provenance.name),
+        body: &[&header, "<main>", &answer, &findings, &ranked, &listed, &figures, &record, "</main>"],
+        style: include_str!("../templates/report.css"),
+        data: Some(&data),
+        scripts: &SCRIPTS,
     };
-    let body = render(include_str!("../templates/report.html"), values)?;
-    job.out.write_text(PAGE, &page(&format!("{}: distractors", provenance.name), &body))
+    job.out.write_text(PAGE, &page.html())
 }

@@ -1,32 +1,33 @@
-//! The samples, in the short form that `sample.js` reads.
+//! The view of the samples, and their data in the short form that `sample.js` reads.
 
 use anyhow::Result;
 use distract_core::{Category, excerpt};
-use distract_findings::{Direction, Summary, Trace};
-use distract_present::render;
-use distract_store::{Job, OnOriginal, Skip, SkipKind, Status};
+use distract_findings::{Direction, Trace};
+use distract_present::{given_name, render};
+use distract_store::{Cause, Skip, SkipKind, Status};
 use minijinja::context;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
+use crate::study::Study;
+
 /// Bins on each side of 0.
 const BINS: usize = 40;
-const SKIPPED_SHOWN: usize = 50;
 
 pub(crate) struct Samples {
-    /// Those with the largest change first. As text, which takes a small part of the memory.
-    pub(crate) shown: Vec<Box<RawValue>>,
+    shortlist: Shortlist,
     total: usize,
     pub(crate) histogram: [u64; 2 * BINS],
-    /// The id and the reason of the first few that were skipped for a fault.
+    /// The id and the reason of each that was skipped for a fault.
     pub(crate) skipped: Vec<Vec<String>>,
 }
 
 impl Samples {
     /// `room` is the bytes that the page has for them.
-    pub(crate) fn load(job: Job<'_>, summary: &Summary, room: usize) -> Result<Self> {
-        let mut samples = Self { shown: Vec::new(), total: 0, histogram: [0; 2 * BINS], skipped: Vec::new() };
-        let mut shortlist = Shortlist { room, entries: Vec::new(), cut: None };
+    pub(crate) fn load(study: &Study<'_>, room: usize) -> Result<Self> {
+        let Study { job, summary, .. } = study;
+        let shortlist = Shortlist { entries: Vec::new(), cut: None };
+        let mut samples = Self { shortlist, total: 0, histogram: [0; 2 * BINS], skipped: Vec::new() };
         for loaded in Trace::by_shard(job.run, &job.pending(|_| false)) {
             let (_, traces) = loaded?;
             for trace in &traces {
@@ -35,33 +36,42 @@ impl Samples {
                 } else if summary.subset.holds(trace) {
                     samples.total += 1;
                     trace.moves().for_each(|step| samples.histogram[bin(step.change)] += 1);
-                    shortlist.offer(trace, summary.threshold)?;
+                    samples.shortlist.offer(trace, study)?;
                 }
             }
-            shortlist.trim();
+            samples.fit(room);
             job.progress.advance(traces.len() as u64);
         }
-        samples.shown = shortlist.entries.into_iter().map(|entry| entry.json).collect();
         Ok(samples)
     }
 
     fn skip(&mut self, trace: &Trace) {
         let reason = trace.outcome.reason.as_deref();
         let is_chosen = Skip::of(reason).kind.is_some_and(SkipKind::is_chosen);
-        if self.skipped.len() < SKIPPED_SHOWN && !is_chosen {
+        if !is_chosen {
             self.skipped.push(vec![excerpt(&trace.sample.sample_id, 120), excerpt(reason.unwrap_or_default(), 120)]);
         }
     }
 
-    /// The section in which the page's script draws the rankings and the samples.
-    pub(crate) fn explorer(&self) -> Result<String> {
-        render(include_str!("../templates/explorer.html"), context! { shown => self.shown.len(), total => self.total })
+    /// Drops those with the smallest changes, until the others take at most so many bytes.
+    pub(crate) fn fit(&mut self, room: usize) {
+        self.shortlist.trim(room);
+    }
+
+    /// The page's scripts fill it in.
+    pub(crate) fn view(&self) -> Result<String> {
+        let values = context! { shown => self.shortlist.entries.len(), total => self.total };
+        render(include_str!("../templates/samples.html"), values)
+    }
+
+    /// Those with the largest change first.
+    pub(crate) fn into_data(self) -> Vec<Box<RawValue>> {
+        self.shortlist.entries.into_iter().map(|entry| entry.json).collect()
     }
 }
 
 /// The samples with the largest changes so far, as many as the page has room for.
 struct Shortlist {
-    room: usize,
     entries: Vec<ListedSample>,
     /// No sample at or below this size of change fits any more.
     cut: Option<f64>,
@@ -69,25 +79,30 @@ struct Shortlist {
 
 struct ListedSample {
     largest_change: f64,
+    /// As text, which takes a small part of the memory.
     json: Box<RawValue>,
+    /// What it adds to the page.
+    bytes: usize,
 }
 
 impl Shortlist {
-    fn offer(&mut self, trace: &Trace, threshold: f64) -> Result<()> {
+    fn offer(&mut self, trace: &Trace, study: &Study<'_>) -> Result<()> {
         let largest_change = trace.moves().map(|step| step.change.abs()).fold(0.0, f64::max);
         if self.cut.is_none_or(|cut| largest_change > cut) {
-            self.entries.push(ListedSample { largest_change, json: to_raw_value(&encode(trace, threshold))? });
+            let json = to_raw_value(&encode(trace, study))?;
+            // The page spells `<` with five more bytes, and puts a comma after each sample.
+            let bytes = json.get().len() + 5 * json.get().matches('<').count() + 1;
+            self.entries.push(ListedSample { largest_change, json, bytes });
         }
         Ok(())
     }
 
-    fn trim(&mut self) {
+    fn trim(&mut self, room: usize) {
         self.entries.sort_by(|left, right| right.largest_change.total_cmp(&left.largest_change));
         let mut used = 0;
         for (position, entry) in self.entries.iter().enumerate() {
-            // The page spells `<` with five more bytes.
-            used += entry.json.get().len() + 5 * entry.json.get().matches('<').count();
-            if used > self.room {
+            used += entry.bytes;
+            if used > room {
                 self.cut = Some(entry.largest_change);
                 self.entries.truncate(position);
                 return;
@@ -102,7 +117,7 @@ fn bin(change: f64) -> usize {
     if change < 0.0 { BINS - 1 - outwards } else { BINS + outwards }
 }
 
-fn encode(trace: &Trace, threshold: f64) -> Value {
+fn encode(trace: &Trace, study: &Study<'_>) -> Value {
     let source = &trace.source;
     // JavaScript counts a string in UTF-16.
     let mut lengths = Vec::new();
@@ -121,17 +136,21 @@ fn encode(trace: &Trace, threshold: f64) -> Value {
     let drastic = trace.moves().filter_map(|step| {
         Some(json!({
             "step": step.step.step,
-            "direction": Direction::of(step.change, threshold)?,
+            "direction": Direction::of(step.change, study.summary.threshold)?,
             "rebound": step.is_rebound(),
             "causes": step.causes(),
             "verdict": step.verdict(),
-            "confirmed": step.effect.is_some_and(|effect| effect.on_original == Some(OnOriginal::Same)),
+            "examined": step.effect.is_some_and(|effect| !matches!(effect.cause, Cause::Unconfirmed | Cause::Budget)),
         }))
     });
+    let named = |label: Option<&String>| label.map(|label| given_name(study.label_names, label).to_owned());
+    let expected = trace.prediction.expected.as_ref().or(trace.sample.label.as_ref());
     json!({
         "id": trace.sample.sample_id,
         "query": trace.sample.query,
         "label": trace.prediction.label,
+        "predicted": named(trace.prediction.label.as_ref()),
+        "expected": named(expected),
         "correct": trace.prediction.correct,
         "status": trace.outcome.status,
         "ungated": trace.outcome.ungated,

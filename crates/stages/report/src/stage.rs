@@ -19,7 +19,10 @@ impl StageDefinition for Report {
     fn outline() -> Outline {
         let about = "Writes the findings as one HTML page, with tables and charts for a paper";
         Outline {
-            corrections: &["the page has the terminal's warnings, and says which way tokens push"],
+            corrections: &[
+                "the page has the terminal's warnings, and says which way tokens push",
+                "the page leads with the answer, and no table or chart is cut in silence",
+            ],
             shows_settings: true,
             ..Outline::new(Stage::Report, about)
         }

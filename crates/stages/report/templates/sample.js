@@ -1,40 +1,30 @@
-// One sample: its code, its scores and a walk through its steps. Users' text only ever becomes a text node.
-"use strict";
+// One sample: its code, its scores and a walk through its steps.
 
-const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
-const view = { sample: null, step: 0 };
+const TRACE_HEIGHT = 96;
+// What the panel shows now. The address may leave either out.
+const shown = { sample: null, step: 0, singled: null };
 
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") node.addEventListener(name, value);
-    else node.setAttribute(name, value);
-  }
-  node.append(...children);
-  return node;
-}
-const element = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
-const shape = (tag, attributes, ...children) =>
-  fill(document.createElementNS(byId("trace").namespaceURI, tag), attributes, children);
 const signed = (change) => (change < 0 ? "−" : "+") + Math.abs(change).toFixed(3);
 // A completion may be nothing but whitespace.
-const visible = (label) => label.replace(/\s{2,}|^ | $|[^\S ]/g, (gap) => JSON.stringify(gap).slice(1, -1).replaceAll(" ", "␣"));
-// A bidirectional override would reorder the code around it.
-const plain = (text) => text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
+const visible = (label) => plain(label).replace(/\s{2,}|^ | $|[^\S ]/g, (gap) => JSON.stringify(gap).slice(1, -1).replaceAll(" ", "␣"));
+// Some datasets put one after every line.
+const withoutBlankLines = (gap) => plain(gap).replace(/\n(?:[ \t\r]*\n)+/g, "\n");
+const lastStep = (sample) => sample.scores.length - 1;
+const stepBefore = (sample, step) => (sample.occluded ? 0 : step - 1);
+const changeAt = (sample, step) => sample.scores[step] - sample.scores[stepBefore(sample, step)];
+const drasticAt = (sample, step) => sample.drastic.find((found) => found.step === step);
+const isSingled = (unit) => unit.text === place.token || unit.category === place.category;
 
 function unitsOf(sample) {
   let end = 0;
   return (sample.units ??= sample.removedAt.map((step, index) => {
-    const [gap, start] = [end, end + sample.lengths[2 * index]];
+    const gap = end;
+    const start = gap + sample.lengths[2 * index];
     end = start + sample.lengths[2 * index + 1];
     const category = data.categories[sample.categories.charCodeAt(index) - "a".charCodeAt(0)];
     return { index, step, category, gap: sample.source.slice(gap, start), text: sample.source.slice(start, end) };
   }));
 }
-
-const stepBefore = (sample, step) => (sample.occluded ? 0 : step - 1);
-const changeAt = (sample, step) => sample.scores[step] - sample.scores[stepBefore(sample, step)];
-const drasticAt = (sample, step) => sample.drastic.find((found) => found.step === step);
 
 function drawUnit(sample, unit) {
   const drastic = drasticAt(sample, unit.step);
@@ -44,99 +34,123 @@ function drawUnit(sample, unit) {
     const change = changeAt(sample, unit.step);
     node.classList.add(drastic.direction);
     node.classList.toggle("cleared", !drastic.causes.includes(unit.index));
-    node.style.setProperty("--strength", `${Math.min(65, 15 + 90 * Math.abs(change))}%`);
+    node.style.setProperty("--strength", `${Math.min(45, 15 + 70 * Math.abs(change))}%`);
     node.title = `Step ${unit.step}: ${signed(change)}; ${drastic.verdict}`;
   }
+  node.classList.toggle("singled", isSingled(unit));
   node.classList.toggle("frozen", unit.index >= sample.visible);
   node.classList.toggle("flip", sample.flips.includes(unit.index));
   return node;
 }
 
-function drawTrace({ sample, step: current }) {
-  const x = (step) => 34 + (676 * step) / Math.max(1, sample.scores.length - 1);
-  const y = (score) => 128 - 120 * score;
-  const marks = [0, 0.5, 1].flatMap((score) => [
-    shape("line", { class: "rule", x1: 34, x2: 710, y1: y(score), y2: y(score) }),
-    shape("text", { x: 26, y: y(score) + 4, "text-anchor": "end" }, score),
-  ]);
-  marks.push(
-    shape("text", { x: 34, y: 145 }, "original"),
-    shape("text", { x: 372, y: 145, "text-anchor": "middle" }, "score at each step"),
-    shape("text", { x: 710, y: 145, "text-anchor": "end" }, `step ${sample.scores.length - 1}`),
-    shape("line", { class: "cursor", x1: x(current), x2: x(current), y1: y(1), y2: y(0) }),
-  );
+function drawTrace(sample) {
+  const across = (step) => step / Math.max(1, lastStep(sample));
+  const down = (score) => TRACE_HEIGHT - (TRACE_HEIGHT - 8) * score;
+  const title = "The score at each step, from the original (left) on";
+  const plot = shape("svg", { height: TRACE_HEIGHT, role: "img", "aria-label": title });
+  for (const score of [0, 0.5, 1]) {
+    const number = shape("text", { x: -8, y: down(score) + 4, "text-anchor": "end" }, score);
+    plot.append(line([0, down(score)], [1, down(score)], COLOURS.rule), number);
+  }
+  plot.append(fill(line([0, down(1)], [0, down(0)], COLOURS.ink, "stroke-dasharray:3 3"), { id: "cursor" }, []));
   sample.scores.forEach((score, step) => {
     const drastic = drasticAt(sample, step);
-    const tone = `toned ${drastic?.direction ?? ""}`;
+    const colour = COLOURS[drastic?.direction ?? "faint"];
+    const point = [across(step), down(score)];
     if (step > 0) {
-      const [x1, y1] = [x(sample.occluded ? step : step - 1), y(sample.scores[stepBefore(sample, step)])];
-      marks.push(shape("line", { class: drastic ? tone : "path", x1, y1, x2: x(step), y2: y(score) }));
+      const from = [across(sample.occluded ? step : step - 1), down(sample.scores[stepBefore(sample, step)])];
+      plot.append(line(from, point, colour, `stroke-width:${drastic ? 2.5 : 1.2}`));
     }
-    marks.push(shape("circle", { class: tone, cx: x(step), cy: y(score), r: drastic ? 3.5 : 1.2, click: () => goTo(step) }));
+    plot.append(fill(dot(point, colour, { radius: drastic ? 3.5 : 1 }), { click: () => go(atStep(step)) }, []));
   });
-  byId("trace").replaceChildren(...marks);
+  const stride = Math.ceil(lastStep(sample) / MOST_INTERVALS) || 1;
+  const steps = [...sample.scores.keys()].filter((step) => step % stride === 0);
+  const ticks = drawTicks(steps.map((step) => ({ across: across(step), text: step })));
+  const notes = [`Coloured steps moved it by ${data.threshold} or more.`];
+  return drawChart({ name: "trace", title, axis: "step", notes, body: element("div", { class: "plot" }, plot, ticks) });
 }
 
-function describeStep({ sample, step }) {
+function describeStep(sample, step) {
   const score = sample.scores[step].toFixed(3);
-  if (step === 0) return [`The original, with the score ${score}. Shading marks distractors; a bare underline, a unit that was cleared.`];
+  if (step === 0) return [element("b", {}, "The original"), `, with the score ${score}.`];
   const drastic = drasticAt(sample, step);
   const removed = unitsOf(sample).filter((unit) => unit.step === step);
-  const blamed = removed.filter((unit) => !drastic || drastic.causes.includes(unit.index));
-  const text = blamed.map((unit) => unit.text).join(" ").replace(/\s+/g, " ").trim() || "whitespace";
-  return [
-    element("b", {}, `Step ${step} of ${sample.scores.length - 1}`),
+  const quoted = (units) => element("code", {}, excerpt(units.map((unit) => unit.text).join(" ").trim() || "whitespace", 60));
+  const parts = [
+    element("b", {}, `Step ${step} of ${lastStep(sample)}`),
     `: ${sample.scores[stepBefore(sample, step)].toFixed(3)} → ${score} (${signed(changeAt(sample, step))})`,
-    drastic?.rebound ? ", a rebound. " : ". ",
-    element("code", {}, plain(text.length > 80 ? `${text.slice(0, 80)}…` : text)),
-    drastic ? ` — ${drastic.verdict}.` : "",
+    drastic?.rebound ? ", a rebound, " : ", ",
+    "from taking out ",
+    quoted(removed),
+    ".",
   ];
+  if (!drastic) return parts;
+  const causes = removed.filter((unit) => drastic.causes.includes(unit.index));
+  if (causes.length < removed.length) parts.push(" The cause is ", quoted(causes), ".");
+  return [...parts, ` Tried again in parts: ${drastic.verdict}.`];
 }
 
-function goTo(wanted) {
-  const { sample } = view;
-  const last = sample.scores.length - 1;
-  const step = (view.step = Math.max(0, Math.min(last, wanted)));
-  for (const node of byId("code").querySelectorAll("[data-step]")) {
+function describeSample(sample) {
+  const label = (text) => element("b", {}, `“${visible(text)}”`);
+  const parts = ["The model says ", label(sample.predicted ?? "")];
+  if (sample.correct === true) parts.push(", which is right.");
+  else if (sample.expected === null) parts.push(sample.correct === false ? ", which is wrong." : ".");
+  else parts.push(sample.correct === false ? ", which is wrong: the true label is " : ". The dataset says ", label(sample.expected), ".");
+  if (sample.query) parts.push(` Its query is “${excerpt(sample.query, 200)}”.`);
+  if (sample.ungated) parts.push(" It fails the gate, and was reduced without it.");
+  if (sample.visible < sample.removedAt.length) parts.push(" The model does not see its tail, in italics.");
+  if (sample.flips.length > 0) parts.push(" Leaving out a unit in a dashed box flips the label.");
+  return parts;
+}
+
+function openSample(sample) {
+  byId("title").textContent = `Sample ${plain(sample.id)}`;
+  byId("about").replaceChildren(...describeSample(sample));
+  explainTerms(byId("about"));
+  const code = document.createDocumentFragment();
+  unitsOf(sample).forEach((unit) => code.append(withoutBlankLines(unit.gap), drawUnit(sample, unit)));
+  byId("code").replaceChildren(code);
+  byId("code").scrollTop = 0;
+  byId("trace").replaceChildren(drawTrace(sample));
+  byId("result").hidden = sample.minimal === null;
+  byId("result-title").textContent = sample.status === "minimal" ? "Minimal program" : "Smallest program within the budget";
+  explainTerms(byId("result-title"));
+  byId("minimal").textContent = plain(sample.minimal ?? "");
+  byId("step").max = lastStep(sample);
+  byId("next-drastic").disabled = sample.drastic.length === 0;
+}
+
+function drawSample(sample, step) {
+  const singled = JSON.stringify([place.token, place.category]);
+  if (sample !== shown.sample || singled !== shown.singled) openSample(sample);
+  Object.assign(shown, { sample, step, singled });
+  const code = byId("code");
+  for (const node of code.querySelectorAll("[data-step]")) {
     node.classList.toggle("now", Number(node.dataset.step) === step);
     node.classList.toggle("gone", !sample.occluded && Number(node.dataset.step) < step);
   }
-  const [code, now] = [byId("code"), byId("code").querySelector(".now")];
-  if (now) code.scrollTop += now.getBoundingClientRect().top - code.getBoundingClientRect().top - code.clientHeight / 2;
-  Object.assign(byId("step"), { max: last, value: step });
-  byId("next-drastic").disabled = sample.drastic.length === 0;
-  byId("status").replaceChildren(...describeStep(view));
-  drawTrace(view);
+  const focus = code.querySelector(".now.singled") ?? code.querySelector(".now") ?? code.querySelector(".singled");
+  if (focus) code.scrollTop += focus.getBoundingClientRect().top - code.getBoundingClientRect().top - code.clientHeight / 3;
+  const across = percent(step / Math.max(1, lastStep(sample)));
+  fill(byId("cursor"), { x1: across, x2: across }, []);
+  byId("step").value = step;
+  byId("status").replaceChildren(...describeStep(sample, step));
+  explainTerms(byId("status"));
 }
 
-function goToNextDrastic() {
-  const { drastic } = view.sample;
-  goTo((drastic.find((found) => found.step > view.step) ?? drastic[0] ?? view).step);
+// The changes of place that move to a step of the sample that is shown.
+function atStep(step) {
+  return { sample: shown.sample.id, step: String(Math.max(0, Math.min(lastStep(shown.sample), step))) };
 }
 
-function openSample(sample, step) {
-  view.sample = sample;
-  const facts = [
-    `Predicted “${visible(sample.label)}”${{ true: ", correctly", false: ", wrongly" }[sample.correct] ?? ""}.`,
-    sample.query && `Query: “${sample.query}”.`,
-    sample.ungated && "It fails the gate, and was reduced without it.",
-    sample.visible < sample.removedAt.length && "The model does not see its tail.",
-    sample.flips.length > 0 && "Leaving out a unit in a dashed box flips the label.",
-  ];
-  byId("title").textContent = plain(sample.id);
-  byId("about").textContent = plain(facts.filter(Boolean).join(" "));
-  const code = document.createDocumentFragment();
-  unitsOf(sample).forEach((unit) => code.append(unit.gap, drawUnit(sample, unit)));
-  byId("code").replaceChildren(code);
-  byId("result").hidden = sample.minimal === null;
-  byId("result-title").textContent = sample.status === "minimal" ? "Minimal program" : "Smallest program within the budget";
-  byId("minimal").textContent = plain(sample.minimal ?? "");
-  byId("sample").hidden = false;
-  goTo(step);
+function atNextDrastic() {
+  const { drastic } = shown.sample;
+  return atStep((drastic.find((found) => found.step > shown.step) ?? drastic[0] ?? shown).step);
 }
 
-byId("back").onclick = () => goTo(view.step - 1);
-byId("forward").onclick = () => goTo(view.step + 1);
-byId("next-drastic").onclick = goToNextDrastic;
-byId("step").oninput = (event) => goTo(Number(event.target.value));
-byId("code").onclick = (event) => event.target.dataset.step && goTo(Number(event.target.dataset.step));
+byId("back").onclick = () => go(atStep(shown.step - 1));
+byId("forward").onclick = () => go(atStep(shown.step + 1));
+byId("next-drastic").onclick = () => go(atNextDrastic());
+byId("step").oninput = (event) => preview(atStep(Number(event.target.value)));
+byId("step").onchange = () => remember();
+byId("code").onclick = ({ target }) => target.dataset.step && getSelection().isCollapsed && go(atStep(Number(target.dataset.step)));

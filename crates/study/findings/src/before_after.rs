@@ -167,6 +167,12 @@ impl FindingChange {
         old.chain(new.map(|new| Self { before: counterpart(new, before), after: Some(new.clone()) })).collect()
     }
 
+    /// Before and after, if both runs measured it toward the same label.
+    pub fn comparable(&self) -> Option<[&Finding; 2]> {
+        let both = [self.before.as_ref()?, self.after.as_ref()?];
+        (both[0].toward == both[1].toward).then_some(both)
+    }
+
     /// As the run that replicated it has it.
     pub fn finding(&self) -> &Finding {
         let old = self.before.as_ref().filter(|before| before.replicated);

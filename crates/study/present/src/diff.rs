@@ -1,6 +1,7 @@
 //! Showing where an edit has changed a program.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 /// The lines that are shown on either side of a changed one.
 const CONTEXT: usize = 4;
@@ -41,6 +42,51 @@ pub fn changed_lines<'a>(code: &'a str, other: &str) -> Vec<Line<'a>> {
     shown
 }
 
+/// A stretch of a line.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Span<'a> {
+    pub text: &'a str,
+    pub is_changed: bool,
+}
+
+/// A changed line of `code`, split where it has words and signs that `code` has more of than `other` does.
+pub fn changed_words<'a>(line: &'a str, code: &str, other: &str) -> Vec<Span<'a>> {
+    let mut surplus: HashMap<&str, isize> = HashMap::new();
+    for (text, sign) in [(code, 1), (other, -1)] {
+        words(text).into_iter().for_each(|word| *surplus.entry(&text[word]).or_default() += sign);
+    }
+    let mut changed: Vec<Range<usize>> = Vec::new();
+    for word in words(line).into_iter().filter(|word| surplus.get(&line[word.clone()]).is_some_and(|&more| more > 0)) {
+        match changed.last_mut().filter(|last| line[last.end..word.start].trim().is_empty()) {
+            Some(last) => last.end = word.end,
+            None => changed.push(word),
+        }
+    }
+    let mut spans = Vec::new();
+    let mut covered = 0;
+    for range in changed {
+        spans.push(Span { text: &line[covered..range.start], is_changed: false });
+        covered = range.end;
+        spans.push(Span { text: &line[range], is_changed: true });
+    }
+    spans.push(Span { text: &line[covered..], is_changed: false });
+    spans
+}
+
+/// Where the names, numbers and single signs of a text are.
+fn words(text: &str) -> Vec<Range<usize>> {
+    let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
+    let mut words: Vec<Range<usize>> = Vec::new();
+    for (start, character) in text.char_indices().filter(|(_, character)| !character.is_whitespace()) {
+        let end = start + character.len_utf8();
+        match words.last_mut().filter(|_| is_in_name(character) && text[..start].ends_with(is_in_name)) {
+            Some(word) => word.end = end,
+            None => words.push(start..end),
+        }
+    }
+    words
+}
+
 fn filled_lines(code: &str) -> impl Iterator<Item = &str> {
     code.lines().filter(|line| !line.trim().is_empty())
 }
@@ -48,6 +94,16 @@ fn filled_lines(code: &str) -> impl Iterator<Item = &str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_rename_marks_the_name_and_an_insertion_all_that_it_adds() {
+        let marked = |line, code, other| {
+            let mark = |span: Span<'_>| if span.is_changed { format!("[{}]", span.text) } else { span.text.into() };
+            changed_words(line, code, other).into_iter().map(mark).collect::<String>()
+        };
+        assert_eq!(marked("f(né, né_2);", "f(né, né_2);", "f(a, né_2);"), "f([né], né_2);");
+        assert_eq!(marked("  int x;", "int a;\n  int x;", "int a;"), "  [int x;]");
+    }
 
     #[test]
     fn both_sides_show_the_place_of_an_insertion_and_only_the_new_line_is_marked() {

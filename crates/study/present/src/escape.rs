@@ -53,13 +53,17 @@ pub(crate) fn latex(text: &str) -> String {
         '|' => "\\textbar{}".into(),
         // These would join a neighbour in a ligature, or be read as an argument of the line break before them.
         '-' | '[' | ']' | '*' | '`' | '\'' => format!("{{{character}}}"),
+        // The default text font would curl it, and some languages' packages make it a command.
+        '"' => "\\texttt{\\char34}".into(),
         '–' => "--".into(),
         '…' => "\\ldots{}".into(),
-        // pdfLaTeX stops at a character that it has no glyph for.
-        _ if character > '\u{ff}' => format!("U+{:04X}", u32::from(character)),
+        // pdfLaTeX stops at a character that it has no glyph for, and its default fonts lack these few of Latin-1.
+        _ if character > '\u{ff}' || "«»ÐðÞþ".contains(character) => format!("U+{:04X}", u32::from(character)),
         _ => character.into(),
     };
-    excerpt(text, usize::MAX).chars().map(escape).collect()
+    // LaTeX drops the spaces that set a row under the one above.
+    let (indent, text) = text.strip_prefix("  ").map_or(("", text), |rest| ("\\quad ", rest));
+    indent.to_owned() + &excerpt(text, usize::MAX).chars().map(escape).collect::<String>()
 }
 
 #[cfg(test)]

@@ -3,17 +3,59 @@
 use std::collections::BTreeMap;
 
 use distract_core::{canonical_label, excerpt};
-use distract_findings::{Changes, Confirmation, Estimate, Figures, Headline, Stability};
+use distract_findings::{Changes, Confirmation, Direction, Estimate, Figures, Headline, Stability, Summary};
 use distract_store::{Cause, OnOriginal};
 
-/// A label as `report.label_names` calls it.
-pub(crate) fn label_name(names: &BTreeMap<String, String>, label: &str) -> String {
+/// Stands for a share of nothing, which is not 0%.
+pub(crate) const NO_CASES: &str = "no cases";
+
+/// What `report.label_names` calls a label, or else the label itself.
+pub fn given_name<'a>(names: &'a BTreeMap<String, String>, label: &'a str) -> &'a str {
     let named = names.iter().find(|(key, _)| canonical_label(key) == canonical_label(label));
-    excerpt(named.map_or(label, |(_, name)| name), 40)
+    named.map_or(label, |(_, name)| name)
+}
+
+/// The same, short enough for a sentence or a cell.
+pub fn label_name(names: &BTreeMap<String, String>, label: &str) -> String {
+    excerpt(given_name(names, label), 40)
+}
+
+/// What rounds to nothing has no sign.
+pub fn thousandths(value: f64) -> String {
+    format!("{value:.3}").replace("-0.000", "0.000")
+}
+
+/// As in "1 sample" and "2 samples".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Only all or none is written as 100% or 0%.
+pub fn whole_percent(share: f64) -> String {
+    match 100.0 * share {
+        percent if percent > 0.0 && percent < 1.0 => "<1%".into(),
+        percent if percent > 99.0 && percent < 100.0 => ">99%".into(),
+        percent => format!("{percent:.0}%"),
+    }
+}
+
+/// As in "48% (42% to 54%)". A dash would be hard to read beside `<1%` or `>99%`.
+pub fn percent_estimate(Estimate { value, low, high }: Estimate) -> String {
+    let range = low.zip(high).map(|(low, high)| format!(" ({} to {})", whole_percent(low), whole_percent(high)));
+    whole_percent(value) + &range.unwrap_or_default()
+}
+
+/// `None` is for what had too few samples to be tested.
+pub fn q_value(value: Option<f64>) -> String {
+    match value {
+        None => "not tested".into(),
+        Some(value) if value < 0.001 => "<0.001".into(),
+        Some(value) => format!("{value:.3}"),
+    }
 }
 
 pub(crate) fn decimal(value: Option<f64>) -> String {
-    value.map_or("n/a".into(), |value| format!("{value:.4}"))
+    value.map_or("none".into(), |value| format!("{value:.4}"))
 }
 
 /// `None` for a share of nothing.
@@ -22,7 +64,22 @@ pub fn share(part: u64, whole: u64) -> Option<f64> {
 }
 
 pub fn percent(share: Option<f64>) -> String {
-    share.map_or("n/a".into(), |share| format!("{:.1}%", 100.0 * share))
+    share.map_or(NO_CASES.into(), |share| format!("{:.1}%", 100.0 * share))
+}
+
+/// The share of the reduced samples that have a drastic step in a direction, or in either. `None` if there are none.
+pub fn share_with_drastic_step(summary: &Summary, direction: Option<Direction>) -> Option<Estimate> {
+    let changes = &summary.figures.changes;
+    let (headline, count) = match direction {
+        None => (Headline::WithDistractor, changes.samples_with_distractor),
+        Some(Direction::Increase) => (Headline::WithIncrease, changes.samples_with_increase),
+        Some(Direction::Decrease) => (Headline::WithDecrease, changes.samples_with_decrease),
+    };
+    // Another program's summary has the counts alone.
+    let bare = Estimate { value: share(count, summary.figures.samples)?, low: None, high: None };
+    Some(
+        summary.statistics.as_ref().and_then(|statistics| statistics.intervals.get(&headline).copied()).unwrap_or(bare),
+    )
 }
 
 /// The paper's figures for some samples against one baseline, each with its name.
@@ -44,7 +101,7 @@ pub fn change_rows(figures: &Figures, changes: &Changes) -> Vec<(&'static str, S
 }
 
 pub fn interval(low: Option<f64>, high: Option<f64>, number: impl Fn(f64) -> String) -> String {
-    low.zip(high).map_or("n/a".into(), |(low, high)| format!("{}–{}", number(low), number(high)))
+    low.zip(high).map_or("no interval".into(), |(low, high)| format!("{}–{}", number(low), number(high)))
 }
 
 pub fn headline_name(headline: Headline) -> &'static str {
@@ -64,7 +121,7 @@ pub fn headline_name(headline: Headline) -> &'static str {
 pub fn estimate(headline: Headline, estimate: Option<&Estimate>) -> String {
     let is_change = matches!(headline, Headline::AverageChange | Headline::MaximumChange);
     let number = |value| if is_change { decimal(Some(value)) } else { percent(Some(value)) };
-    estimate.map_or("n/a".into(), |&Estimate { value, low, high }| {
+    estimate.map_or(NO_CASES.into(), |&Estimate { value, low, high }| {
         format!("{} ({})", number(value), interval(low, high, number))
     })
 }

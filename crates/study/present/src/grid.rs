@@ -47,10 +47,18 @@ impl Grid {
 
     /// Writes `tables/NAME` as `.csv`, `.md` and `.tex`.
     pub fn export(&self, folder: &Folder) -> Result<()> {
-        for (extension, text) in [("csv", self.csv()?), ("md", self.markdown()), ("tex", self.latex())] {
-            folder.write_text(&format!("tables/{}.{extension}", self.name), &text)?;
-        }
-        Ok(())
+        self.export_csv(folder)?;
+        self.export_for_reading(folder, None)
+    }
+
+    pub(crate) fn export_csv(&self, folder: &Folder) -> Result<()> {
+        folder.write_text(&format!("tables/{}.csv", self.name), &self.csv()?)
+    }
+
+    /// As Markdown and LaTeX, with a line under the table if there is a `footnote`.
+    pub(crate) fn export_for_reading(&self, folder: &Folder, footnote: Option<&str>) -> Result<()> {
+        folder.write_text(&format!("tables/{}.md", self.name), &self.markdown(footnote))?;
+        folder.write_text(&format!("tables/{}.tex", self.name), &self.latex(footnote))
     }
 
     fn lines(&self, escape: fn(&str) -> String, separator: &str) -> Vec<String> {
@@ -69,20 +77,22 @@ impl Grid {
         Ok(String::from_utf8(writer.into_inner()?)?)
     }
 
-    fn markdown(&self) -> String {
+    fn markdown(&self, footnote: Option<&str>) -> String {
         let mut lines: Vec<_> = self.lines(markdown, " | ").iter().map(|line| format!("| {line} |\n")).collect();
         lines.insert(1, format!("|{}\n", self.alignments("---|", "--:|")));
+        lines.extend(footnote.map(|text| format!("\n{}\n", markdown(text))));
         lines.concat()
     }
 
-    fn latex(&self) -> String {
+    fn latex(&self, footnote: Option<&str>) -> String {
         let mut lines: Vec<_> = self.lines(latex, " & ").iter().map(|line| format!("{line} \\\\\n")).collect();
         lines.insert(1, "\\hline\n".into());
-        format!(
-            "\\begin{{tabular}}{{{}}}\n\\hline\n{}\\hline\n\\end{{tabular}}\n",
-            self.alignments("l", "r"),
-            lines.concat()
-        )
+        lines.push("\\hline\n".into());
+        let columns = self.rows[0].len();
+        lines.extend(
+            footnote.map(|text| format!("\\multicolumn{{{columns}}}{{l}}{{\\footnotesize {}}} \\\\\n", latex(text))),
+        );
+        format!("\\begin{{tabular}}{{{}}}\n\\hline\n{}\\end{{tabular}}\n", self.alignments("l", "r"), lines.concat())
     }
 
     pub fn html(&self) -> String {

@@ -13,29 +13,37 @@
 mod answer;
 mod before_after;
 mod chart;
+mod comparison;
 mod dataset_file;
 mod diff;
-mod drawing;
 mod escape;
+mod exhibit;
 mod figures;
 mod grid;
 mod page;
 mod sentence;
+mod subject;
 mod table_file;
 mod tables;
 mod template;
 mod unfinished;
 
-pub use answer::{Answer, Statement};
+pub use answer::{Answer, Statement, edit_in_brief};
 pub use before_after::BeforeAfter;
-pub use chart::{Chart, Series};
+pub use chart::{Captions, Chart, ChartRow, Colour, Measure, RowGroup, RowStyle, Series};
+pub use comparison::{ComparedRun, ComparisonPage, SharedDistractors};
 pub use dataset_file::DatasetFile;
-pub use diff::{Line, changed_lines};
+pub use diff::{Line, Span, changed_lines, changed_words};
 pub use escape::html;
-pub use figures::{change_rows, confirmation_rows, estimate, headline_name, interval, percent, share, stability_rows};
+pub use exhibit::Exhibit;
+pub use figures::{
+    change_rows, confirmation_rows, counted, estimate, given_name, headline_name, interval, label_name, percent,
+    percent_estimate, q_value, share, share_with_drastic_step, stability_rows, thousandths, whole_percent,
+};
 pub use grid::Grid;
-pub use page::{page, page_of_tables};
+pub use page::{Page, page, page_of_tables};
 pub use sentence::{Piece, Sentence};
+pub use subject::{Baseline, Performance, Subject};
 pub use table_file::{FileColumn, FileFormat, TableFile};
 pub use tables::{effect_grid, split_grids};
 pub use template::{markup, render};

@@ -3,22 +3,45 @@
 use minijinja::{Value, context};
 
 use crate::template::render_own;
-use crate::{Grid, markup};
+use crate::{Exhibit, Grid, markup};
 
-/// A whole page around some HTML. Its policy lets it load nothing, so it is the same offline, and can send no one's
-/// code anywhere.
+/// A page with the shared style and script, which switch the theme and explain terms. Its policy lets it load nothing,
+/// so it is the same offline, and can send no one's code anywhere.
+#[derive(Debug, Clone, Default)]
+pub struct Page<'a> {
+    pub title: &'a str,
+    /// HTML, which is not escaped.
+    pub body: &'a [&'a str],
+    pub style: &'a str,
+    /// JSON for the scripts, which find it in the element `#data`.
+    pub data: Option<&'a str>,
+    /// They run in this order, and share one scope.
+    pub scripts: &'a [&'a str],
+}
+
+impl Page<'_> {
+    pub fn html(&self) -> String {
+        let shared = [include_str!("../templates/page.js"), include_str!("../templates/terms.js")];
+        let values = context! {
+            title => self.title,
+            styles => [include_str!("../templates/page.css"), self.style].map(markup),
+            body => self.body.iter().copied().map(markup).collect::<Value>(),
+            // With no `<` in it, nothing in the data can end its element.
+            data => self.data.map(|data| markup(data.replace('<', "\\u003c"))),
+            scripts => shared.iter().chain(self.scripts).copied().map(markup).collect::<Value>(),
+        };
+        render_own(include_str!("../templates/page.html"), values)
+    }
+}
+
+/// A [`Page`] around some HTML.
 pub fn page(title: &str, body: &str) -> String {
-    let style = markup(include_str!("../templates/page.css"));
-    render_own(include_str!("../templates/page.html"), context! { title, style, body => markup(body) })
+    Page { title, body: &[body], ..Page::default() }.html()
 }
 
 /// A page of warnings and then tables, each under the title that its first cell holds.
 pub fn page_of_tables(title: &str, warnings: &[String], grids: &[Grid]) -> String {
-    let table = |grid: &Grid| {
-        let mut untitled = grid.clone();
-        let title = std::mem::take(&mut untitled.rows[0][0]);
-        context! { title, html => markup(untitled.html()) }
-    };
+    let table = |grid| markup(Exhibit::titled_by_first_cell(grid, "").html());
     let tables: Value = grids.iter().map(table).collect();
     let warnings: Value = warnings.iter().collect();
     page(title, &render_own(include_str!("../templates/tables.html"), context! { title, warnings, tables }))

@@ -3,6 +3,9 @@
 use std::fmt;
 
 use distract_core::excerpt;
+use minijinja::{Value, context};
+
+use crate::template::render_own;
 
 const LONGEST_TOKEN: usize = 60;
 
@@ -18,6 +21,14 @@ pub struct Piece {
 impl Sentence {
     pub fn pieces(&self) -> &[Piece] {
         &self.0
+    }
+
+    pub fn html(&self) -> String {
+        const TEMPLATE: &str = "{% for piece in pieces %}\
+            {% if piece.is_code %}<code>{{ piece.text }}</code>{% else %}{{ piece.text }}{% endif %}\
+            {% endfor %}";
+        let piece = |piece: &Piece| context! { text => &piece.text, is_code => piece.is_code };
+        render_own(TEMPLATE, context! { pieces => self.0.iter().map(piece).collect::<Value>() })
     }
 
     pub(crate) fn new(words: impl Into<String>) -> Self {

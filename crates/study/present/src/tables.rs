@@ -36,7 +36,7 @@ fn split_grid(number: usize, values: &[SplitRow], count: usize) -> Grid {
         vec![
             row.value.as_deref().map_or("(no value)".into(), |value| excerpt(value, 32)),
             row.samples.to_string(),
-            row.accuracy.map_or("n/a".into(), |accuracy| format!("{accuracy:.3}")),
+            row.accuracy.map_or("no labels".into(), |accuracy| format!("{accuracy:.3}")),
             row.reduced.to_string(),
             percent(share(row.samples_with_distractor, row.reduced)),
             interval(row.distractor_share_low, row.distractor_share_high, |share| percent(Some(share))),

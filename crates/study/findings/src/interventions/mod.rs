@@ -1,6 +1,7 @@
 //! What editing tokens into programs, and out of them, has shown. The `intervene` stage writes it.
 
 mod association;
+mod flips;
 mod paired;
 mod tables;
 

@@ -1,12 +1,14 @@
-//! The sentence that says where a token occurs in the dataset, which is often why the model leans on it.
+//! Where a token occurs in the dataset, which is often why the model leans on it.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use distract_core::excerpt;
+use distract_findings::Estimate;
 use distract_findings::interventions::{Finding, Occurrence};
 
 use super::{Answer, whole_percent};
-use crate::Sentence;
+use crate::{Captions, Chart, ChartRow, Measure, RowGroup, RowStyle, Sentence, share};
 
 /// A column's value is named if the token's samples have it more often than all do, by this share.
 const NOTABLE_EXCESS: f64 = 0.2;
@@ -14,6 +16,8 @@ const NOTABLE_EXCESS: f64 = 0.2;
 const FEWEST_HOLDERS: u64 = 5;
 /// A percentage of fewer samples would seem to say more than it does.
 const FEWEST_FOR_A_SHARE: u64 = 10;
+/// The values of a column that a chart shows.
+const VALUES_CHARTED: usize = 6;
 
 /// The samples in some part of the dataset.
 #[derive(Clone, Copy, Default)]
@@ -37,12 +41,59 @@ impl Counts {
     fn share_of_all(self, whole: Self) -> f64 {
         self.all as f64 / whole.all as f64
     }
+
+    fn excess(self, whole: Self) -> f64 {
+        self.share_of_holders(whole) - self.share_of_all(whole)
+    }
 }
 
 impl Answer<'_> {
-    pub(super) fn background(&self, finding: &Finding) -> Option<Sentence> {
+    /// The share of the samples that hold a finding's token: in all, by label, and by the column that tells most.
+    pub fn occurrence_chart(&self, finding: &Finding) -> Option<Chart> {
+        let rows = self.occurrences(finding);
+        let bar = |label: String, Counts { holders, all }| {
+            let estimate = share(holders, all).map(|value| Estimate { value, low: None, high: None });
+            let row = ChartRow::new(label, estimate, format!("{holders} of {all}"));
+            ChartRow { colour: self.colour(finding), style: RowStyle::Bar, ..row }
+        };
+        let overall = || rows.iter().copied().filter(|row| row.column.is_none());
+        let whole = overall().fold(Counts::default(), Counts::add);
+        if whole.holders == 0 {
+            return None;
+        }
+        let mut groups = vec![RowGroup { heading: String::new(), rows: vec![bar("all samples".into(), whole)] }];
+        let mut add_group = |name: &str, mut parts: Vec<(String, Counts)>| {
+            parts.sort_by_key(|(_, counts)| Reverse(counts.holders));
+            let mut heading = format!("By {name}");
+            if parts.len() > VALUES_CHARTED {
+                heading += &format!(" (the {VALUES_CHARTED} of {} that hold it most)", parts.len());
+            }
+            if parts.len() > 1 {
+                let rows = parts.into_iter().take(VALUES_CHARTED).map(|(label, counts)| bar(label, counts));
+                groups.push(RowGroup { heading, rows: rows.collect() });
+            }
+        };
+        let labelled = overall().filter_map(|row| Some((self.name(row.label.as_ref()?), Counts::default().add(row))));
+        add_group("the dataset's label", labelled.collect());
+        if let Some(Place { column, .. }) = most_concentrated(&rows, whole) {
+            let values = places(&rows).into_iter().filter(|place| place.column == column);
+            add_group(&excerpt(column, 40), values.map(|place| (place.value.clone(), place.counts)).collect());
+        }
+        let captions = Captions {
+            title: format!("Which samples hold {}", excerpt(&finding.token, 40)),
+            axis: "share of those samples".into(),
+            note: "Counted over the whole dataset.".into(),
+        };
+        Some(Chart::of_rows(&format!("finding_{}_occurrences", finding.rank), captions, Measure::Share, groups))
+    }
+
+    fn occurrences(&self, finding: &Finding) -> Vec<&Occurrence> {
         let is_own = |row: &&Occurrence| row.token == finding.token && Some(row.category) == finding.category;
-        let rows: Vec<&Occurrence> = self.found.occurrences.iter().filter(is_own).collect();
+        self.found.occurrences.iter().filter(is_own).collect()
+    }
+
+    pub(super) fn background(&self, finding: &Finding) -> Option<Sentence> {
+        let rows = self.occurrences(finding);
         let overall = |is_counted: &dyn Fn(&Occurrence) -> bool| {
             rows.iter()
                 .filter(|row| row.column.is_none() && is_counted(row))
@@ -74,11 +125,14 @@ impl Answer<'_> {
     }
 }
 
-/// The value of a column under which the token is the most concentrated, if that is worth saying.
-fn commonest_place(rows: &[&Occurrence], whole: Counts) -> Option<String> {
-    if whole.holders < FEWEST_HOLDERS {
-        return None;
-    }
+/// The samples with one value in one column.
+struct Place<'a> {
+    column: &'a String,
+    value: &'a String,
+    counts: Counts,
+}
+
+fn places<'a>(rows: &[&'a Occurrence]) -> Vec<Place<'a>> {
     let mut places: BTreeMap<(&String, &String), Counts> = BTreeMap::new();
     for row in rows {
         if let Some(place) = row.column.as_ref().zip(row.value.as_ref()) {
@@ -86,11 +140,20 @@ fn commonest_place(rows: &[&Occurrence], whole: Counts) -> Option<String> {
             *counts = counts.add(row);
         }
     }
-    let excess = |counts: &Counts| counts.share_of_holders(whole) - counts.share_of_all(whole);
-    let ((column, value), counts) =
-        places.into_iter().max_by(|left, right| excess(&left.1).total_cmp(&excess(&right.1)))?;
+    places.into_iter().map(|((column, value), counts)| Place { column, value, counts }).collect()
+}
+
+fn most_concentrated<'a>(rows: &[&'a Occurrence], whole: Counts) -> Option<Place<'a>> {
+    let by_excess =
+        |left: &Place<'_>, right: &Place<'_>| left.counts.excess(whole).total_cmp(&right.counts.excess(whole));
+    places(rows).into_iter().max_by(by_excess).filter(|_| whole.holders >= FEWEST_HOLDERS)
+}
+
+/// The value of a column under which the token is the most concentrated, if that is worth saying.
+fn commonest_place(rows: &[&Occurrence], whole: Counts) -> Option<String> {
+    let Place { column, value, counts } = most_concentrated(rows, whole)?;
     let place = format!("where {} is \"{}\"", excerpt(column, 40), excerpt(value, 40));
-    (excess(&counts) >= NOTABLE_EXCESS).then(|| match counts.holders == whole.holders {
+    (counts.excess(whole) >= NOTABLE_EXCESS).then(|| match counts.holders == whole.holders {
         true => format!(", only {place}"),
         false => format!(", {} of them {place}", whole_percent(counts.share_of_holders(whole))),
     })

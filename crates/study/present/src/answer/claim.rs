@@ -7,11 +7,11 @@ use super::{Answer, whole_percent};
 use crate::Sentence;
 
 /// What was done to the programs, and what was done to their controls.
-struct Action {
+pub(super) struct Action {
     edit: Edit,
     words: Sentence,
     /// A plural, as in "other names".
-    controls: &'static str,
+    pub(super) controls: &'static str,
 }
 
 /// What came of it.
@@ -54,30 +54,40 @@ impl Answer<'_> {
     fn sentence(&self, Action { edit, words, controls }: Action, effect: &Effect<'_>) -> Sentence {
         let flips = effect.flip_rate.zip(effect.control_flip_rate).filter(|(own, controls)| own > controls);
         let Some((rate, control_rate)) = flips else {
-            let moved = match effect.toward {
-                None => "lowers the probability of the original prediction".into(),
-                Some(label) if edit == Edit::Remove => format!("lowers the probability of {}", self.quoted(label)),
-                Some(label) => format!("raises the probability of {}", self.quoted(label)),
-            };
+            let moved = self.movement(effect.toward, edit);
             return words.words(format!(
                 " {moved} by {:.3} more than {controls} do ({} unseen programs).",
                 effect.shift, effect.samples
             ));
         };
-        let rate = whole_percent(rate);
-        let other = effect.toward.and_then(|label| self.other_class(label)).map(|label| self.quoted(label));
-        let turned = match (effect.toward.map(|label| self.quoted(label)), other, edit) {
-            (None, ..) => format!("turns {rate} of predictions to another label"),
-            (Some(own), Some(other), Edit::Remove) => format!("turns {rate} of {own} predictions to {other}"),
-            (Some(own), None, Edit::Remove) => format!("turns {rate} of {own} predictions to another label"),
-            (Some(own), Some(other), _) => format!("turns {rate} of {other} predictions to {own}"),
-            (Some(own), None, _) => format!("turns {rate} of the other predictions to {own}"),
-        };
         words.words(format!(
-            " {turned}; {controls} turn {} ({} unseen programs).",
+            " turns {} of {}; {controls} turn {} ({} unseen programs).",
+            whole_percent(rate),
+            self.turned(effect.toward, edit),
             whole_percent(control_rate),
             effect.flip_samples.unwrap_or(effect.samples)
         ))
+    }
+
+    /// As in `raises the probability of "safe"`.
+    pub(super) fn movement(&self, toward: Option<&str>, edit: Edit) -> String {
+        match toward {
+            None => "lowers the probability of the original prediction".into(),
+            Some(label) if edit == Edit::Remove => format!("lowers the probability of {}", self.quoted(label)),
+            Some(label) => format!("raises the probability of {}", self.quoted(label)),
+        }
+    }
+
+    /// As in `"vulnerable" predictions to "safe"`.
+    pub(super) fn turned(&self, toward: Option<&str>, edit: Edit) -> String {
+        let other = toward.and_then(|label| self.other_class(label)).map(|label| self.quoted(label));
+        match (toward.map(|label| self.quoted(label)), other, edit) {
+            (None, ..) => "predictions to another label".into(),
+            (Some(own), Some(other), Edit::Remove) => format!("{own} predictions to {other}"),
+            (Some(own), None, Edit::Remove) => format!("{own} predictions to another label"),
+            (Some(own), Some(other), _) => format!("{other} predictions to {own}"),
+            (Some(own), None, _) => format!("the other predictions to {own}"),
+        }
     }
 
     /// For a model with two classes.
@@ -88,7 +98,7 @@ impl Answer<'_> {
 }
 
 impl Action {
-    fn of(finding: &Finding) -> Self {
+    pub(super) fn of(finding: &Finding) -> Self {
         let action = |before: &str, after: &str, controls| Self {
             edit: finding.edit,
             words: Sentence::new(before).token(&finding.token).words(after),

@@ -1,6 +1,7 @@
 //! What the `intervene` stage has found, in sentences that need no manual. The terminal and the page both lead with it.
 
 mod background;
+mod charts;
 mod claim;
 #[cfg(test)]
 mod tests;
@@ -11,8 +12,9 @@ use distract_core::{Category, excerpt};
 use distract_findings::MIN_GROUPS;
 use distract_findings::interventions::{Finding, Interventions};
 
-use crate::figures::label_name;
-use crate::{Grid, Sentence, interval};
+pub use self::charts::edit_in_brief;
+use crate::figures::{NO_CASES, label_name, thousandths, whole_percent};
+use crate::{Grid, Sentence, interval, q_value};
 
 /// The strongest finding of each direction gets a sentence, for so many directions.
 const DIRECTIONS_STATED: usize = 3;
@@ -37,18 +39,43 @@ impl<'a> Answer<'a> {
 
     /// The answer itself, which is never empty.
     pub fn statements(&self) -> Vec<Statement> {
-        let mut directions = HashSet::new();
-        let leaders = self.found.replicated().filter(|finding| directions.insert(&finding.toward));
         let mut statements = Vec::new();
-        for leader in leaders.take(DIRECTIONS_STATED) {
+        for leader in self.leaders() {
             statements.push(self.statement(leader));
-            let together = self.found.combinations.iter().find(|row| row.replicated && row.toward == leader.toward);
-            statements.extend(together.map(|row| Statement { claim: self.joint_claim(row), background: None }));
+            statements.extend(self.together(leader).map(|claim| Statement { claim, background: None }));
         }
         if statements.is_empty() {
             statements.push(Statement { claim: self.nothing_found(), background: None });
         }
         statements
+    }
+
+    /// The answer in one line, without a full stop.
+    pub fn headline(&self) -> String {
+        let tokens: HashSet<&String> = self.found.replicated().map(|finding| &finding.token).collect();
+        match tokens.len() {
+            0 if self.found.findings.is_empty() => "No token could be tested".into(),
+            0 => "No token is shown to sway this model".into(),
+            1 => "One token is shown to sway this model".into(),
+            count => format!("{count} tokens are shown to sway this model"),
+        }
+    }
+
+    /// The findings that the answer states: the strongest toward each of the first few labels.
+    pub fn leaders(&self) -> Vec<&'a Finding> {
+        self.directions().take(DIRECTIONS_STATED).collect()
+    }
+
+    /// The strongest finding toward each label.
+    fn directions(&self) -> impl Iterator<Item = &'a Finding> {
+        let mut directions = HashSet::new();
+        self.found.replicated().filter(move |finding| directions.insert(&finding.toward))
+    }
+
+    /// What the strongest names of a finding's direction do when they are declared together.
+    pub fn together(&self, finding: &Finding) -> Option<Sentence> {
+        let together = self.found.combinations.iter().find(|row| row.replicated && row.toward == finding.toward);
+        together.map(|row| self.joint_claim(row))
     }
 
     pub fn statement(&self, finding: &Finding) -> Statement {
@@ -68,6 +95,13 @@ impl<'a> Answer<'a> {
                 overview.screened_tokens
             )));
         }
+        notes.extend(self.suspects());
+        notes
+    }
+
+    /// What became of each token in `intervene.also`.
+    pub fn suspects(&self) -> Vec<Sentence> {
+        let mut notes = Vec::new();
         let asked_for = self.found.candidates.iter().filter(|row| row.sources.iter().any(|source| source == "also"));
         for suspect in asked_for {
             // They are by rank, so a replicated one comes first.
@@ -99,15 +133,33 @@ impl<'a> Answer<'a> {
                 excerpt(&finding.token, 32),
                 format!("{}{}", finding.edit, if may_break { " (changes behaviour)" } else { "" }),
                 finding.toward.as_deref().map_or("any other label".into(), |label| self.name(label)),
-                format!("{:.3}", finding.shift),
+                thousandths(finding.shift),
                 shift_interval(finding),
-                finding.flip_rate.map_or("n/a".into(), whole_percent),
-                finding.control_flip_rate.map_or("n/a".into(), whole_percent),
+                finding.flip_rate.map_or(NO_CASES.into(), whole_percent),
+                finding.control_flip_rate.map_or(NO_CASES.into(), whole_percent),
                 finding.samples.to_string(),
             ]
         };
         let header = ["token", "edit", "pushes toward", "shift", "95% interval", "flips", "controls flip", "programs"];
         Grid::new("findings", &header, 3, self.found.replicated().take(count).map(row))
+    }
+
+    /// The edits that were tested, and are no findings.
+    pub fn not_replicated_grid(&self) -> Grid {
+        let row = |finding: &Finding| {
+            let why = finding.doubt.as_deref().unwrap_or("it could be chance, or the length of its edit");
+            vec![
+                excerpt(&finding.token, 32),
+                finding.edit.to_string(),
+                excerpt(why, 200),
+                thousandths(finding.shift),
+                shift_interval(finding),
+                q_value(finding.q_value),
+                finding.samples.to_string(),
+            ]
+        };
+        let header = ["token", "edit", "why not", "shift", "95% interval", "q-value", "programs"];
+        Grid::new("not_replicated", &header, 3, self.found.findings.iter().filter(|row| !row.replicated).map(row))
     }
 
     /// A label as the user calls it, in quotes.
@@ -119,49 +171,57 @@ impl<'a> Answer<'a> {
         label_name(self.label_names, label)
     }
 
+    /// What follows the headline of a run without a finding.
+    pub fn why_none(&self) -> Sentence {
+        Sentence::new(match self.found.findings.len() {
+            0 => format!("That does not mean that none sways the model. {}", self.what_a_test_needs()),
+            tested => format!("None {}", self.shortfall(tested)),
+        })
+    }
+
     fn nothing_found(&self) -> Sentence {
-        let tested = self.found.findings.len();
-        let overview = self.found.overview.as_ref();
-        if tested == 0 {
-            let sizes = overview.map(|overview| {
-                format!(
-                    " (the search part has {}, and the held-out part {})",
-                    overview.search_samples, overview.held_out_samples
-                )
-            });
-            return Sentence::new(format!(
-                "No token could be tested, which does not mean that none sways the model. A test needs {MIN_GROUPS} \
-                 unrelated programs that can be edited{}; intervene/candidates says what became of each token.",
-                sizes.unwrap_or_default()
-            ));
-        }
-        let power = overview.and_then(|overview| {
+        Sentence::new(match self.found.findings.len() {
+            0 => format!(
+                "No token could be tested, which does not mean that none sways the model. {}",
+                self.what_a_test_needs()
+            ),
+            tested => format!("No token is shown to sway the model: none {}", self.shortfall(tested)),
+        })
+    }
+
+    fn what_a_test_needs(&self) -> String {
+        let sizes = self.found.overview.as_ref().map(|overview| {
+            format!(
+                " (the search part has {}, and the held-out part {})",
+                overview.search_samples, overview.held_out_samples
+            )
+        });
+        format!(
+            "A test needs {MIN_GROUPS} unrelated programs that can be edited{}; intervene/candidates says what became \
+             of each token.",
+            sizes.unwrap_or_default()
+        )
+    }
+
+    /// It follows the word "none".
+    fn shortfall(&self, tested: usize) -> String {
+        let power = self.found.overview.as_ref().and_then(|overview| {
             Some(format!(
                 " On {} unseen programs, a shift in probability of about {:.3} would have been found four times in five.",
                 overview.held_out_samples, overview.detectable_shift?
             ))
         });
-        Sentence::new(format!(
-            "No token is shown to sway the model: none of the {tested} edits that were tested is known to do more than its \
-             controls.{}",
+        format!(
+            "of the {tested} edits that were tested is known to do more than its controls.{}",
             power.unwrap_or_default()
-        ))
+        )
     }
 }
 
 fn shift_interval(finding: &Finding) -> String {
     match finding.low.zip(finding.high) {
         // A dash beside a minus sign is hard to read.
-        Some((low, high)) if low < 0.0 => format!("{low:.3} to {high:.3}"),
+        Some((low, high)) if low < 0.0 => format!("{} to {}", thousandths(low), thousandths(high)),
         _ => interval(finding.low, finding.high, |shift| format!("{shift:.3}")),
-    }
-}
-
-/// Only all or none is written as 100% or 0%.
-fn whole_percent(share: f64) -> String {
-    match 100.0 * share {
-        percent if percent > 0.0 && percent < 1.0 => "<1%".into(),
-        percent if percent > 99.0 && percent < 100.0 => ">99%".into(),
-        percent => format!("{percent:.0}%"),
     }
 }

@@ -1,0 +1,113 @@
+//! The view that the page opens on: what sways the model, and how far that can be trusted.
+
+use anyhow::Result;
+use distract_core::excerpt;
+use distract_findings::interventions::{Finding, Interventions};
+use distract_findings::{Direction, cautions};
+use distract_present::{
+    Answer, Captions, Chart, ChartRow, Colour, Measure, RowGroup, RowStyle, Sentence, counted, markup,
+    percent_estimate, render, share_with_drastic_step,
+};
+use minijinja::{Value, context};
+
+use crate::rankings::Rankings;
+use crate::study::Study;
+use crate::{cards, findings};
+
+const FINDINGS_CHARTED: usize = 8;
+const LEADS_NAMED: usize = 5;
+
+/// `warnings` are those of the earlier stages.
+pub(crate) fn view(study: &Study<'_>, rankings: &Rankings, warnings: &[String]) -> Result<String> {
+    let mut warnings = warnings.to_vec();
+    warnings.extend(cautions(study.job.run, Some(&study.summary))?.iter().map(ToString::to_string));
+    let answer = match study.answer() {
+        Some(answer) => from_edits(study, &answer)?,
+        None => from_reductions(study, rankings)?,
+    };
+    let values = context! {
+        answer,
+        has_edits => study.found.is_some(),
+        model => &study.subject.model,
+        dataset => &study.subject.dataset,
+        cards => cards::all(study)?,
+        warnings,
+    };
+    render(include_str!("../templates/answer.html"), values)
+}
+
+fn from_edits(study: &Study<'_>, answer: &Answer<'_>) -> Result<Value> {
+    let html = |sentence: &Sentence| markup(sentence.html());
+    let lead = |finding: &Finding| {
+        let statement = answer.statement(finding);
+        context! {
+            rank => finding.rank,
+            colour => answer.colour(finding).themed(),
+            claim => html(&statement.claim),
+            background => statement.background.as_ref().map(html),
+        }
+    };
+    let mut leaders = answer.leaders();
+    if let [only] = leaders[..] {
+        // With one direction, there is room for a second token.
+        let mut findings = study.found.iter().flat_map(Interventions::replicated);
+        leaders.extend(findings.find(|finding| finding.token != only.token));
+    }
+    let is_any_tested = study.found.as_ref().is_some_and(|found| !found.findings.is_empty());
+    let chart = is_any_tested.then(|| study.chart(&answer.strongest_chart(FINDINGS_CHARTED))).transpose()?;
+    Ok(context! {
+        headline => answer.headline(),
+        leads => leaders.iter().copied().map(lead).collect::<Value>(),
+        why_none => leaders.is_empty().then(|| html(&answer.why_none())),
+        suspects => answer.suspects().iter().map(html).collect::<Value>(),
+        chart,
+        example => leaders.first().map(|finding| findings::example(study, answer, finding)).transpose()?.flatten(),
+    })
+}
+
+/// What can be said of a run that made no edits.
+fn from_reductions(study: &Study<'_>, rankings: &Rankings) -> Result<Value> {
+    let figures = &study.summary.figures;
+    let with_distractor = figures.changes.samples_with_distractor;
+    let headline = match figures.samples {
+        0 => "No sample was reduced".into(),
+        _ if with_distractor == 0 => "No removal moved the model's score sharply".into(),
+        1 => "Taking tokens out moves the model's score sharply".into(),
+        all => format!("In {with_distractor} of {all} reduced samples, taking tokens out moves the score sharply"),
+    };
+    let leads = |direction| {
+        let tokens = rankings.discoveries(direction);
+        let named = tokens.iter().take(LEADS_NAMED).map(|token| excerpt(token, 40));
+        context! { tokens => named.collect::<Value>(), more => tokens.len().saturating_sub(LEADS_NAMED) }
+    };
+    Ok(context! {
+        headline,
+        is_any_reduced => figures.samples > 0,
+        threshold => study.summary.threshold.to_string(),
+        is_ranked => rankings.is_any_tested(),
+        raising => leads(Direction::Increase),
+        lowering => leads(Direction::Decrease),
+        chart => (figures.samples > 0).then(|| study.chart(&shares(study))).transpose()?,
+    })
+}
+
+fn shares(study: &Study<'_>) -> Chart {
+    let summary = &study.summary;
+    let row = |label: &str, direction: Option<Direction>| {
+        let estimate = share_with_drastic_step(summary, direction);
+        let colour = if direction.is_some() { Colour::of(direction) } else { Colour::PALE };
+        let text = estimate.map(percent_estimate).unwrap_or_default();
+        ChartRow { colour, style: RowStyle::Bar, ..ChartRow::new(label, estimate, text) }
+    };
+    let rows = vec![
+        row("either way", None),
+        row("upwards", Some(Direction::Increase)),
+        row("downwards", Some(Direction::Decrease)),
+    ];
+    let captions = Captions {
+        title: format!("In how many samples a removal moves the score by {} or more", summary.threshold),
+        axis: format!("share of {}", counted(summary.figures.samples, "reduced sample")),
+        note: "Lines are 95% intervals, where there are enough samples for one.".into(),
+    };
+    Chart::of_rows("shares", captions, Measure::ShareOfAll, vec![RowGroup { heading: String::new(), rows }])
+}

@@ -1,0 +1,165 @@
+//! The three things to know before trusting the answer: how good the model is, how sure we are, and what was left out.
+
+use std::cmp::Reverse;
+
+use anyhow::Result;
+use distract_core::excerpt;
+use distract_findings::interventions::Interventions;
+use distract_present::{Performance, counted, label_name, whole_percent};
+use distract_store::{Skip, SkipKind, Stage};
+use minijinja::{Value, context};
+use serde::Deserialize;
+
+use crate::study::Study;
+
+/// Another program may give every sample a reason of its own.
+const REASONS_NAMED: usize = 6;
+
+struct Card {
+    title: &'static str,
+    figure: String,
+    sentences: Vec<String>,
+}
+
+pub(crate) fn all(study: &Study<'_>) -> Result<Value> {
+    let certainty = match &study.found {
+        Some(found) => certainty_of_edits(found),
+        None => certainty_of_reductions(),
+    };
+    let cards = [performance(study)?, certainty, left_out(study)?];
+    Ok(cards
+        .into_iter()
+        .map(|Card { title, figure, sentences }| context! { title, figure, text => sentences.join(" ") })
+        .collect())
+}
+
+fn performance(study: &Study<'_>) -> Result<Card> {
+    let title = "How good the model is";
+    let performance = Performance::of(study.job.run)?;
+    let Some(accuracy) = performance.accuracy else {
+        let why = "No prediction was checked against a label from the dataset.";
+        return Ok(Card { title, figure: "Not measured".into(), sentences: vec![why.into()] });
+    };
+    let named = |label| label_name(study.label_names, label);
+    let mut sentences =
+        vec![format!("Measured on the {} that it could read.", counted(performance.labelled, "labelled sample"))];
+    let baseline = performance.baseline();
+    let has_one_label = baseline.as_ref().is_some_and(|baseline| baseline.accuracy == 1.0);
+    sentences.extend(baseline.map(|baseline| match has_one_label {
+        true => format!("All have the label \"{}\".", named(baseline.label)),
+        false => {
+            format!("Always answering \"{}\" would get {}.", named(baseline.label), whole_percent(baseline.accuracy))
+        }
+    }));
+    if let Some((label, recall)) = performance.positive.as_deref().zip(performance.recall).filter(|_| !has_one_label) {
+        sentences.push(format!("It finds {} of those labelled \"{}\".", whole_percent(recall), named(label)));
+    }
+    Ok(Card { title, figure: format!("{} right", whole_percent(accuracy)), sentences })
+}
+
+fn certainty_of_edits(found: &Interventions) -> Card {
+    let title = "How sure we are";
+    let tested = found.findings.len() as u64;
+    if tested == 0 {
+        return Card { title, figure: "Nothing was tested".into(), sentences: vec!["So nothing is ruled out.".into()] };
+    }
+    let replicated = found.replicated().count();
+    let mut sentences = Vec::new();
+    if let Some(overview) = &found.overview {
+        sentences.push(format!(
+            "They were chosen among {}, and then tested once, against controls, on up to {}.",
+            counted(overview.screened_tokens, "token"),
+            counted(overview.held_out_samples, "unseen program")
+        ));
+        sentences.push(match replicated {
+            0 => "A token that was not tested may still sway the model.".into(),
+            _ => format!("At most {} of such findings are expected to be chance.", exact_percent(overview.fdr)),
+        });
+    }
+    Card { title, figure: format!("{replicated} of {} held up", counted(tested, "edit")), sentences }
+}
+
+/// A rate that the user chose, which must not be rounded.
+fn exact_percent(rate: f64) -> String {
+    format!("{}%", (100.0 * rate) as f32)
+}
+
+fn certainty_of_reductions() -> Card {
+    let why = "A reduced program is not one that anybody wrote, and a token may only share a step with the real cause. \
+        With [intervene] in the manifest, a live model is tested by real edits to unseen programs.";
+    Card { title: "How sure we are", figure: "Leads, not yet tested".into(), sentences: vec![why.into()] }
+}
+
+/// The parts of `ingest/report.json` that count the records which did not become samples.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct IngestCounts {
+    not_sampled: u64,
+    other_split: u64,
+    rejected: u64,
+}
+
+/// Some records of the dataset that were neither reduced nor held out.
+struct Omission {
+    count: u64,
+    why: String,
+}
+
+fn left_out(study: &Study<'_>) -> Result<Card> {
+    let Study { job, summary, found, .. } = study;
+    let ingested: IngestCounts = job.run.folder(Stage::Ingest).read_json("report.json")?.unwrap_or_default();
+    let samples = job.run.count_samples(&job.run.shards());
+    let reduced = summary.figures.samples;
+    let held_out = summary.skipped_by_reason.get(SkipKind::HeldOut.as_str()).copied().unwrap_or(0);
+
+    let omission = |count, why: &str| Omission { count, why: why.into() };
+    let mut omissions = vec![
+        omission(ingested.not_sampled, "not drawn by ingest.sample"),
+        omission(ingested.other_split, "of another split"),
+        omission(ingested.rejected, "not readable as records"),
+        omission(samples.saturating_sub(reduced + summary.skipped), "outside aggregate.subset"),
+        // Another program's summary need not give reasons.
+        omission(summary.skipped.saturating_sub(summary.skipped_by_reason.values().sum()), "skipped with no reason"),
+    ];
+    let reasons = summary.skipped_by_reason.iter().filter(|(reason, _)| *reason != SkipKind::HeldOut.as_str());
+    omissions.extend(reasons.map(|(reason, &count)| omission(count, &in_plain_words(reason))));
+    omissions.retain(|omission| omission.count > 0);
+    omissions.sort_by_key(|omission| Reverse(omission.count));
+    let omitted: u64 = omissions.iter().map(|omission| omission.count).sum();
+    if omissions.len() > REASONS_NAMED {
+        let others = omissions.drain(REASONS_NAMED - 1..).map(|omission| omission.count).sum();
+        omissions.push(omission(others, "for other reasons"));
+    }
+
+    let mut used = format!("{reduced} {} reduced", if reduced == 1 { "was" } else { "were" });
+    if held_out > 0 {
+        used += &format!(", and {held_out} held out");
+        let tested = found.as_ref().and_then(|found| found.overview.as_ref()).map(|overview| overview.held_out_samples);
+        used.extend(
+            tested.filter(|&tested| tested < held_out).map(|tested| format!(", of which the test took {tested}")),
+        );
+    }
+    let all = counted(omitted + reduced + held_out, "sample");
+    let reasons: Vec<String> = omissions.iter().map(|Omission { count, why }| format!("{count} {why}")).collect();
+    let (figure, sentences) = match omitted {
+        0 => (format!("None of {all}"), vec![format!("{used}.")]),
+        _ => (format!("{omitted} of {all}"), vec![format!("{}.", reasons.join("; ")), format!("Of the rest, {used}.")]),
+    };
+    Ok(Card { title: "What was left out", figure, sentences })
+}
+
+/// It follows a count of samples.
+fn in_plain_words(reason: &str) -> String {
+    let words = match Skip::of(Some(reason)).kind {
+        Some(SkipKind::TooLong) => "too long for the model",
+        Some(SkipKind::Unreadable) => "unreadable to the model",
+        Some(SkipKind::NotSelected) => "not selected for reducing",
+        Some(SkipKind::PastLimit) => "too large to parse",
+        Some(SkipKind::UnknownLanguage) => "in an unknown language",
+        Some(SkipKind::BadPin) => "with a pin that fits no unit",
+        Some(SkipKind::NotCut) => "with no place to cut",
+        Some(SkipKind::NoPrediction) => "with no prediction",
+        _ => reason,
+    };
+    excerpt(words, 60)
+}

@@ -1,0 +1,95 @@
+//! The view of the tokens that sway the model on unseen programs, each with its evidence.
+
+use anyhow::Result;
+use distract_core::excerpt;
+use distract_findings::interventions::Finding;
+use distract_present::{
+    Answer, Chart, Exhibit, Line, Sentence, changed_lines, changed_words, edit_in_brief, markup, q_value, render,
+};
+use minijinja::{Value, context};
+
+use crate::study::Study;
+
+/// Longer lines, and longer examples, are cut, so that none can fill the page.
+const LONGEST_LINE: usize = 400;
+const MOST_LINES: usize = 60;
+
+const TABLE_NOTE: &str = "“Flips” is the share of predictions that the edit turned, of those that it could have.";
+const OTHERS_NOTE: &str = "Not being replicated does not show that a token has no effect.";
+
+/// Empty for a run without `intervene`.
+pub(crate) fn view(study: &Study<'_>) -> Result<String> {
+    let Some((found, answer)) = study.found.as_ref().zip(study.answer()) else { return Ok(String::new()) };
+    let findings: Vec<Value> =
+        found.replicated().map(|finding| evidence(study, &answer, finding)).collect::<Result<_>>()?;
+    let others = Exhibit::new("Tested, but not replicated", OTHERS_NOTE, answer.not_replicated_grid());
+    let together = answer.leaders().into_iter().filter_map(|leader| answer.together(leader));
+    let values = context! {
+        headline => answer.headline(),
+        why_none => findings.is_empty().then(|| markup(answer.why_none().html())),
+        findings,
+        together => together.map(|claim| markup(claim.html())).collect::<Value>(),
+        chart => (!found.findings.is_empty()).then(|| study.chart(&answer.chart())).transpose()?,
+        table => study.table(&Exhibit::new("The replicated findings", TABLE_NOTE, answer.grid(usize::MAX)))?,
+        others => study.table(&others)?,
+    };
+    render(include_str!("../templates/findings.html"), values)
+}
+
+fn evidence(study: &Study<'_>, answer: &Answer<'_>, finding: &Finding) -> Result<Value> {
+    let html = |sentence: Sentence| markup(sentence.html());
+    let chart = |chart: Option<Chart>| chart.map(|chart| study.chart(&chart)).transpose();
+    let statement = answer.statement(finding);
+    Ok(context! {
+        rank => finding.rank,
+        token => &finding.token,
+        shown_token => excerpt(&finding.token, 40),
+        edit => edit_in_brief(finding),
+        direction => answer.direction(finding),
+        colour => answer.colour(finding).themed(),
+        shift => format!("{:.3}", finding.shift),
+        q_value => finding.q_value.map(|value| q_value(Some(value))),
+        claim => html(statement.claim),
+        background => statement.background.map(html),
+        flip_chart => chart(answer.flip_chart(finding))?,
+        shift_chart => study.chart(&answer.shift_chart(finding))?,
+        occurrence_chart => chart(answer.occurrence_chart(finding))?,
+        example => example(study, answer, finding)?,
+    })
+}
+
+/// A program before and after a finding's edit. `None` if the run has none.
+pub(crate) fn example(study: &Study<'_>, answer: &Answer<'_>, finding: &Finding) -> Result<Option<Value>> {
+    let mut examples = study.found.iter().flat_map(|found| &found.examples);
+    let Some(example) = examples.find(|example| example.rank == finding.rank) else { return Ok(None) };
+    let said = |label: &str, score: f64| context! { label => answer.quoted(label), score => format!("{score:.2}") };
+    let side =
+        |title: &str, said: Value, code: &str, other: &str| context! { title, said, lines => lines(code, other) };
+    let values = context! {
+        colour => answer.colour(finding).themed(),
+        sample => excerpt(&example.sample_id, 200),
+        control => said(&example.control_label, example.control_score),
+        sides => [
+            side("Before the edit", said(&example.before_label, example.before_score), &example.before, &example.after),
+            side("After the edit", said(&example.after_label, example.after_score), &example.after, &example.before),
+        ],
+    };
+    render(include_str!("../templates/example.html"), values).map(|html| Some(markup(html)))
+}
+
+/// Each line as its spans.
+fn lines(code: &str, other: &str) -> Value {
+    let span = |text: &str, is_changed| {
+        context! { text => excerpt(&text.replace('\t', "    "), LONGEST_LINE), is_changed }
+    };
+    let spans = |line: &Line<'_>| match line.is_changed {
+        true => changed_words(line.text, code, other).iter().map(|word| span(word.text, word.is_changed)).collect(),
+        false => vec![span(line.text, false)],
+    };
+    let mut lines = changed_lines(code, other);
+    if lines.len() > MOST_LINES {
+        lines.truncate(MOST_LINES);
+        lines.push(Line { text: "…", is_changed: false });
+    }
+    lines.iter().map(spans).collect::<Value>()
+}

@@ -1,0 +1,61 @@
+// What the reader is looking at. All of it is in the address, as in #samples?sample=17&step=3, and the whole page is
+// drawn from it. So a link shows the same to everyone, and no menu can disagree with the numbers under it.
+
+const data = JSON.parse(byId("data").textContent);
+
+const DEFAULT_PLACE = {
+  // The page of a single function, from `distract explain`, has no study to sum up.
+  view: data.samples.length === 1 && !byId("findings") ? "samples" : "answer",
+  finding: null,
+  kind: "tokens",
+  evidence: "any",
+  scope: "all",
+  // What is singled out in the samples, and for a row of a ranking, its direction.
+  token: null,
+  category: null,
+  direction: null,
+  search: "",
+  sort: null,
+  order: null,
+  sample: null,
+  step: null,
+};
+let place = DEFAULT_PLACE;
+
+function addressOf({ view, ...rest }) {
+  const chosen = Object.entries(rest).filter(([key, value]) => value !== DEFAULT_PLACE[key]);
+  return chosen.length ? `#${view}?${new URLSearchParams(chosen)}` : `#${view}`;
+}
+
+// A view or a choice that this page does not have gives way to the default.
+function placeAt(address) {
+  const [, view, query] = /^#?([^?]*)\??(.*)$/s.exec(address);
+  const given = new URLSearchParams(query);
+  const found = Object.fromEntries(Object.entries(DEFAULT_PLACE).map(([key, value]) => [key, given.get(key) ?? value]));
+  found.view = byId(view)?.matches(".view") ? view : DEFAULT_PLACE.view;
+  for (const menu of MENUS) {
+    if (![...byId(menu).options].some((option) => option.value === found[menu])) found[menu] = DEFAULT_PLACE[menu];
+  }
+  return found;
+}
+
+// Shows a change without a new entry in the history, as while a slider is dragged. Browsers ration those entries.
+function preview(changes) {
+  place = { ...place, ...changes };
+  drawPage();
+}
+
+function remember({ replace = false } = {}) {
+  if (addressOf(place) === addressOf(placeAt(location.hash))) return;
+  // A bare fragment would be resolved against the host's address where the page is embedded, as in a notebook.
+  const address = location.href.split("#")[0] + addressOf(place);
+  if (replace) history.replaceState(null, "", address);
+  else history.pushState(null, "", address);
+}
+
+function go(changes, options) {
+  // The history notes how far the page is scrolled, which drawing another view would change.
+  place = { ...place, ...changes };
+  remember(options);
+  drawPage();
+}

@@ -1,0 +1,131 @@
+//! A chart as one SVG, with its title, scale and note.
+//!
+//! SVG neither wraps nor measures text, so widths are reckoned from a generous width for each character.
+
+use minijinja::{Value, context};
+
+use super::marks::{Canvas, Colour, Frame, Mark};
+use super::{Body, Chart, DrawnGroup, DrawnRow, LegendEntry, PLOT_HEIGHT, ROW_HEIGHT};
+use crate::template::render_own;
+
+const MARGIN: f64 = 12.0;
+const GAP: f64 = 16.0;
+const LINE_HEIGHT: f64 = 18.0;
+const CHARACTER_WIDTH: f64 = 7.3;
+const TITLE_CHARACTER_WIDTH: f64 = 8.8;
+const LEAST_WIDTH: f64 = 580.0;
+const LEAST_SCALE_WIDTH: f64 = 300.0;
+/// Beside a plot, for the numbers of its levels.
+const LEVELS_WIDTH: f64 = 56.0;
+
+/// What has been laid out so far, from the top down.
+struct Sheet {
+    is_themed: bool,
+    width: f64,
+    /// Its `top` moves down as the sheet is filled.
+    frame: Frame,
+    texts: Vec<Value>,
+    drawings: Vec<Value>,
+}
+
+pub(super) fn svg(chart: &Chart, is_themed: bool) -> String {
+    let mut sheet = Sheet::new(&chart.body, is_themed);
+    sheet.paragraph("title", &chart.captions.title, TITLE_CHARACTER_WIDTH);
+    sheet.frame.top += 8.0;
+    match &chart.body {
+        Body::Rows(groups) => groups.iter().for_each(|group| sheet.group(group)),
+        Body::Plot { vertical_axis, legend, marks } => {
+            sheet.legend(vertical_axis, legend);
+            sheet.draw(marks, PLOT_HEIGHT);
+        }
+    }
+    sheet.draw(&chart.ticks, LINE_HEIGHT);
+    sheet.text("centred", sheet.frame.left + sheet.frame.width / 2.0, &chart.captions.axis, "");
+    sheet.frame.top += ROW_HEIGHT;
+    sheet.paragraph("note", &chart.captions.note, CHARACTER_WIDTH * 0.9);
+
+    let canvas = Canvas { is_themed, frame: None };
+    let values = context! {
+        title => &chart.captions.title,
+        width => format!("{:.0}", sheet.width),
+        height => format!("{:.0}", sheet.frame.top + MARGIN),
+        ink => canvas.paint(Colour::INK),
+        faint => canvas.paint(Colour::GREY),
+        paper => canvas.paint(Colour::PAPER),
+        texts => sheet.texts,
+        drawings => sheet.drawings,
+    };
+    render_own(concat!(include_str!("../../templates/marks.svg"), include_str!("../../templates/chart.svg")), values)
+}
+
+fn width_of(text: &str) -> f64 {
+    text.chars().count() as f64 * CHARACTER_WIDTH
+}
+
+impl Sheet {
+    fn new(body: &Body, is_themed: bool) -> Self {
+        let (left, right) = match body {
+            Body::Plot { .. } => (LEVELS_WIDTH, GAP),
+            Body::Rows(groups) => {
+                let rows = || groups.iter().flat_map(|group| &group.rows).map(|drawn| &drawn.row);
+                let labels = rows().map(|row| width_of(&row.shown_label()) + width_of(&row.detail));
+                let texts = rows().map(|row| width_of(&row.text));
+                (labels.fold(0.0, f64::max) + GAP, texts.fold(0.0, f64::max) + GAP)
+            }
+        };
+        let beside = left + right + 2.0 * MARGIN;
+        let width = LEAST_WIDTH.max(beside + LEAST_SCALE_WIDTH);
+        let frame = Frame { left: MARGIN + left, width: width - beside, top: MARGIN };
+        Self { is_themed, width, frame, texts: Vec::new(), drawings: Vec::new() }
+    }
+
+    /// On the current line. `chart.svg` says what each style looks like.
+    fn text(&mut self, style: &str, left: f64, text: &str, detail: &str) {
+        let baseline = self.frame.top + ROW_HEIGHT / 2.0 + 4.0;
+        self.texts.push(context! { style, x => format!("{left:.1}"), y => format!("{baseline:.1}"), text, detail });
+    }
+
+    fn paragraph(&mut self, style: &str, text: &str, character_width: f64) {
+        let room = ((self.width - 2.0 * MARGIN) / character_width) as usize;
+        let mut lines: Vec<String> = Vec::new();
+        for word in text.split_whitespace() {
+            match lines.last_mut().filter(|line| line.chars().count() + word.chars().count() < room) {
+                Some(line) => *line += &format!(" {word}"),
+                None => lines.push(word.into()),
+            }
+        }
+        for line in lines {
+            self.text(style, MARGIN, &line, "");
+            self.frame.top += LINE_HEIGHT;
+        }
+    }
+
+    fn draw(&mut self, marks: &[Mark], height: f64) {
+        self.drawings.push(Canvas { is_themed: self.is_themed, frame: Some(self.frame) }.draw(marks));
+        self.frame.top += height;
+    }
+
+    fn group(&mut self, DrawnGroup { heading, rows }: &DrawnGroup) {
+        if !heading.is_empty() {
+            self.text("heading", MARGIN, heading, "");
+            self.frame.top += ROW_HEIGHT;
+        }
+        for DrawnRow { row, marks } in rows {
+            self.text(if row.is_code { "code" } else { "plain" }, MARGIN, &row.shown_label(), &row.detail);
+            self.text("right", self.width - MARGIN, &row.text, "");
+            self.draw(marks, ROW_HEIGHT);
+        }
+    }
+
+    fn legend(&mut self, vertical_axis: &str, entries: &[LegendEntry]) {
+        self.text("plain", MARGIN, vertical_axis, "");
+        let mut left = MARGIN + width_of(vertical_axis) + GAP;
+        for LegendEntry { name, dot } in entries {
+            let frame = Some(Frame { left, width: 12.0, top: self.frame.top + 7.0 });
+            self.drawings.push(Canvas { is_themed: self.is_themed, frame }.draw(std::slice::from_ref(dot)));
+            self.text("plain", left + GAP, name, "");
+            left += width_of(name) + 2.0 * GAP;
+        }
+        self.frame.top += ROW_HEIGHT;
+    }
+}

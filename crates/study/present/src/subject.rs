@@ -1,0 +1,105 @@
+//! What a run is about: which model, on which data, and how good the model is.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use distract_core::excerpt;
+use distract_store::{Run, Stage};
+use serde::Deserialize;
+use serde_json::Value;
+
+const LONGEST_NAME: usize = 90;
+
+/// Short names, for a heading. The run's manifest has them in full.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Subject {
+    pub model: String,
+    pub dataset: String,
+}
+
+impl Subject {
+    /// From the `manifest` and the `model` that a run records.
+    pub fn of(manifest: &Value, model: &Value) -> Self {
+        let section = &manifest["model"];
+        let command = section["command"].as_array().map(|words| {
+            let words = words.iter().filter_map(Value::as_str);
+            words.map(|word| last_parts(word, 1)).collect::<Vec<_>>().join(" ")
+        });
+        let source = section["source"].as_str().map(|source| last_parts(source, 2).to_owned());
+        let own_name = model["name"].as_str().filter(|name| !name.is_empty());
+        let model = match (section["preset"].as_str().or(own_name), command.or(source)) {
+            (Some(name), Some(place)) if name != place => format!("{name} ({place})"),
+            (Some(name), _) => name.into(),
+            (None, Some(place)) => place,
+            (None, None) => "another program".into(),
+        };
+        let dataset = manifest["ingest"]["path"].as_str().map_or("", |path| last_parts(path, 2));
+        let dataset = if dataset.is_empty() { "another program's samples" } else { dataset };
+        Self { model: excerpt(&model, LONGEST_NAME), dataset: excerpt(dataset, LONGEST_NAME) }
+    }
+}
+
+/// The end of a path or an address, which is the part that tells it from others. A query may hold a key, and is dropped.
+fn last_parts(place: &str, count: usize) -> &str {
+    let place = if place.contains("://") { place.split(['?', '#']).next().unwrap_or(place) } else { place };
+    let place = place.trim_end_matches('/');
+    place.rmatch_indices('/').nth(count - 1).map_or(place, |(slash, _)| &place[slash + 1..])
+}
+
+/// The parts of `infer/metrics.json` that say how good the model is. The stage's own crate is out of reach here.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Performance {
+    /// The samples that have both a prediction and a label that the model could give.
+    pub labelled: u64,
+    pub accuracy: Option<f64>,
+    /// Of two classes, the one that `recall` is about.
+    pub positive: Option<String>,
+    pub recall: Option<f64>,
+    confusion: Vec<ConfusionCell>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+struct ConfusionCell {
+    expected: String,
+    count: u64,
+}
+
+/// What a model would score by always giving the dataset's commonest label.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Baseline<'a> {
+    pub label: &'a str,
+    pub accuracy: f64,
+}
+
+impl Performance {
+    /// Empty where another program took the place of `infer`, and wrote no such file.
+    pub fn of(run: &Run) -> Result<Self> {
+        Ok(run.folder(Stage::Infer).read_json("metrics.json")?.unwrap_or_default())
+    }
+
+    pub fn baseline(&self) -> Option<Baseline<'_>> {
+        let mut counts: BTreeMap<&str, u64> = BTreeMap::new();
+        for cell in &self.confusion {
+            *counts.entry(&cell.expected).or_default() += cell.count;
+        }
+        let (label, count) = counts.into_iter().max_by_key(|&(_, count)| count)?;
+        Some(Baseline { label, accuracy: crate::share(count, self.labelled)? })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_model_is_named_by_the_end_of_its_source_or_by_its_command() {
+        let named = |model| Subject::of(&json!({ "model": model }), &Value::Null).model;
+        assert_eq!(named(json!({ "source": "microsoft/codebert-base" })), "microsoft/codebert-base");
+        assert_eq!(named(json!({ "source": "https://a.b/c/d/m.bin?key=x", "preset": "small" })), "small (d/m.bin)");
+        assert_eq!(named(json!({ "command": ["python3", "/home/me/serve.py"] })), "python3 serve.py");
+        assert_eq!(named(json!({})), "another program");
+    }
+}

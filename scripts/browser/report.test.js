@@ -1,0 +1,244 @@
+// The report, as readers use it. tests/browsing.rs describes the runs.
+"use strict";
+
+const assert = require("node:assert/strict");
+const fs = require("node:fs");
+const { forEachReader } = require("./reader.js");
+const { assertAllRules, assertSaves, assertThemeSwitches, rowsOf } = require("./rules.js");
+
+const SWAYED = "swayed/report/index.html";
+const STEADY = "steady/report/index.html";
+const MARKUP = "markup/report/index.html";
+const VIEWS = ["Answer", "Findings", "Rankings", "Samples", "Figures", "The run"];
+
+const visit = (reader, view) => reader.press("header nav a", view);
+const sampleAndStep = async (reader) => [await reader.text("#title"), await reader.page.inputValue("#step")];
+const menusAndNumbers = async (reader) => [
+  await reader.page.locator("select").evaluateAll((menus) => menus.map((menu) => menu.value)),
+  await reader.text("#lifts"),
+];
+
+forEachReader({
+  async "the first screen has the answer"(reader) {
+    await reader.open(SWAYED);
+    const parts = {
+      h2: /^3 tokens are shown to sway this model$/,
+      ".subject": /mock_model\.py.*data\.jsonl/,
+      ".leads": /zebra turns 100% of "safe" predictions to "risky"; other names turn 0%/,
+      ".card:nth-child(1)": /How good the model is\s+\d+% right/,
+      ".card:nth-child(2)": /How sure we are\s+\d+ of \d+ edits held up.*At most 5%/s,
+      ".card:nth-child(3)": /What was left out\s+4 of 84 samples\s+4 too long for the model/,
+    };
+    for (const [selector, expected] of Object.entries(parts)) {
+      assert.match(await reader.text(selector), expected);
+      assert.ok(await reader.isOnScreen(selector), `${selector} is off the screen`);
+    }
+  },
+
+  async "every view can be read, and is accessible"(reader) {
+    await reader.open(SWAYED);
+    for (const view of VIEWS) {
+      await visit(reader, view);
+      assert.equal(await reader.text("header [aria-current=page]"), view);
+      await assertAllRules(reader, SWAYED);
+    }
+    await reader.open(SWAYED, "#samples?token=doubt&direction=increase&step=2");
+    await assertAllRules(reader, SWAYED);
+    await assertThemeSwitches(reader);
+  },
+
+  async "no heading claims a finding where there is none"(reader) {
+    await reader.open(STEADY);
+    for (const view of ["Answer", "Findings"]) {
+      await visit(reader, view);
+      assert.equal(await reader.text("h2"), "No token is shown to sway this model");
+      assert.deepEqual(await reader.texts(".group"), ["Tested, but not shown to sway the model"]);
+      await assertAllRules(reader, STEADY);
+    }
+    await visit(reader, "Rankings");
+    assert.equal(await reader.text("#verdict"), "None of these is beyond chance.");
+    assert.doesNotMatch((await reader.texts("h2, h3, figcaption")).join(), /sway|than chance|beyond chance/);
+  },
+
+  async "a term explains itself where it stands"(reader) {
+    await reader.open(SWAYED);
+    await reader.press(".term", "other names");
+    assert.match(await reader.text("#definition"), /^A control is the same edit/);
+    assert.ok(await reader.isOnScreen("#definition"));
+    await reader.page.keyboard.press("Escape");
+    assert.equal(await reader.page.isVisible("#definition"), false);
+  },
+
+  async "a finding shows its controls, a program before and after, and where the token occurs"(reader) {
+    await reader.open(SWAYED);
+    await reader.press(".lead a");
+    await reader.press("#finding-list a", /zebra.*in dead code/);
+    const flips = await reader.texts(".finding [data-name$=flips] .row");
+    assert.match(flips.join("|"), /^zebra\s+in dead code\s+100% \(\d+% to 100%\)\|other names\s+0% \(0% to \d+%\)$/);
+    assert.match(await reader.text(".finding [data-name$=shift] .value"), /^0\.\d+ \(0\.\d+–0\.\d+\)$/);
+    assert.match((await reader.texts(".finding .said")).join(), /^Before.*"safe", with probability 0\.\d\d,After.*"risky", with probability 0\.\d\d$/);
+    assert.deepEqual(await reader.texts(".finding mark"), ["int zebra;"]);
+    assert.match(await reader.text(".finding [data-name$=occurrences]"), /By project\s+zoo\s+17 of 17\s+farm\s+0 of 67/);
+    await reader.press(".finding a", "See it in the reduced samples");
+    assert.deepEqual(new Set(await reader.texts("#code .singled")), new Set(["zebra"]));
+  },
+
+  async "Back and Forward move through views, rankings, samples and steps"(reader) {
+    const { page } = reader;
+    const look = async () => [page.url(), await reader.text("main")];
+    await reader.open(SWAYED);
+    const seen = [await look()];
+    const moves = [
+      () => visit(reader, "Rankings"),
+      () => reader.choose("#kind", "categories"),
+      () => reader.press("#lifts .row"),
+      () => page.keyboard.press("j"),
+      () => reader.press("#forward"),
+      () => visit(reader, "Findings"),
+      () => reader.press("#finding-list a:nth-child(2)"),
+    ];
+    for (const move of moves) {
+      await move();
+      seen.push(await look());
+    }
+    assert.equal(new Set(seen.map(([, text]) => text)).size, seen.length);
+    for (const earlier of seen.toReversed().slice(1)) {
+      await page.goBack();
+      assert.deepEqual(await look(), earlier);
+    }
+    for (const later of seen.slice(1)) {
+      await page.goForward();
+      assert.deepEqual(await look(), later);
+    }
+    for (const [address, text] of seen.slice(1)) {
+      await reader.open(SWAYED, new URL(address).hash);
+      assert.equal(await reader.text("main"), text);
+    }
+  },
+
+  async "on return from another page, the menus and the numbers agree"(reader) {
+    await reader.open(SWAYED, "#rankings");
+    const usual = await menusAndNumbers(reader);
+    await reader.choose("#evidence", "cause");
+    await reader.choose("#scope", "correct");
+    const chosen = await menusAndNumbers(reader);
+    assert.notEqual(chosen[1], usual[1]);
+    await reader.page.goto("about:blank");
+    await reader.page.goBack();
+    assert.deepEqual(await menusAndNumbers(reader), chosen);
+    await reader.open(SWAYED, "#rankings?scope=unknown&evidence=constructor");
+    assert.deepEqual(await menusAndNumbers(reader), usual);
+  },
+
+  async "an address that names no sample says so"(reader) {
+    await reader.open(SWAYED, "#samples?sample=gone&step=99&sort=x");
+    assert.match(await reader.text("#absent"), /sample gone, which is not on this page/);
+    assert.match(await reader.text("#status"), /^The original/);
+  },
+
+  async "a token is singled out, first where it was the cause"(reader) {
+    await reader.open(SWAYED, "#rankings");
+    await reader.press("[data-name=tokens_increase] .row", /^doubt/);
+    const roles = await reader.texts("#list td:nth-child(2)");
+    assert.deepEqual([roles[0], roles.at(-1)], ["the cause", "cleared"]);
+    assert.ok(roles.lastIndexOf("the cause") < roles.indexOf("cleared"));
+    // Where it was cleared, another token moved the score further, so an order by size would be the opposite.
+    const moves = (await reader.texts("#list td:last-child")).map(Number);
+    assert.ok(moves[0] < moves.at(-1));
+    assert.deepEqual(await reader.texts("#code .singled.now:not(.cleared)"), ["doubt"]);
+    await reader.press("#singled");
+    assert.deepEqual(await reader.texts("#code .singled"), []);
+  },
+
+  async "a ranking says how much of it is shown, and which way it goes"(reader) {
+    await reader.open(SWAYED, "#rankings");
+    const chart = await reader.text("[data-name=tokens_increase]");
+    assert.match(chart, /^How often a removal raised the score/);
+    assert.match(chart, new RegExp(`the first 10 of ${rowsOf(SWAYED, "token_lifts_increase")}\\.`));
+    assert.notDeepEqual(await reader.texts(".cut"), []);
+  },
+
+  async "charts can be saved"(reader) {
+    await reader.open(SWAYED);
+    assert.equal(await assertSaves(reader, ".chart"), fs.readFileSync("swayed/report/charts/findings_strongest.svg", "utf8"));
+    await visit(reader, "Rankings");
+    assert.match(await assertSaves(reader, "#lifts .chart"), /doubt/);
+    await visit(reader, "Samples");
+    await assertSaves(reader, "#trace");
+  },
+
+  async "keys act only on what is on the screen"(reader) {
+    const { page } = reader;
+    await reader.open(SWAYED, "#samples");
+    const [title] = await sampleAndStep(reader);
+    await visit(reader, "Figures");
+    for (const key of ["j", "n", "ArrowRight"]) await page.keyboard.press(key);
+    await visit(reader, "Samples");
+    assert.deepEqual(await sampleAndStep(reader), [title, "0"]);
+
+    await page.setViewportSize({ ...reader.viewport, height: 420 });
+    assert.equal(await reader.isOnScreen("#status"), false);
+    await page.keyboard.press("ArrowRight");
+    assert.deepEqual(await sampleAndStep(reader), [title, "1"]);
+    assert.ok(await reader.isOnScreen("#status"));
+    await page.setViewportSize(reader.viewport);
+  },
+
+  async "sorting and searching keep the reader's place"(reader) {
+    await reader.open(SWAYED, "#samples");
+    for (const key of ["j", "j", "ArrowRight"]) await reader.page.keyboard.press(key);
+    const place = await sampleAndStep(reader);
+    const firsts = new Set();
+    for (const column of ["#sort-sample", "#sort-sample", "#sort-score"]) {
+      await reader.press(column);
+      firsts.add(await reader.text("#list td"));
+      assert.deepEqual(await sampleAndStep(reader), place);
+      assert.ok(await reader.find(column).evaluate((node) => node === document.activeElement));
+      const isInFrame = (row) => {
+        const [own, frame] = [row, row.closest(".frame")].map((node) => node.getBoundingClientRect());
+        return own.top >= frame.top && own.bottom <= frame.bottom + 1;
+      };
+      assert.ok(await reader.find("#list [aria-current]").evaluate(isInFrame));
+    }
+    assert.ok(firsts.size > 1);
+    await reader.page.keyboard.press("/");
+    await reader.page.keyboard.type("WORRY");
+    assert.ok((await reader.texts("#list tr")).length < 20);
+    assert.deepEqual(await sampleAndStep(reader), place);
+  },
+
+  async "a wrong prediction shows the true label"(reader) {
+    await reader.open(SWAYED, "#samples?token=zebra");
+    assert.match(await reader.text("#about"), /^The model says “risky”, which is wrong: the true label is “safe”\./);
+  },
+
+  async "code stays text, and its steps can be walked through"(reader) {
+    const { page } = reader;
+    const count = (selector) => page.locator(selector).count();
+    const token = `=doubt ${fs.readFileSync("markup.txt", "utf8")}`;
+    await reader.open(MARKUP);
+    await assertAllRules(reader, MARKUP);
+    await page.keyboard.press("/");
+    await page.keyboard.type("PLAIN");
+    await page.keyboard.press("Enter");
+    await page.keyboard.press("ArrowDown");
+    assert.deepEqual([await count("#list tr"), await count("#code mark"), await reader.text("#title")], [6, 0, "Sample <b>7"]);
+    await page.keyboard.press("/");
+    await page.keyboard.type("no such text");
+    assert.equal(await page.isVisible("#sample"), false);
+
+    await visit(reader, "Rankings");
+    await assertSaves(reader, "#lifts .chart");
+    await reader.press("#lifts .row", "doubt");
+    assert.equal(await reader.text("#count"), "6 of 12 samples");
+    assert.equal(await page.textContent("#code"), `return a b c d ${token} e f`);
+    assert.equal(await page.textContent("#code mark.increase:not(.cleared)"), token);
+    assert.match(await reader.text("#status"), /^Step 1 of 3: 0.300 → 0.600 .*isolated to 1 of 4 units.*confirmed/);
+    await page.keyboard.press("ArrowRight");
+    assert.deepEqual([await count("#code .gone"), await count("#code .now"), await count("#trace circle")], [4, 2, 4]);
+    await reader.press("#back");
+    await reader.press("#back");
+    assert.match(await reader.text("#status"), /^The original/);
+    assert.equal(await reader.text("#minimal"), "return");
+  },
+});
