@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds distract-VERSION-TARGET.tar.gz and its checksum, in the given folder or in dist/.
+# Builds distract-VERSION-TARGET.tar.gz and its checksum, in the given folder or in dist/. Beside it goes the Python
+# wheel for this machine, which needs maturin (see scripts/requirements.txt).
 # The archive has all the programs, shell completions, the manual, the manifests and the model adapters.
 set -euo pipefail
 out=$(mkdir -p "${1:-dist}" && cd "${1:-dist}" && pwd)
@@ -23,3 +24,5 @@ mv "$staging/all" "$staging/$name"
 tar --create --gzip --file "$out/$name.tar.gz" --directory "$staging" "$name"
 (cd "$out" && sha256sum "$name.tar.gz" >"$name.tar.gz.sha256")
 echo "$out/$name.tar.gz"
+
+maturin build --release --out "$out"

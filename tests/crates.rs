@@ -44,6 +44,7 @@ fn each_large_library_has_one_user() {
         ("tokenizers", "models"),
         ("ureq", "download"),
         ("clap", "cli"),
+        ("pyo3", "python"),
     ];
     for (library, owner) in owners {
         assert_eq!(users(|name| name.starts_with(library)), [owner], "{library}");
@@ -70,7 +71,8 @@ fn no_crate_uses_one_of_a_higher_layer() {
 
 #[test]
 fn only_the_command_line_knows_the_models_and_the_pipeline() {
-    assert_eq!(users(|name| ["models", "replay", "pipeline", "cli"].contains(&name)), ["cli"]);
+    assert_eq!(users(|name| ["models", "replay", "pipeline"].contains(&name)), ["cli"]);
+    assert_eq!(users(|name| name == "cli"), ["python"]);
 }
 
 #[test]

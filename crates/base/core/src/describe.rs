@@ -16,12 +16,14 @@ use serde_json::Value;
 
 use crate::{
     BuiltinModel, Chat, CheckpointModel, CheckpointPlaces, CommandModel, Competitors, Compute, Device, Dtype,
-    InputFormat, ModelDescription, ModelSettings, Overlong, Preprocessing, SearchTask, Task, TaskDescription,
-    canonical_label, listed,
+    FunctionModel, InputFormat, ModelDescription, ModelSettings, Overlong, Preprocessing, SearchTask, Task,
+    TaskDescription, canonical_label, listed,
 };
 
 /// Long enough to load a large model, or to score a full batch with one on a CPU.
 const TIMEOUT_SECONDS: u64 = 600;
+/// What the source of a function starts with.
+const FUNCTION: &str = "python:";
 const ALTERNATIVES: usize = 15;
 /// As in the training of UniXcoder and sentence-transformers.
 const SCALE: f64 = 20.0;
@@ -42,6 +44,9 @@ impl ModelSettings {
             (Some(_), Some(_)) => bail!("model.source and model.command are both set; remove one"),
             (None, Some(words)) => ModelDescription::Command(rest.take_command(words)?),
             (Some(source), None) if source == "replay" => ModelDescription::Replay,
+            (Some(source), None) if source.starts_with(FUNCTION) => {
+                ModelDescription::Function(rest.take_function(&source)?)
+            }
             (Some(source), None) if is_builtin(&source) => ModelDescription::Builtin(rest.take_builtin(source)?),
             (Some(source), None) => ModelDescription::Checkpoint(rest.take_checkpoint(source)?.into()),
         };
@@ -96,6 +101,14 @@ impl ModelSettings {
             words,
             watch: take(&mut self.watch),
             timeout: Duration::from_secs(self.timeout.take().map_or(TIMEOUT_SECONDS, |seconds| seconds.get())),
+            max_length: self.max_length.take(),
+            classes: self.take_classes()?,
+        })
+    }
+
+    fn take_function(&mut self, source: &str) -> Result<FunctionModel> {
+        Ok(FunctionModel {
+            name: source[FUNCTION.len()..].into(),
             max_length: self.max_length.take(),
             classes: self.take_classes()?,
         })

@@ -14,6 +14,7 @@ pub enum ModelDescription {
     Command(CommandModel),
     Server(Box<ServerModel>),
     Builtin(BuiltinModel),
+    Function(FunctionModel),
     Checkpoint(Box<CheckpointModel>),
 }
 
@@ -68,6 +69,16 @@ pub enum ServerTask {
         /// How many of the likeliest subwords the server is to list.
         alternatives: usize,
     },
+}
+
+/// A function that the Python package supplies. Its source is `python:NAME`.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct FunctionModel {
+    /// Only for showing.
+    pub name: String,
+    pub max_length: Option<NonZeroUsize>,
+    pub classes: Option<Vec<String>>,
 }
 
 /// One of the paper's small architectures.

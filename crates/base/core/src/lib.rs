@@ -38,8 +38,8 @@ mod text;
 pub use change::reaches;
 pub use classes::with_classes;
 pub use description::{
-    BuiltinModel, Chat, CheckpointModel, CheckpointPlaces, CommandModel, Competitors, Compute, InputFormat,
-    ModelDescription, SearchTask, ServerModel, ServerTask, TaskDescription,
+    BuiltinModel, Chat, CheckpointModel, CheckpointPlaces, CommandModel, Competitors, Compute, FunctionModel,
+    InputFormat, ModelDescription, SearchTask, ServerModel, ServerTask, TaskDescription,
 };
 pub use digest::{Digest, seeded_rank};
 pub use label::{Labels, canonical_label, deserialize_label};

@@ -7,6 +7,7 @@ use distract_core::{
     CheckpointModel, CommandModel, Competitors, Digest, Model, ModelDescription, ModelSettings, TaskDescription,
     excerpt, seeded_rank, with_classes,
 };
+use distract_function::Supplied;
 use distract_models::{Alternatives, Builtin, Checkpoint, NotCached};
 use distract_pipeline::{Backend, Identity, Manifest, command_inputs};
 use distract_protocol::ChildModel;
@@ -14,7 +15,7 @@ use distract_replay::Replay;
 use distract_store::{Inputs, Progress, Run, Stage, StageRecord};
 use serde_json::{Value, json};
 
-use crate::server;
+use crate::{function, server};
 
 const CHILD_NAME: &str = "the model's name";
 /// Raised when a release changes what a transformers checkpoint answers, and no other kind of model.
@@ -28,11 +29,17 @@ pub(crate) struct Models<'a> {
     /// Kept from identifying it, so that the files which are loaded are those which were identified.
     checkpoint: Option<Checkpoint>,
     model: Option<Box<dyn Model>>,
+    /// What a source of `python:NAME` stands for, if the caller has it.
+    function: Option<Supplied>,
 }
 
 impl<'a> Models<'a> {
     pub(crate) fn new(manifest: &'a Manifest, progress: &'a dyn Progress) -> Self {
-        Self { manifest, progress, checkpoint: None, model: None }
+        Self { manifest, progress, checkpoint: None, model: None, function: None }
+    }
+
+    pub(crate) fn with_function(self, function: Option<Supplied>) -> Self {
+        Self { function, ..self }
     }
 
     /// A checkpoint outside any run, with a name that changes when its answers would.
@@ -46,7 +53,10 @@ impl<'a> Models<'a> {
             ModelDescription::Checkpoint(model) => {
                 (self.identify_checkpoint(&model, true)?, self.load_checkpoint(&model, None)?)
             }
-            ModelDescription::Command(_) | ModelDescription::Server(_) | ModelDescription::Replay => {
+            ModelDescription::Command(_)
+            | ModelDescription::Server(_)
+            | ModelDescription::Function(_)
+            | ModelDescription::Replay => {
                 bail!("only a checkpoint can be served; see --model")
             }
         };
@@ -136,6 +146,7 @@ impl<'a> Models<'a> {
             ModelDescription::Replay => Ok(Box::new(Replay::load(run)?)),
             ModelDescription::Builtin(model) => Builtin::of(&model)?.load(),
             ModelDescription::Checkpoint(model) => self.load_checkpoint(&model, Some(run)),
+            ModelDescription::Function(model) => Err(function::is_absent(&model)),
             ModelDescription::Command(_) => bail!("model.command has not been started"),
             ModelDescription::Server(_) => bail!("model.url has not been reached"),
         }
@@ -150,6 +161,12 @@ impl Backend for Models<'_> {
             ModelDescription::Server(model) => {
                 let (identity, connected) = server::connect(&model, run, self.progress)?;
                 self.model = Some(connected);
+                Ok(Some(identity))
+            }
+            ModelDescription::Function(model) => {
+                let Some(supplied) = self.function.take() else { return function::as_recorded(&model, run, fetch) };
+                let (identity, checked) = function::check(supplied, &model, self.manifest, run, self.progress)?;
+                self.model = Some(checked);
                 Ok(Some(identity))
             }
             ModelDescription::Replay => {

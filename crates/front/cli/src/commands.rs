@@ -22,14 +22,14 @@ pub(crate) fn dispatch(command: Command, demo_samples: &str) -> Result<()> {
             status(&manifest, &run, Stage::Report, json)
         }
         Command::Stage(command) => stage(command.stage, command.arguments),
-        Command::Explain(arguments) => use_threads(arguments.tuning.jobs).and_then(|()| explain::explain(arguments)),
+        Command::Explain(arguments) => use_threads(arguments.tuning.jobs).and_then(|()| explain::command(arguments)),
         Command::Verify { run, tolerance, jobs } => use_threads(jobs).and_then(|()| verify::verify(&run, tolerance)),
         Command::Export(arguments) => export::export(&arguments),
         Command::Rewrite { manifest, rewriting, tuning } => rewrite(&manifest, &rewriting, &tuning),
         Command::Compare { runs, out } => {
             let terminal = Terminal::new();
-            Ok(io::stdout()
-                .write_all(compare::compare(&runs, out.as_deref(), &|warning| terminal.warn(warning))?.as_bytes())?)
+            let comparison = compare::compare(&runs, out.as_deref(), &|warning| terminal.warn(warning))?;
+            Ok(io::stdout().write_all(comparison.text.as_bytes())?)
         }
         Command::Serve { model, tuning } => serve(&model, tuning),
         Command::Init { folder } => init::init(&folder, demo_samples),

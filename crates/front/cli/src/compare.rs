@@ -125,7 +125,15 @@ impl Study {
     }
 }
 
-pub(crate) fn compare(paths: &[PathBuf], out: Option<&Path>, warn: &dyn Fn(&str)) -> Result<String> {
+/// Finished runs, side by side.
+pub struct Comparison {
+    /// As `distract compare` prints it.
+    pub text: String,
+    pub grids: Vec<Grid>,
+}
+
+/// There must be at least one run. A page and the tables' files are written to `out`.
+pub fn compare(paths: &[PathBuf], out: Option<&Path>, warn: &dyn Fn(&str)) -> Result<Comparison> {
     let load = |path: &PathBuf| Study::load(path).with_context(|| format!("cannot compare {}", path.display()));
     let mut studies = paths.iter().map(load).collect::<Result<Vec<_>>>()?;
     let names: BTreeSet<&String> = studies.iter().map(|study| &study.name).collect();
@@ -150,8 +158,8 @@ pub(crate) fn compare(paths: &[PathBuf], out: Option<&Path>, warn: &dyn Fn(&str)
         let page = ComparisonPage { runs, changes: &changes, shared: &shared, warnings: &differences, grids: &grids };
         page.export(&Folder::at(out), distract_report::PAGE)?;
     }
-    let tables: Vec<String> = grids.into_iter().map(|grid| table(grid.rows, grid.first_number)).collect();
-    Ok(tables.join("\n"))
+    let tables: Vec<String> = grids.iter().map(|grid| table(grid.rows.clone(), grid.first_number)).collect();
+    Ok(Comparison { text: tables.join("\n"), grids })
 }
 
 fn grids(studies: &[Study]) -> Vec<Grid> {

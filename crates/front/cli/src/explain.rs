@@ -2,11 +2,13 @@
 
 use std::fs;
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use clap::ColorChoice;
 use distract_core::{Sample, excerpt, listed};
 use distract_findings::Trace;
+use distract_function::Supplied;
 use distract_pipeline::{Manifest, ManifestError, Override, Reporter, Stages, execute};
 use distract_store::{Progress, Run, Shard, Stage, Status, Tokenized};
 use distract_syntax::{Function, Language, functions};
@@ -18,18 +20,53 @@ use crate::builtin::with_defaults;
 use crate::explanation::Explanation;
 use crate::progress::Terminal;
 
-pub(crate) fn explain(arguments: ExplainArguments) -> Result<()> {
-    let sample = read_sample(&arguments)?;
+/// Some source text, of which one function is to be explained.
+pub struct Snippet {
+    /// What messages call it. Its extension tells the language, unless that is given.
+    pub place: String,
+    pub text: String,
+    pub language: Option<String>,
+    /// The function's name or first line, if the text has several.
+    pub function: Option<String>,
+    /// The text that a search model matches the code against.
+    pub query: Option<String>,
+}
+
+pub(crate) fn command(arguments: ExplainArguments) -> Result<()> {
+    let ExplainArguments { file, model, query, function, language, json, html, color, tuning } = arguments;
+    let place = file.display().to_string();
+    let text = fs::read_to_string(&file).with_context(|| format!("cannot read {place}"))?;
+    let snippet = Snippet { place, text, language, function, query };
+    let mut overrides: Vec<Override> = model.iter().map(|source| Override::new("model.source", source)).collect();
+    overrides.extend(tuning.overrides);
+    let explanation = explain(&snippet, overrides, None, html.as_deref(), &Terminal::new())?;
+
+    let in_colour = match color {
+        ColorChoice::Auto => io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty()),
+        choice => choice == ColorChoice::Always,
+    };
+    let text = if json { format!("{:#}\n", explanation.json()) } else { explanation.text(in_colour) };
+    Ok(io::stdout().write_all(text.as_bytes())?)
+}
+
+/// Reduces one function in a temporary folder. `settings` name the model, and a report is written to `html`.
+pub fn explain(
+    snippet: &Snippet,
+    settings: Vec<Override>,
+    function: Option<Supplied>,
+    html: Option<&Path>,
+    reporter: &dyn Reporter,
+) -> Result<Explanation> {
+    let sample = choose_sample(snippet)?;
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let dataset = scratch.path().join("sample.jsonl");
     let Sample { sample_id, code, query, name, language, .. } = &sample;
     let record = json!({ "id": sample_id, "code": code, "query": query, "name": name, "language": language });
     fs::write(&dataset, format!("{record}\n")).with_context(|| format!("cannot write {}", dataset.display()))?;
 
-    let title = arguments.file.file_name().unwrap_or_default().to_string_lossy().replace('\\', " ");
+    let title = Path::new(&snippet.place).file_name().unwrap_or_default().to_string_lossy().replace('\\', " ");
     let mut overrides = vec![Override::new("name", &title), Override::new("ingest.format", "jsonl")];
-    overrides.extend(arguments.model.iter().map(|source| Override::new("model.source", source)));
-    overrides.extend(arguments.tuning.overrides);
+    overrides.extend(settings);
     overrides.push(Override::new("ingest.path", &dataset.to_string_lossy()));
     let manifest = with_defaults(Manifest::from_overrides(&overrides)?)?;
     let run = Run::open(scratch.path().join("run"))?;
@@ -38,46 +75,39 @@ pub(crate) fn explain(arguments: ExplainArguments) -> Result<()> {
     {
         bail!(ManifestError(format!("{sample_id} is {found}, but the model reads {expected}; see --language")));
     }
-    let last = if arguments.html.is_some() { Stage::Report } else { Stage::Confirm };
-    let quiet = Quiet(Terminal::new());
-    execute(&manifest, &run, Stages::Until(last), &mut Models::new(&manifest, &quiet.0), &quiet)?;
+    let last = if html.is_some() { Stage::Report } else { Stage::Confirm };
+    let mut models = Models::new(&manifest, reporter).with_function(function);
+    execute(&manifest, &run, Stages::Until(last), &mut models, &Quiet(reporter))?;
 
     let trace = Trace::load(&run, Shard(0))?.pop().context("the sample is missing")?;
     if trace.outcome.status == Status::Skipped {
         bail!("cannot explain {sample_id}: {}", trace.outcome.reason.unwrap_or_default());
     }
-    if let Some(path) = &arguments.html {
+    if let Some(path) = html {
         let page = run.folder(Stage::Report).path().join(distract_report::PAGE);
         fs::write(path, fs::read(page)?).with_context(|| format!("cannot write {}", path.display()))?;
     }
     let source = run.read::<Tokenized>(Shard(0))?.pop().context("the sample is missing")?.source;
-    let explanation = Explanation { trace: &trace, source: &source, threshold: manifest.aggregate.threshold };
-    let in_colour = match arguments.color {
-        ColorChoice::Auto => io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty()),
-        choice => choice == ColorChoice::Always,
-    };
-    let text = if arguments.json { format!("{:#}\n", explanation.json()) } else { explanation.text(in_colour)? };
-    Ok(io::stdout().write_all(text.as_bytes())?)
+    Ok(Explanation { trace, source, threshold: manifest.aggregate.threshold })
 }
 
-fn read_sample(arguments: &ExplainArguments) -> Result<Sample> {
-    let shown = arguments.file.display().to_string();
+fn choose_sample(snippet: &Snippet) -> Result<Sample> {
+    let shown = &snippet.place;
     let wrong_call = |message: String| ManifestError(format!("{shown}: {message}"));
-    let text = fs::read_to_string(&arguments.file).with_context(|| format!("cannot read {shown}"))?;
-    let text = text.trim_start_matches('\u{feff}');
-    let language = match &arguments.language {
+    let text = snippet.text.trim_start_matches('\u{feff}');
+    let language = match &snippet.language {
         Some(name) => Language::named(name).map_err(|error| wrong_call(error.to_string()))?,
-        None => (Language::of_file(&shown).next())
+        None => (Language::of_file(shown).next())
             .ok_or_else(|| wrong_call("its extension names no language that is known; give --language".into()))?,
     };
     let found = functions(language, text).with_context(|| shown.clone())?;
-    let is_chosen = |function: &&Function| match &arguments.function {
+    let is_chosen = |function: &&Function| match &snippet.function {
         Some(choice) => *choice == function.name || *choice == function.line.to_string(),
         None => true,
     };
     let chosen: Vec<&Function> = found.iter().filter(is_chosen).collect();
     let names = |functions: &[&Function]| listed(functions.iter().map(|it| format!("{} (line {})", it.name, it.line)));
-    let sample = match (&chosen[..], &arguments.function) {
+    let sample = match (&chosen[..], &snippet.function) {
         ([function], _) => Sample {
             sample_id: format!("{shown}:{}", function.line),
             code: function.code.clone(),
@@ -91,13 +121,13 @@ fn read_sample(arguments: &ExplainArguments) -> Result<Sample> {
         }
         (several, _) => bail!(wrong_call(format!("choose one with --function NAME or LINE: {}", names(several)))),
     };
-    Ok(Sample { query: arguments.query.clone(), language: Some(language.name.into()), ..sample })
+    Ok(Sample { query: snippet.query.clone(), language: Some(language.name.into()), ..sample })
 }
 
 /// Shows warnings, and nothing about the stages.
-struct Quiet(Terminal);
+struct Quiet<'a>(&'a dyn Reporter);
 
-impl Progress for Quiet {
+impl Progress for Quiet<'_> {
     fn start(&self, _done: u64, _total: Option<u64>) {}
     fn advance(&self, _samples: u64) {}
     fn note(&self, _message: &str) {}
@@ -106,8 +136,11 @@ impl Progress for Quiet {
     }
 }
 
-impl Reporter for Quiet {
+impl Reporter for Quiet<'_> {
     fn up_to_date(&self, _stage: Stage) {}
     fn begin(&self, _stage: Stage, _reason: Option<&str>) {}
     fn end(&self) {}
+    fn pulse(&self) {
+        self.0.pulse();
+    }
 }

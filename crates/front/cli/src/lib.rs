@@ -24,7 +24,9 @@ mod estimate;
 mod explain;
 mod explanation;
 mod export;
+mod function;
 mod init;
+pub mod library;
 mod overlap;
 mod progress;
 mod rankings;
@@ -35,6 +37,7 @@ mod signals;
 mod summary;
 mod verify;
 
+use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
@@ -46,39 +49,41 @@ use crate::arguments::{Arguments, StageArguments};
 pub use crate::rewrite::{Remedy, Rewriting, rewrite};
 pub use crate::rewritten::{Examples, Rewritten};
 
-/// Parsing and small forward passes allocate all the time, and tree-sitter's C gets this allocator too.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// The `distract` program, or one stage's if it was started under that one's name. `demo_samples` is the dataset that
 /// `init` writes.
 pub fn main(demo_samples: &str) -> ExitCode {
-    let called = std::path::PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    main_with(std::env::args_os().collect(), demo_samples).into()
+}
+
+/// The same, for a process whose own arguments are not the command's, such as Python's. It gives the exit code.
+///
+/// It takes over the process's signals and threads, so it is called once, and the process then ends.
+pub fn main_with(words: Vec<OsString>, demo_samples: &str) -> u8 {
+    let called = std::path::PathBuf::from(words.first().cloned().unwrap_or_default());
     let stage_name = called.file_name().and_then(|name| name.to_str()?.strip_prefix("distract-"));
-    if let Some(stage) = stage_name.and_then(|name| Registry::default().named(name)) {
-        return stage_main(stage);
+    match stage_name.and_then(|name| Registry::default().named(name)) {
+        Some(stage) => exit(stage_program(stage, words)),
+        None => exit(commands::dispatch(Arguments::parse_from(words).command, demo_samples)),
     }
-    exit(commands::dispatch(Arguments::parse().command, demo_samples))
 }
 
 /// One stage as a program of its own.
 pub fn stage_main(stage: Stage) -> ExitCode {
-    let about = Arguments::command().find_subcommand(stage.as_str()).and_then(|command| command.get_about().cloned());
-    let command = StageArguments::command().name(format!("distract-{stage}")).about(about.unwrap_or_default());
-    let arguments = StageArguments::from_arg_matches(&command.version(env!("CARGO_PKG_VERSION")).get_matches());
-    exit(commands::stage(stage, arguments.unwrap_or_else(|error| error.exit())))
+    exit(stage_program(stage, std::env::args_os().collect())).into()
 }
 
-fn exit(result: anyhow::Result<()>) -> ExitCode {
-    let Err(error) = result else { return ExitCode::SUCCESS };
+fn stage_program(stage: Stage, words: Vec<OsString>) -> anyhow::Result<()> {
+    let about = Arguments::command().find_subcommand(stage.as_str()).and_then(|command| command.get_about().cloned());
+    let command = StageArguments::command().name(format!("distract-{stage}")).about(about.unwrap_or_default());
+    let matches = command.version(env!("CARGO_PKG_VERSION")).get_matches_from(words);
+    commands::stage(stage, StageArguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()))
+}
+
+fn exit(result: anyhow::Result<()>) -> u8 {
+    let Err(error) = result else { return 0 };
     if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
+        return 0;
     }
-    let is_full = |cause: &(dyn std::error::Error + 'static)| {
-        let kind = cause.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
-        matches!(kind, Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
-    };
-    let advice = if error.chain().any(is_full) { "; free some space, and run the same command to resume" } else { "" };
-    writeln!(std::io::stderr(), "error: {}{advice}", progress::harmless(&format!("{error:#}"))).ok();
-    ExitCode::from(if error.is::<ManifestError>() { 2 } else { 1 })
+    writeln!(std::io::stderr(), "error: {}", library::message(&error)).ok();
+    if error.is::<ManifestError>() { 2 } else { 1 }
 }

@@ -23,7 +23,7 @@ struct Current {
 }
 
 /// A message with its line breaks, but no other control characters: parts of it come from users' files.
-pub(crate) fn harmless(message: &str) -> String {
+pub fn harmless(message: &str) -> String {
     message.lines().map(|line| excerpt(line, usize::MAX)).collect::<Vec<_>>().join("\n")
 }
 

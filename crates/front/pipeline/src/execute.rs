@@ -13,6 +13,8 @@ pub trait Reporter: Progress {
     fn up_to_date(&self, stage: Stage);
     fn begin(&self, stage: Stage, reason: Option<&str>);
     fn end(&self);
+    /// Called every few seconds while a model works. A caller that wants to stop the run may unwind from here.
+    fn pulse(&self) {}
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -114,6 +114,11 @@ impl Manifest {
         Ok(Self { folder: folder.map_or_else(std::env::current_dir, Ok)?, ..manifest })
     }
 
+    /// The text of a file that states this experiment.
+    pub fn to_toml(&self) -> Result<String> {
+        Ok(toml::to_string(self)?)
+    }
+
     /// Resolves the paths against the folder, and fills in what one setting implies for another.
     fn settle_in(&mut self, folder: PathBuf, overrides: &[Override]) -> Result<()> {
         self.folder = folder;

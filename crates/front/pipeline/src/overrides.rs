@@ -28,6 +28,15 @@ impl Override {
         Self { key: key.into(), value: value.into() }
     }
 
+    /// From a value that has a type already, and so needs no quoting. Null removes the key.
+    pub fn of_json(key: &str, value: &serde_json::Value) -> Result<Self> {
+        if value.is_null() {
+            return Ok(Self::new(key, ""));
+        }
+        let value = Value::try_from(value).with_context(|| format!("{key} cannot be {value}"))?;
+        Ok(Self::new(key, &value.to_string()))
+    }
+
     pub(crate) fn key(&self) -> &str {
         &self.key
     }

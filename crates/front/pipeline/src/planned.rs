@@ -25,7 +25,7 @@ impl PlannedStage {
     pub(crate) fn all_of(manifest: &Manifest) -> Result<Vec<Self>> {
         let experiment = Experiment {
             manifest: serde_json::to_value(manifest)?,
-            as_toml: toml::to_string(manifest)?,
+            as_toml: manifest.to_toml()?,
             has_live_model: manifest.has_model() && !manifest.is_replay(),
         };
         let entries = manifest.registry.entries().iter().filter(|entry| manifest.runs(entry.outline.stage));

@@ -57,6 +57,7 @@ pub struct Answers<'a> {
     /// The shard of each sample of the open ones.
     homes: FxHashMap<String, Shard>,
     sizer: SliceSizer,
+    pulse: Box<dyn Fn() + 'a>,
 }
 
 /// Where an answer is filed.
@@ -70,7 +71,19 @@ impl<'a> Answers<'a> {
     /// `folder` is this model's alone. Without one, nothing is remembered.
     pub fn new(model: &'a mut dyn Model, folder: Option<&Path>) -> Result<Self> {
         let logs = folder.map(Logs::list).transpose()?;
-        Ok(Self { model, logs, open: BTreeMap::new(), homes: FxHashMap::default(), sizer: SliceSizer::default() })
+        Ok(Self {
+            model,
+            logs,
+            open: BTreeMap::new(),
+            homes: FxHashMap::default(),
+            sizer: SliceSizer::default(),
+            pulse: Box::new(|| {}),
+        })
+    }
+
+    /// Has `pulse` called before each few seconds of the model's work, when all earlier answers are stored.
+    pub fn with_pulse(self, pulse: impl Fn() + 'a) -> Self {
+        Self { pulse: Box::new(pulse), ..self }
     }
 
     /// The model itself, for questions that must really be put to it.
@@ -112,6 +125,7 @@ impl<'a> Answers<'a> {
                 self.sizer.next_slice(rest.iter().map(|&index| &queries[index]), self.model.queries_at_once());
             let (slice, later) = rest.split_at(count);
             rest = later;
+            (self.pulse)();
             let started = Instant::now();
             let given = match count == queries.len() {
                 true => ask(self.model, queries),

@@ -1,0 +1,135 @@
+//! A function that is known to be the one that gave its generation's answers.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use anyhow::Result;
+use distract_core::{Answer, Digest, Labels, Model, Query};
+use distract_store::Progress;
+
+use crate::reply::labels_of;
+use crate::window::Window;
+use crate::witnesses::{Witness, Witnesses};
+use crate::{Program, Reply, Supplied};
+
+/// A function that has a version is asked again about no more than so many witnesses.
+const CHECKED_WITH_VERSION: usize = 256;
+/// Witnesses that are asked about at a time, so that a changed function is found out early.
+const BATCH: usize = 64;
+
+pub struct CheckedFunction {
+    window: Window,
+    witnesses: Witnesses,
+    labels: Labels,
+}
+
+impl CheckedFunction {
+    /// Asks the function again about the witnesses in `folder`. Unless it repeats them all, a new generation starts.
+    pub fn open(
+        supplied: Supplied,
+        max_length: Option<NonZeroUsize>,
+        folder: &Path,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let Supplied { function, version, tolerance, classes } = supplied;
+        let window = Window::new(function, max_length);
+        let path = folder.join(format!("{}.jsonl", Digest::of(&(&version, max_length))?.short()));
+        let most = if version.is_some() { CHECKED_WITH_VERSION } else { usize::MAX };
+        let witnesses = match Witnesses::open(&path)? {
+            Some(known) if repeats(&window, &known, most, tolerance, progress)? => known,
+            Some(_) => {
+                progress.warn(&format!(
+                    "the model no longer gives the answers that this run has stored, within {tolerance}, so none of \
+                     them is used; if only its rounding differs, raise infer.tolerance"
+                ));
+                Witnesses::create(&path)?
+            }
+            None => Witnesses::create(&path)?,
+        };
+        Ok(Self { window, witnesses, labels: classes.map_or(Labels::Open, Labels::Classes) })
+    }
+
+    /// A name under which its answers may be stored. It changes whenever the function is seen to.
+    pub fn generation(&self) -> &str {
+        self.witnesses.generation()
+    }
+
+    /// Its replies to those of the programs that it can read. With `may_clip`, it is shown the start of a long one.
+    pub fn predictions(&self, mut programs: Vec<Program>, may_clip: bool) -> Result<Vec<Reply>> {
+        for program in programs.iter_mut().filter(|_| may_clip) {
+            let ends: Vec<usize> = program.code.char_indices().map(|(start, last)| start + last.len_utf8()).collect();
+            let fitting = self.window.fitting_parts(program, &ends)?;
+            program.code.truncate(ends[..fitting].last().copied().unwrap_or(0));
+        }
+        let replies = self.window.observe(&programs)?.into_iter().map(|observation| observation.reply);
+        Ok(replies.filter(|reply| reply.score().is_some()).collect())
+    }
+
+    /// Decides from some of its [`predictions`](Self::predictions) whether it has a fixed set of classes.
+    pub fn learn_labels(&mut self, replies: &[Reply]) {
+        self.labels = labels_of(replies);
+    }
+}
+
+/// Whether the function says what it said about the witnesses, or about `most` of them, evenly spread.
+fn repeats(window: &Window, known: &Witnesses, most: usize, tolerance: f64, progress: &dyn Progress) -> Result<bool> {
+    if known.count() == 0 {
+        return Ok(true);
+    }
+    let step = known.count().div_ceil(most);
+    progress.start(0, Some(known.count().div_ceil(step) as u64));
+    let mut chosen = known.read()?.step_by(step).peekable();
+    while chosen.peek().is_some() {
+        let batch: Vec<Witness> = chosen.by_ref().take(BATCH).collect::<Result<_>>()?;
+        let programs: Vec<Program> = batch.iter().map(|witness| witness.program.clone()).collect();
+        for (Witness { observation: then, .. }, now) in batch.iter().zip(window.observe(&programs)?) {
+            if then.subwords != now.subwords || !then.reply.agrees_with(&now.reply, tolerance) {
+                return Ok(false);
+            }
+        }
+        progress.advance(batch.len() as u64);
+    }
+    Ok(true)
+}
+
+fn program_of(query: &Query<'_>) -> Program {
+    Program { code: query.code.into(), query: query.query.map(str::to_owned) }
+}
+
+/// The byte of the code at which each unit ends. `None` if the code is not made of the units.
+fn unit_ends(query: &Query<'_>) -> Option<Vec<usize>> {
+    let mut end = 0;
+    let mut ends = Vec::new();
+    for unit in &query.units {
+        end += query.code[end..].find(unit)? + unit.len();
+        ends.push(end);
+    }
+    Some(ends)
+}
+
+impl Model for CheckedFunction {
+    fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
+        let programs: Vec<Program> = queries.iter().map(program_of).collect();
+        let observations = self.window.observe(&programs)?;
+        self.witnesses.offer(&programs, &observations)?;
+        let mut answers = Vec::new();
+        for ((query, program), observation) in queries.iter().zip(&programs).zip(observations) {
+            answers.push(match self.window.refusal(observation.subwords) {
+                Some(reason) => {
+                    let fits = unit_ends(query).map(|ends| self.window.fitting_parts(program, &ends)).transpose()?;
+                    Answer::Invalid { reason, fits: fits.map(u32::try_from).transpose()? }
+                }
+                None => observation.reply.answer(query.target)?,
+            });
+        }
+        Ok(answers)
+    }
+
+    fn labels(&self) -> Labels {
+        self.labels.clone()
+    }
+
+    fn subwords(&self, query: &Query<'_>) -> Result<Option<usize>> {
+        self.window.subwords(&program_of(query))
+    }
+}

@@ -1,0 +1,47 @@
+//! Rewriting a dataset, and comparing runs.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use distract_cli::Rewriting;
+use distract_cli::library::{self, Comparison, Manifest, Reporter, harmless};
+use distract_store::{Progress, Stage};
+use serde_json::{Value, json};
+
+use crate::link::Link;
+use crate::notebook;
+
+pub(crate) fn rewrite(manifest: &Manifest, rewriting: &Rewriting, link: &Link) -> Result<Value> {
+    link.begin(Stage::Named("rewrite"), None);
+    let rewritten = distract_cli::rewrite(manifest, rewriting, link)?;
+    link.end();
+    if rewritten.unreadable.count > 0 {
+        let lost = &rewritten.unreadable;
+        link.warn(&format!("{} records could not be read at all, and are left out: {lost}", lost.count));
+    }
+    if !rewritten.other_settings.is_empty() {
+        link.warn(&format!("a study of the new dataset needs {}", rewritten.other_settings.join(", and ")));
+    }
+    let bad = (rewritten.bad > 0).then(|| ("it is a bad record".to_owned(), rewritten.bad));
+    let obstacles = rewritten.obstacles.into_iter().map(|(reason, records)| (reason, records.count)).chain(bad);
+    Ok(json!({
+        "records": rewritten.records,
+        "changed": rewritten.changed,
+        "copies": rewritten.copies,
+        "obstacles": obstacles.collect::<Value>(),
+    }))
+}
+
+pub(crate) fn compare(folders: &[PathBuf], out: Option<&Path>) -> Result<Value> {
+    let warnings = RefCell::new(Vec::new());
+    let warn = |warning: &str| warnings.borrow_mut().push(harmless(warning));
+    let Comparison { text, grids } = library::compare(folders, out, &warn)?;
+    let warnings = warnings.into_inner();
+    Ok(json!({
+        "tables": grids.iter().map(|grid| (grid.name.clone(), json!(grid.rows))).collect::<Value>(),
+        "html": notebook::comparison(&grids, &warnings)?,
+        "text": text,
+        "warnings": warnings,
+    }))
+}

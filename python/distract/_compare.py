@@ -1,0 +1,53 @@
+"""`distract.compare`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from distract._setup import PathLike
+from distract._study import folder_of
+from distract._work import perform
+from distract.errors import ManifestError
+
+
+class Comparison:
+    """Runs side by side. A notebook shows its tables, and `print` gives the command line's.
+
+    Attributes:
+        tables: Each table by its name, such as `"accuracy"`. The cells are the text that is shown.
+        warnings: The ways in which the runs differ beside their models, and the findings that one did not test.
+    """
+
+    def __init__(self, tables: dict[str, list[list[str]]], warnings: list[str], text: str, html: str) -> None:
+        import pandas
+
+        self.tables: dict[str, pandas.DataFrame] = {
+            name: pandas.DataFrame(rows, columns=header) for name, (header, *rows) in tables.items()
+        }
+        self.warnings = warnings
+        self._text = text
+        self._html = html
+
+    def __repr__(self) -> str:
+        return "".join(f"warning: {warning}\n" for warning in self.warnings) + self._text
+
+    def _repr_html_(self) -> str:
+        return self._html
+
+
+def compare(*studies: PathLike | Iterable[PathLike], out: PathLike | None = None) -> Comparison:
+    """Sets finished runs side by side, and says how accuracy and each finding changed from the first to the others.
+
+    Args:
+        studies: Studies or runs' folders, one by one or in a list.
+        out: A folder for the comparison's page, and for each table as CSV, Markdown and LaTeX.
+
+    Example:
+        distract.compare(before, after).tables["accuracy"]
+    """
+    runs: list[PathLike] = []
+    for given in studies:
+        runs.extend(given if isinstance(given, Iterable) and not isinstance(given, str) else [given])
+    if not runs:
+        raise ManifestError("there is nothing to compare; pass studies or runs' folders")
+    arguments = {"folders": [folder_of(run) for run in runs], "out": None if out is None else Path(out).expanduser()}
+    return Comparison(**perform({"compare": arguments}))

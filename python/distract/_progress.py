@@ -1,0 +1,62 @@
+"""A bar for each stage: a widget in Jupyter if ipywidgets is installed, and text anywhere else."""
+
+import sys
+import warnings
+from typing import Any
+
+# Work is only ever counted between two stages when a function is asked again about its stored answers.
+_BETWEEN_STAGES = "recheck"
+
+
+class Progress:
+    def __init__(self, is_shown: bool) -> None:
+        self._is_shown = is_shown
+        self._stage = _BETWEEN_STAGES
+        self._bar: Any = None
+
+    def show(self, event: dict[str, Any]) -> None:
+        if not self._is_shown:
+            return
+        match event["kind"]:
+            case "begin":
+                self.close()
+                self._stage = event["stage"]
+                if event["reason"]:
+                    self._write(f"{self._stage}: running ({event['reason']})")
+            case "start":
+                self.close()
+                # Samples finish in bursts, so the mean rate predicts better than a recent one.
+                self._bar = _tqdm()(
+                    desc=self._stage,
+                    initial=event["done"],
+                    total=event["total"],
+                    unit=" samples",
+                    leave=False,
+                    miniters=0,
+                    smoothing=0,
+                )
+            case "advance" if self._bar is not None:
+                self._bar.update(event["samples"])
+            case "end":
+                self.close()
+                self._stage = _BETWEEN_STAGES
+            case "note":
+                self._write(f"note: {event['message']}")
+
+    def close(self) -> None:
+        if self._bar is not None:
+            # A widget that is closed before it is full would stay on the page, in red.
+            self._bar.total = self._bar.n
+            self._bar.close()
+            self._bar = None
+
+    def _write(self, line: str) -> None:
+        _tqdm().write(line, file=sys.stderr)
+
+
+def _tqdm() -> Any:
+    with warnings.catch_warnings():
+        # Without ipywidgets, tqdm warns and then draws a bar of text, which serves as well.
+        warnings.filterwarnings("ignore", "IProgress not found")
+        from tqdm.auto import tqdm
+    return tqdm

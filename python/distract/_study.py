@@ -1,0 +1,137 @@
+"""A finished run."""
+
+import copy
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from distract._plot import plot_findings
+from distract._setup import PathLike
+from distract._work import perform
+from distract.errors import RunError
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.axes import Axes
+
+_FINDINGS = "intervene/findings"
+
+
+def open(folder: PathLike) -> "Study":
+    """Opens a finished run, whether Python or the command line made it. It needs no model.
+
+    Raises:
+        RunError: The folder is not a run's, or the run is unfinished or damaged.
+
+    Example:
+        study = distract.open("runs/devign")
+    """
+    return Study(folder)
+
+
+def folder_of(run: PathLike) -> Path:
+    """The folder of a run that is about to be read. A study's must still hold that study."""
+    if isinstance(run, Study):
+        for stage in run._files.keys() - {"report"}:
+            run._check_unchanged(stage)
+    return Path(run).expanduser()
+
+
+class Study:
+    """The results in a run's folder. A notebook shows their summary, and `print` gives the command line's.
+
+    A study keeps to the results that it was opened with. If a later run replaces them, `findings` and `summary` stay,
+    and a table that has changed can no longer be read through it.
+
+    Attributes:
+        path: The run's folder.
+        warnings: The reasons to doubt its results, if there are any.
+
+    Example:
+        study.findings.head()
+        study.table("reduce/outcomes").status.value_counts()
+        study.summary["samples_with_distractor"]
+    """
+
+    def __init__(self, folder: PathLike) -> None:
+        self.path = Path(folder).expanduser().resolve()
+        opened = perform({"open": {"folder": self.path}})
+        self.warnings: list[str] = opened["warnings"]
+        self._text: str = opened["text"]
+        self._html: str = opened["html"]
+        self._label_names: dict[str, str] = opened["label_names"]
+        # For each stage, the digest of each of its files.
+        self._files: dict[str, dict[str, str]] = opened["files"]
+        self._summary = json.loads((self.path / "aggregate/summary.json").read_text(encoding="utf-8"))
+        self._findings = self._read(_FINDINGS).sort_values("rank") if _FINDINGS in self.tables else None
+
+    @property
+    def findings(self) -> "pandas.DataFrame":
+        """The table `intervene/findings`, by rank. The rows that held on unseen programs have `replicated` true."""
+        if self._findings is None:
+            raise RunError(
+                f"{self.path} has no findings, because it was run without intervene; run it again with, or see the "
+                "table aggregate/token_effects"
+            )
+        return self._findings.reset_index(drop=True).copy()
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The figures of `aggregate/summary.json`."""
+        return copy.deepcopy(self._summary)
+
+    @property
+    def tables(self) -> list[str]:
+        """The names that `table` takes."""
+        files = (Path(stage, name) for stage, names in self._files.items() for name in names)
+        return list(dict.fromkeys(file.parent.as_posix() for file in files if file.suffix == ".parquet"))
+
+    @property
+    def report(self) -> Path:
+        """The file of the full HTML report, which shows every reduction step by step."""
+        self._check_unchanged("report")
+        return self.path / "report/index.html"
+
+    def table(self, name: str) -> "pandas.DataFrame":
+        """Any of the run's tables, once its files are known to be whole.
+
+        Example:
+            steps = study.table("reduce/steps")
+        """
+        if name not in self.tables:
+            raise RunError(f'{self.path} has no table "{name}" (found: {", ".join(self.tables)})')
+        self._check_unchanged(name.split("/")[0])
+        return self._read(name)
+
+    def plot(self, count: int = 15, ax: "Axes | None" = None) -> "Axes":
+        """Draws the first `count` findings: each one's shift, with its 95% interval. It needs matplotlib.
+
+        Example:
+            study.plot().figure.savefig("findings.pdf")
+        """
+        return plot_findings(self.findings.head(count), self._label_names, ax)
+
+    def _check_unchanged(self, stage: str) -> None:
+        if perform({"files": {"folder": self.path, "stage": stage}}) != self._files.get(stage):
+            raise RunError(
+                f"a later run has replaced the results of {stage} in {self.path}; open it again with distract.open, "
+                "or give each study its own out"
+            )
+
+    def _read(self, name: str) -> "pandas.DataFrame":
+        import pyarrow.parquet
+
+        # A folder such as rate=0.1 on the way to the run is not a partition.
+        return pyarrow.parquet.read_table(self.path / name, partitioning=None).to_pandas()
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        return f"distract.open({str(self.path)!r})"
+
+    def __str__(self) -> str:
+        return self._text
+
+    def _repr_html_(self) -> str:
+        return self._html

@@ -1,0 +1,54 @@
+import datasets
+import pandas
+import polars
+import pyarrow
+import pytest
+from conftest import run_briefly
+from planted import records
+
+import distract
+
+ROWS = records(6)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: iter(ROWS),
+        lambda: pandas.DataFrame(ROWS).set_index("idx"),
+        lambda: pandas.DataFrame(ROWS, index=[9, 9, 3, 2, 1, 0]).astype({"target": bool, "project": "category"}),
+        lambda: pandas.DataFrame(ROWS).assign(mixed=[1, "a", None, 2.5, [3], object()]),
+        lambda: pandas.DataFrame(ROWS).to_dict("list"),
+        lambda: polars.DataFrame(ROWS),
+        lambda: pyarrow.Table.from_pylist(ROWS),
+        lambda: datasets.Dataset.from_list(records(9)[::-1]).select(range(8, 2, -1)),
+    ],
+)
+def test_every_kind_of_table_gives_the_same_samples(tmp_path, make):
+    samples = run_briefly(tmp_path, data=make()).table("ingest/samples")
+    expected = [[str(row["idx"]), row["func"], str(row["target"])] for row in ROWS]
+    assert samples[["sample_id", "code", "label"]].values.tolist() == expected
+
+
+def test_a_key_that_the_first_row_lacks_is_still_a_column(tmp_path):
+    rows = [{"code": ROWS[0]["func"]}, {"code": ROWS[1]["func"], "label": 1}]
+    assert run_briefly(tmp_path, data=rows, fields=None).table("ingest/samples").label.iloc[1] == "1"
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ([], "no rows"),
+        (7, "type int"),
+        ([ROWS[0], 7], "row 2"),
+        (ROWS[0], "not a column"),
+        ({"func": ["a"], "idx": [1, 2]}, "differ in length"),
+        ([{"func": "\ud800"}], "not valid Unicode"),
+        (pandas.DataFrame([["a", "b"]], columns=["func", "func"]), "two columns"),
+        (datasets.DatasetDict(test=datasets.Dataset.from_list(ROWS)), r"splits \(test\)"),
+        ([{"source": "int x;"}], "found: source"),
+    ],
+)
+def test_unusable_data_is_refused_with_the_reason(tmp_path, data, message):
+    with pytest.raises(distract.DistractError, match=message):
+        run_briefly(tmp_path, data=data)

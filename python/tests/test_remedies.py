@@ -1,0 +1,50 @@
+import json
+
+import pandas
+import pytest
+from conftest import command, run, run_briefly
+from planted import FIELDS, PLANTED, records
+
+import distract
+
+FRAME = pandas.DataFrame(records())
+ARGUMENTS = {"fields": FIELDS, "language": "c", "progress": False}
+
+
+def test_neutralising_renames_the_finding_and_keeps_every_other_column(study):
+    rewritten = distract.rewrite(FRAME, "neutralise", findings=study, **ARGUMENTS)
+    assert (rewritten.records, rewritten.changed) == (80, FRAME.func.str.contains(PLANTED).sum())
+    assert not rewritten.frame.func.str.contains(PLANTED).any()
+    pandas.testing.assert_frame_equal(rewritten.frame.drop(columns="func"), FRAME.drop(columns="func"))
+
+
+def test_a_rewriting_is_the_command_lines(study, tmp_path):
+    ours = distract.rewrite(FRAME, "augment", findings=study.path, copies=2, to=tmp_path / "ours.jsonl", **ARGUMENTS)
+    words = ["--remedy", "augment", "--findings", study.path, "--copies", 2, "--to", tmp_path / "theirs.jsonl"]
+    assert command("rewrite", study.path / "from-python/manifest.toml", *words).returncode == 0
+    assert ours.path.read_text() == (tmp_path / "theirs.jsonl").read_text()
+    assert sum(json.loads(line)["source_id"] is not None for line in ours.path.open()) == ours.copies > 0
+
+
+def test_a_wrong_rewriting_is_refused(study):
+    with pytest.raises(distract.ManifestError, match="needs findings"):
+        distract.rewrite(FRAME, "augment", **ARGUMENTS)
+    with pytest.raises(distract.ManifestError, match="neutralise, normalise, augment"):
+        distract.rewrite(FRAME, "mend", findings=study, **ARGUMENTS)
+
+
+def test_a_comparison_shows_what_a_remedy_did_as_the_command_line_does(study, tmp_path):
+    after = run(tmp_path / "<after>", settings={"model.remedy": "normalise", "intervene.also": [PLANTED]})
+    comparison = distract.compare(study, after, out=tmp_path / "page")
+    assert comparison.tables["accuracy"]["<after>"][0] == "100.0%" != comparison.tables["accuracy"]["planted"][0]
+    printed = command("compare", study.path, after.path)
+    assert str(comparison) == printed.stderr + printed.stdout
+    assert "<after>" not in comparison._repr_html_() and "&lt;after&gt;" in comparison._repr_html_()
+    assert (tmp_path / "page/index.html").exists()
+
+
+def test_a_study_whose_folder_was_reused_is_not_compared_with_itself(tmp_path):
+    first = run_briefly(tmp_path)
+    second = run_briefly(tmp_path, data=records(7))
+    with pytest.raises(distract.RunError, match="a later run has replaced"):
+        distract.compare([first, second])

@@ -1,0 +1,66 @@
+import pytest
+import torch
+import transformers
+from conftest import REPOSITORY, run_briefly
+from planted import records
+
+import distract
+
+CHECKPOINT = REPOSITORY / "crates/backends/models/fixtures/bert"
+SHORT = [{"idx": number, "func": f"int f() {{ return {'1 + ' * number}0; }}", "target": 0} for number in range(5)]
+ROWS = [*SHORT, records(6)[5] | {"func": "int f() { " + "g(); " * 300 + "}"}]
+
+
+@pytest.fixture
+def loaded():
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(CHECKPOINT)
+    return model, transformers.AutoTokenizer.from_pretrained(CHECKPOINT)
+
+
+def predictions(out, model, **arguments):
+    return run_briefly(out, model, data=ROWS, **arguments).table("infer/predictions")
+
+
+@pytest.mark.parametrize("query", [None, "sort a list"])
+def test_a_model_and_a_pipeline_predict_as_the_native_back_end_does(tmp_path, loaded, query):
+    model, tokenizer = loaded
+    rows = [row | {"query": query} for row in ROWS]
+
+    def predicted(name, model, **arguments):
+        settings = {"model.overlong": "clip"}
+        return run_briefly(tmp_path / name, model, rows, settings, **arguments).table("infer/predictions")
+
+    native = predicted("native", CHECKPOINT)
+    assert native.visible.notna().sum() == 1
+    pipeline = transformers.pipeline("text-classification", model=model, tokenizer=tokenizer)
+    model.train()
+    for ours in [predicted("model", model, tokenizer=tokenizer), predicted("pipeline", pipeline)]:
+        assert ours.drop(columns="score").equals(native.drop(columns="score"))
+        assert ours.score.tolist() == pytest.approx(native.score.tolist(), abs=1e-5)
+    assert all(module.training for module in model.modules())
+
+
+def test_the_least_change_of_a_weight_is_another_model(tmp_path, loaded):
+    before = predictions(tmp_path, loaded)
+    with torch.no_grad():
+        loaded[0].classifier.bias[0] += 2e-5
+    assert not predictions(tmp_path, loaded).score.equals(before.score)
+
+
+def test_a_pipeline_that_would_truncate_is_given_no_long_program(tmp_path, loaded):
+    model, tokenizer = loaded
+    limit = len(tokenizer(SHORT[2]["func"])["input_ids"])
+    pipeline = transformers.pipeline(
+        "text-classification", model=model, tokenizer=tokenizer, truncation=True, max_length=limit
+    )
+    assert predictions(tmp_path, pipeline).label.notna().tolist() == [True] * 3 + [False] * 3
+
+
+def test_what_is_no_classifier_is_refused(tmp_path, loaded):
+    model, tokenizer = loaded
+    with pytest.raises(distract.ManifestError, match="needs its tokenizer"):
+        predictions(tmp_path, model)
+    with pytest.raises(distract.ModelError, match="not a sequence classifier"):
+        predictions(tmp_path, (model.bert, tokenizer))
+    with pytest.raises(distract.ManifestError, match="feature-extraction"):
+        predictions(tmp_path, transformers.pipeline("feature-extraction", model=model.bert, tokenizer=tokenizer))
