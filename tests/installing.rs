@@ -1,6 +1,7 @@
 //! What a user has with only the programs: `init`, `fetch`, completions and the schema.
 
 use std::fs;
+use std::path::Path;
 
 use crate::support::{Output, Project, fixture, repository};
 
@@ -19,6 +20,17 @@ fn init_writes_a_study_that_runs_offline_and_never_overwrites_one() {
     project.write("demo/distract.toml", "mine");
     distract(&project, &["init", "demo"]).fails(1, &["distract.toml exists"]);
     assert_eq!(fs::read_to_string(project.path("demo/distract.toml")).unwrap(), "mine");
+}
+
+#[test]
+fn init_writes_the_shipped_study_of_the_published_detector_under_its_folders_name() {
+    let project = Project::new("");
+    distract(&project, &["init", "detector", "--example", "devign"]).succeeds();
+    let read = |path: &Path| fs::read_to_string(path).unwrap().parse::<toml::Table>().unwrap();
+    let mut shipped = read(Path::new(&repository("pipelines/devign.toml")));
+    shipped.insert("name".into(), "detector".into());
+    assert_eq!(read(&project.path("detector/distract.toml")), shipped, "copy it to crates/front/cli/src/init/");
+    distract(&project, &["init", "detector", "--example", "devign"]).fails(1, &["distract.toml exists"]);
 }
 
 #[test]

@@ -9,6 +9,7 @@ use distract_store::{Part, Stage};
 
 use crate::Rewriting;
 use crate::export::ExportedTable;
+use crate::init::Example;
 
 /// Finds the tokens that sway a neural model of code.
 #[derive(Parser)]
@@ -98,12 +99,17 @@ pub(crate) enum Command {
         #[command(flatten)]
         tuning: Tuning,
     },
-    /// Writes a small experiment that is ready to run, and needs no network
-    #[command(after_help = "Example:\n  distract init demo && distract run demo/distract.toml")]
+    /// Writes an experiment that is ready to run
+    #[command(after_help = "Examples:
+  distract init demo && distract run demo/distract.toml
+  distract init detector --example devign && distract run detector/distract.toml")]
     Init {
         /// The folder for distract.toml and its data
         #[arg(value_name = "DIR")]
         folder: PathBuf,
+        /// Which experiment to write
+        #[arg(long, value_name = "NAME", default_value = "methods")]
+        example: Example,
     },
     /// Downloads an experiment's data and model, for machines with no network
     #[command(after_help = "Example:\n  HF_HOME=/shared/hub DISTRACT_CACHE=/shared/cache distract fetch study.toml")]

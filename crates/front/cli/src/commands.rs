@@ -32,7 +32,7 @@ pub(crate) fn dispatch(command: Command, demo_samples: &str) -> Result<()> {
             Ok(io::stdout().write_all(comparison.text.as_bytes())?)
         }
         Command::Serve { model, tuning } => serve(&model, tuning),
-        Command::Init { folder } => init::init(&folder, demo_samples),
+        Command::Init { folder, example } => init::init(&folder, example, demo_samples),
         Command::Fetch(target) => fetch(&target),
         Command::Clean { run, out, dry_run } => {
             let folder = match out {
