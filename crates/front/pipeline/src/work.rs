@@ -133,7 +133,7 @@ impl Update<'_> {
                 swapped.definition.check_swapped(job, model)?;
             }
             let answers = Answers::new(model, self.planner.answers_folder()?.as_deref())?;
-            self.planned.definition.run(Work { answers: Some(answers.with_pulse(|| self.reporter.pulse())), ..work })
+            self.planned.definition.run(Work { answers: Some(answers.with_pulse(&|| self.reporter.pulse())), ..work })
         })
     }
 

@@ -57,7 +57,7 @@ pub struct Answers<'a> {
     /// The shard of each sample of the open ones.
     homes: FxHashMap<String, Shard>,
     sizer: SliceSizer,
-    pulse: Box<dyn Fn() + 'a>,
+    pulse: &'a dyn Fn(),
 }
 
 /// Where an answer is filed.
@@ -77,13 +77,13 @@ impl<'a> Answers<'a> {
             open: BTreeMap::new(),
             homes: FxHashMap::default(),
             sizer: SliceSizer::default(),
-            pulse: Box::new(|| {}),
+            pulse: &|| {},
         })
     }
 
     /// Has `pulse` called before each few seconds of the model's work, when all earlier answers are stored.
-    pub fn with_pulse(self, pulse: impl Fn() + 'a) -> Self {
-        Self { pulse: Box::new(pulse), ..self }
+    pub fn with_pulse(self, pulse: &'a dyn Fn()) -> Self {
+        Self { pulse, ..self }
     }
 
     /// The model itself, for questions that must really be put to it.
