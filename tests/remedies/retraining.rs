@@ -1,20 +1,24 @@
 //! The scripts that train a model on a remedy's output, and judge the result.
 
-use distract_store::Predicted;
+use distract_findings::interventions::Finding;
+use distract_store::{Predicted, Run, Table};
 use serde_json::json;
 
 use super::rewrite;
-use crate::checkpoints::fixture_path;
-use crate::support::{Output, Project, data, fixture, repository};
+use crate::checkpoints::copy_of;
+use crate::support::{Output, Project, data, repository};
 
 #[test]
 #[ignore = "needs the Python packages"]
 fn retraining_brings_the_answers_about_rewritten_programs_nearer_to_the_originals() {
-    let project = Project::with_methods(&fixture("roberta"));
+    let project = copy_of("roberta");
+    // Dropout moves this random model's answers twice as far as programs differ, and would leave nothing to learn.
+    let config = std::fs::read_to_string(project.path("model/config.json")).unwrap();
+    project.write("model/config.json", config.replace("dropout_prob\": 0.1", "dropout_prob\": 0.0"));
     rewrite(&project, "normalise", "normalised.jsonl", &[]).succeeds();
     let mut retrain = project.program("python3");
     retrain.args([&repository("scripts/remedies/retrain.py"), "methods.jsonl", "normalised.jsonl", "--to=remedied"]);
-    Output::of(retrain.args(["--model", &fixture_path("roberta"), "--steps=200", "--learning-rate=1e-3"])).succeeds();
+    Output::of(retrain.args(["--model=model", "--steps=200", "--learning-rate=1e-3"])).succeeds();
 
     let predictions = |settings: &[&str]| {
         project.run(&[settings, &["--until=infer"]].concat()).succeeds();
@@ -59,7 +63,13 @@ fn the_study_judges_every_arm_and_untrained_ones_answer_as_the_original() {
     }
     assert_eq!(row("normalise, and train on that"), row("normalise"));
     let flips_by_comments = |arm: &str| row(arm)[6].parse::<u32>().unwrap();
-    let flips_by_old_findings = |arm: &str| row(arm)[4].parse::<u32>().unwrap();
-    assert!(flips_by_old_findings("neutralise") < flips_by_old_findings("none"), "{stdout}");
     assert!(flips_by_comments("normalise") == 0 && flips_by_comments("none") > 0, "{stdout}");
+
+    // An inserted local may be in reach of a macro, and stay. One that could be renamed can always be renamed back.
+    let shift_by_renaming = |arm: &str| {
+        let run = Run::open(project.path(&format!("runs/remedies/study/runs/{arm}-0"))).unwrap();
+        let findings: Vec<Finding> = run.folder(Finding::STAGE).read_table(Finding::NAME).unwrap();
+        findings.iter().find(|it| it.token == "H264Context" && it.edit.to_string() == "rename").unwrap().shift
+    };
+    assert!(shift_by_renaming("neutralise") < shift_by_renaming("none") / 2.0);
 }

@@ -18,6 +18,7 @@ mod conclusion;
 mod controls;
 mod doubts;
 mod drafts;
+mod loaded;
 mod measure;
 mod nomination;
 mod occurrences;

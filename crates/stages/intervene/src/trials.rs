@@ -15,6 +15,7 @@ use rayon::prelude::*;
 
 use crate::controls::{Controls, Pool};
 use crate::drafts::{Control, Draft, closest, draft};
+use crate::loaded::LoadedShards;
 use crate::survey::{Member, Survey};
 use crate::suspect::Suspect;
 
@@ -60,11 +61,12 @@ pub(crate) struct Bench<'a, 'model> {
     pub(crate) job: Job<'a>,
     pub(crate) survey: &'a Survey,
     answers: &'a mut Answers<'model>,
+    shards: LoadedShards,
 }
 
 impl<'a, 'model> Bench<'a, 'model> {
     pub(crate) fn new(job: Job<'a>, survey: &'a Survey, answers: &'a mut Answers<'model>) -> Self {
-        Self { job, survey, answers }
+        Self { job, survey, answers, shards: LoadedShards::default() }
     }
 
     /// One outcome for each assignment, in order. Their samples lie in the shard.
@@ -78,10 +80,11 @@ impl<'a, 'model> Bench<'a, 'model> {
         if assignments.is_empty() {
             return Ok(Vec::new());
         }
-        let mut cases = Case::load(self.job.run, shard)?;
-        self.answers.open(shard, cases.iter().map(|case| case.id.as_str()))?;
+        let all_cases = self.shards.get(self.job.run, shard)?;
+        self.answers.open(shard, all_cases.iter().map(|case| case.id.as_str()))?;
         let members: HashMap<&str, &Member> = assignments.iter().map(|it| (it.member.id.as_str(), it.member)).collect();
-        cases.retain(|case| members.contains_key(case.id.as_str()));
+        let mut cases: Vec<Case> =
+            all_cases.iter().filter(|case| members.contains_key(case.id.as_str())).cloned().collect();
         for case in &mut cases {
             case.clip(members[case.id.as_str()].visible.unwrap_or(u32::MAX));
         }
