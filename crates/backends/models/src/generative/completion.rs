@@ -70,9 +70,10 @@ impl Completion {
         let mut writings = Vec::new();
         let mut passes = Vec::new();
         for &question in questions {
-            let draft = question.target.map(|target| subwords.continuation_ids(target)).transpose()?.flatten();
-            let draft = draft.unwrap_or_default();
-            passes.push(reader.pass(question, &draft[..draft.len().min(self.length - 1)]));
+            let draft = self.draft(subwords, question.target)?;
+            // Nothing is read after a completion's last subword.
+            let fed = if self.is_whole(&draft) { draft.len() - 1 } else { draft.len().min(self.length - 1) };
+            passes.push(reader.pass(question, &draft[..fed]));
             writings.push(Writing {
                 question,
                 draft,
@@ -94,6 +95,28 @@ impl Completion {
             outputs = reader.decoder.forward(&passes)?;
         }
         Ok(writings.into_iter().filter_map(|writing| writing.answer).collect())
+    }
+
+    /// The subwords that would write the target. Empty if there is none, or if the tokenizer cannot spell it.
+    fn draft(&self, subwords: &Subwords, target: Option<&str>) -> Result<Vec<u32>> {
+        let Some(mut ids) = target.map(|target| subwords.continuation_ids(target)).transpose()?.flatten() else {
+            return Ok(Vec::new());
+        };
+        // An encoder-decoder learnt to write texts as its tokenizer cuts them, so a short one has ended. A decoder's
+        // short text has more often been written in smaller pieces than the tokenizer's.
+        if let [end] = self.ends[..]
+            && subwords.is_for_replies()
+            && ids.len() < self.length
+        {
+            ids.push(end);
+        }
+        Ok(ids)
+    }
+
+    /// Whether these subwords are a completion from its start to its end, and so have a score.
+    fn is_whole(&self, draft: &[u32]) -> bool {
+        let has_ended = draft.last().is_some_and(|last| self.ends.contains(last));
+        draft.len() == self.length || (has_ended && draft.len() < self.length)
     }
 
     /// Gives the writing its answer, or returns its next pass.
@@ -125,10 +148,9 @@ impl Completion {
     fn write(&self, writing: &mut Writing<'_>, output: &Output) -> ControlFlow<()> {
         let next: Vec<Softmax> = output.logits.iter().map(|logits| Softmax::new(logits, None)).collect();
         let draft = std::mem::take(&mut writing.draft);
-        // A shorter draft does not say how the target ended.
-        if draft.len() == self.length {
+        if self.is_whole(&draft) {
             let total: f64 = next.iter().zip(&draft).map(|(next, &id)| next.log_share(id as usize)).sum();
-            writing.target_score = Some((total / self.length as f64).exp());
+            writing.target_score = Some((total / draft.len() as f64).exp());
         }
         for (position, next) in next.iter().enumerate() {
             let best = next.best() as u32;

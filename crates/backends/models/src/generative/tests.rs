@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::checkpoint::Parts;
 use crate::config::read_json;
-use crate::ops::Engine;
+use crate::ops::{Engine, Softmax};
 use crate::parity::{Expected, Input, cases, fixtures, plain_engine};
 use crate::{Alternatives, Checkpoint};
 
@@ -187,4 +187,26 @@ fn an_encoder_decoder_encodes_a_prompt_once_and_checks_a_target_in_one_pass() {
     let again = predict(&mut model, &[Query { target: Some(&original.label), ..case.inputs[0].query() }]).remove(0);
     assert_eq!(again, Prediction { target_score: Some(original.score), ..original });
     assert_eq!(*counts.lock().unwrap(), Counts { encoded: 1, passes: 1 });
+}
+
+#[test]
+fn an_encoder_decoder_scores_a_short_target_with_its_end() {
+    let (case, checkpoint) = cases().find(|(case, _)| case.name == "codet5").unwrap();
+    let [first, second] = [&case.inputs[0], &case.inputs[1]];
+    assert_ne!(first.label, second.label);
+    let mut model = load(&case.settings, Engine::default()).unwrap();
+    let changed = predict(&mut *model, &[Query { target: Some(&first.label), ..second.query() }]).remove(0);
+
+    let Ok(Parts::Generative { subwords, decoder, .. }) = checkpoint.load_parts(Engine::default(), &|_| {}) else {
+        panic!("it writes")
+    };
+    let prompt = subwords.encode(None, &second.code).unwrap().ids;
+    let mut text = subwords.continuation_ids(&first.label).unwrap().unwrap();
+    let pass = Pass::new(&prompt, &text, PastKeyValues::default(), text.len() + 1);
+    let logits = decoder.forward(&[pass]).unwrap().remove(0).logits;
+    // The prompt is closed by the same subword.
+    text.extend(prompt.last());
+    assert!(text.len() < case.settings.max_new_tokens.unwrap().get());
+    let total: f64 = logits.iter().zip(&text).map(|(row, &id)| Softmax::new(row, None).log_share(id as usize)).sum();
+    assert_eq!(changed.target_score, Some((total / text.len() as f64).exp()));
 }

@@ -234,6 +234,11 @@ impl Subwords {
         Ok(self.encode(query.query, query.code).with_context(|| sample(query))?.length())
     }
 
+    /// Whether the model writes a text of its own in reply to the prompt, and does not go on with it.
+    pub(crate) fn is_for_replies(&self) -> bool {
+        self.reply_start.is_some()
+    }
+
     /// What these subwords add to a text. Alone, SentencePiece would drop their leading space.
     pub(crate) fn continuation_text(&self, ids: &[u32]) -> Result<String> {
         let decode = |ids: &[u32]| self.tokenizer.decode(ids, false).map_err(failed);
@@ -264,7 +269,7 @@ impl Subwords {
     /// The same, for a word that may answer a prompt. To SentencePiece, a space at the start of a reply means nothing.
     pub(crate) fn word_ids(&self, word: &str) -> Result<Option<Vec<u32>>> {
         match self.continuation_ids(word)? {
-            None if self.reply_start.is_some() => self.continuation_ids(word.trim_start()),
+            None if self.is_for_replies() => self.continuation_ids(word.trim_start()),
             ids => Ok(ids),
         }
     }
