@@ -70,6 +70,16 @@ fn the_adapter_gives_the_labels_scores_and_refusals_of_the_built_in_back_end() {
 
 #[test]
 #[ignore = "needs the Python packages"]
+fn the_adapter_refuses_a_lora_whose_head_labels_tokens() {
+    let project = study("command = [\"python3\", \"adapters/transformers_model.py\", \"model\"]");
+    copy_adapters(&project);
+    let config = fs::read_to_string(fixture_path("lora-bert/adapter_config.json")).unwrap();
+    project.write("model/adapter_config.json", config.replace("SEQ_CLS", "TOKEN_CLS"));
+    project.run(&["--until=infer"]).fails(1, &["TOKEN_CLS", "does not label a whole input"]);
+}
+
+#[test]
+#[ignore = "needs the Python packages"]
 fn the_adapter_names_a_layer_that_it_does_not_use_and_refuses_one_of_the_network() {
     let project = study("command = [\"python3\", \"adapters/transformers_model.py\", \"model\"]");
     copy_adapters(&project);

@@ -52,6 +52,11 @@ def load_adapter(source: str, revision: str) -> tuple[Any, dict[str, Any]]:
     import peft
 
     config = peft.PeftConfig.from_pretrained(source, revision=revision)
+    # Such a head has the names and the shape of a sequence classifier's, and so would load as one.
+    if config.task_type in ("TOKEN_CLS", "QUESTION_ANS"):
+        raise SystemExit(f"{source} was trained for {config.task_type}, whose head does not label a whole input")
+    if not config.base_model_name_or_path:
+        raise SystemExit(f"{source} does not name its base model; set base_model_name_or_path in adapter_config.json")
     saved = peft.load_peft_weights(source, device="cpu", revision=revision)
     saved = {name.removeprefix("base_model.model."): tensor for name, tensor in saved.items()}
     # Only the head's last layer says how many classes there are.
@@ -59,6 +64,9 @@ def load_adapter(source: str, revision: str) -> tuple[Any, dict[str, Any]]:
     settings = {"num_labels": min(len(saved[name]) for name in last_layers)} if last_layers else {}
     base, loading = load_whole(config.base_model_name_or_path, config.revision or "main", **settings)
     loading["missing_keys"] = set(loading["missing_keys"]) - set(saved)
+    if config.task_type == "SEQ_CLS":
+        # The base's config names the class that the base was saved from, whose head the adapter replaces.
+        base.config.architectures = [type(base).__name__]
     return peft.PeftModel.from_pretrained(base, source, revision=revision).merge_and_unload(), loading
 
 
