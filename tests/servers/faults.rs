@@ -196,5 +196,7 @@ fn wrong_settings_are_refused_before_any_request_and_without_repeating_a_key() {
     ] {
         run_with_key(&project, &[&setting]).fails(2, &[message]);
     }
+    let misplaced = Project::with_methods(&format!("[model]\nsource = \"{}\"\n{PROMPT}", mock.url));
+    misplaced.run(&[]).fails(1, &["put it in model.url"]);
     assert!(mock.requests().is_empty());
 }

@@ -42,6 +42,11 @@ pub(super) struct Files {
 impl Files {
     pub(super) fn find(model: &CheckpointModel, download: bool) -> Result<Self> {
         let places = &model.places;
+        ensure!(
+            !is_url(&places.source) || !places.source.trim_end_matches('/').ends_with("/v1"),
+            "model.source looks like a server's address, and not a weight file's; put it in model.url, and set \
+             model.source to the model's name there"
+        );
         let source = local_copy("model.source", &places.source, places.sha256.as_deref(), download)?;
         let mut home = Repository::open("model.source", &source, places.revision.as_deref(), download)?;
         let adapter = home.optional("adapter_config.json")?.as_deref().map(AdapterConfig::read).transpose()?;

@@ -82,7 +82,7 @@ impl Dialect for Ollama {
     fn facts(&self) -> Result<Value> {
         let stored: Models = self.client.get(&self.client.own_route("api/tags"))?;
         let entry = stored.find(&self.client.model.name).with_context(|| {
-            let names = listed(stored.models.iter().map(|entry| &entry.name));
+            let names = listed(stored.models.iter().map(|entry| self.client.without_key(&entry.name)));
             format!("the server has no model of that name; set model.source to one of: {names}")
         })?;
         Ok(json!({ "digest": entry.digest }))
