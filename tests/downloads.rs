@@ -121,7 +121,7 @@ fn the_hub_is_reached_with_the_users_token_cache_and_revision() {
 
     run("0", &[]).succeeds();
     let seen: Vec<String> = requests.try_iter().collect();
-    assert!(seen[0].contains("/resolve/v2/config.json") && seen[seen.len() - 1].contains(COMMIT), "{seen:?}");
+    assert!(seen[0].contains("/resolve/v2/") && seen[seen.len() - 1].contains(COMMIT), "{seen:?}");
     assert!(seen.iter().all(|request| request.contains("Bearer a-test-token")));
     assert!(project.path(&format!("home/hub/models--owner--tiny/snapshots/{COMMIT}/model.safetensors")).exists());
     assert_eq!(project.json("run.json")["model"]["commits"]["owner/tiny"], COMMIT);

@@ -16,7 +16,7 @@ fn tasks() -> [String; 4] {
         fixture("qwen2") + "task = \"completion\"\nmax_new_tokens = 1\n",
         fixture("llama") + "template = \"Is it safe?\\n{code}\"\nchat = true\nlabels = [\" the\", \" of\"]\n",
         fixture("qwen2-score") + &format!("tokenizer = {tokenizer}\ninput = \"code\"\n"),
-        fixture("t5") + "template = \"Is it safe? {code}\"\nlabels = [\"the\", \"a list\"]\n",
+        fixture("t5") + "template = \"Is it safe? {code}\"\nlabels = [\"Checks\", \"Closes\"]\n",
     ]
 }
 

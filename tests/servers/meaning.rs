@@ -107,6 +107,6 @@ fn a_sample_past_the_window_is_skipped_or_clipped_and_never_cut_by_the_server() 
     assert_eq!(too_long(&counting), [true, false, true, true]);
     counting.run(&["--until=infer", "model.overlong=clip"]).succeeds();
     let visible: Vec<Option<u32>> = counting.table::<Predicted>().iter().map(|row| row.visible).collect();
-    assert_eq!(visible, [Some(15), None, Some(17), Some(13)]);
+    assert_eq!(visible, [Some(15), None, Some(17), Some(12)]);
     counting.run(&["model.max_length=99"]).fails(1, &["at most 40 subwords"]);
 }

@@ -19,7 +19,8 @@ const TOLERANCE: f64 = 1e-3;
 /// Ollama keeps keys and values in half precision.
 const OLLAMA_TOLERANCE: f64 = 1e-2;
 
-const FUNCTIONS: [&str; 2] = ["int f(int n) { return g(n); }", "int h(int a) { return abs(a); }"];
+/// A variable that is used after the cut would not be renamed.
+const FUNCTIONS: [&str; 2] = ["int f(int n) { return g(0); }", "int h(int a) { return abs(0); }"];
 const COMPLETION: &str = "max_new_tokens = 2\n[infer]\ncut_after = [\"(\"]\nrecheck = 1\n[reduce]\ngate = \"none\"\n";
 const INTERVENTION: &str = "[intervene]\ntokens = 0\nalso = [\"size\"]\nedits = [\"rename\"]\n";
 const CHAT: &str = "template = \"Is it safe? {code}\"\nchat = true\nsystem = \"Answer.\"\n";
@@ -74,14 +75,17 @@ fn served(port: u16, functions: &[&str], rest: &str) -> Project {
 
 fn native(rest: &str, settings: &[&str]) -> Project {
     let project = Project::with_records(&records(&FUNCTIONS), &format!("[model]\nsource = \"{MODEL}\"\n{rest}"));
-    project.run(&[settings, &["--jobs=1"]].concat()).succeeds();
+    // Only a server lists alternatives.
+    project.run(&[settings, &["--jobs=1", "model.alternatives="]].concat()).succeeds();
     project
 }
 
 #[track_caller]
 fn assert_near(ours: Option<f64>, theirs: Option<f64>, tolerance: f64) {
     assert_eq!(ours.is_some(), theirs.is_some());
-    assert!((ours.unwrap_or(0.0) - theirs.unwrap_or(0.0)).abs() <= tolerance, "{ours:?} {theirs:?}");
+    let difference = (ours.unwrap_or(0.0) - theirs.unwrap_or(0.0)).abs();
+    println!("a score differs by {difference:.1e}, and may by {tolerance:.0e}");
+    assert!(difference <= tolerance, "{ours:?} {theirs:?}");
 }
 
 /// Gives a further sample that is too long for the server, and must be skipped.
