@@ -98,6 +98,9 @@ def main() -> None:
     serve += [f"--set=model.{key}={json.dumps(value)}" for key, value in settings.items() if key != "source"]
     # With no requests, it only downloads and loads the model.
     subprocess.run(serve, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
+    start = time.perf_counter()
+    subprocess.run(serve, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
+    print(f"distract loads the model in {time.perf_counter() - start:.1f} s", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         write_study(work, options.data, options.functions)
@@ -107,14 +110,15 @@ def main() -> None:
         for way in options.ways:
             tally_file = work / f"{way}.json"
             peer = [str(PEER), way, json.dumps(settings), str(tally_file), f"--threads={options.threads}"]
-            run_study(work, way, [sys.executable, *peer], options)
+            whole = run_study(work, way, [sys.executable, *peer], options)
             difference = largest_difference(work / "distract", work / way)
             if difference > TOLERANCE:
                 sys.exit(f"the {way} peer's scores differ from ours by {difference:.1e}")
             tally = json.loads(tally_file.read_text())
             print(
                 f"transformers, {way}: {tally['seconds']:.1f} s for {tally['calls']} calls, which is "
-                f"{tally['seconds'] / ours:.2f} times as long; scores within {difference:.1e}",
+                f"{tally['seconds'] / ours:.2f} times as long; {whole:.1f} s as a whole study; "
+                f"scores within {difference:.1e}",
                 flush=True,
             )
 
