@@ -174,8 +174,6 @@ fn plain_ops_in_half_precision_are_close_or_refused() {
                 Ok((parts, encoded)) => {
                     let worst = largest_difference(&forward(&parts, &encoded.iter().collect::<Vec<_>>()), &case.inputs);
                     println!("{} in {dtype}: within {worst:.1e}", case.name);
-                    // These random weights magnify rounding: PyTorch's own f16 is off by 0.04 with them.
-                    let tolerance = if case.name == "qwen2-sliding" { 1.5 * tolerance } else { tolerance };
                     assert!(worst > 0.0 && worst <= tolerance, "{} in {dtype} is off by {worst}", case.name);
                 }
             }

@@ -8,7 +8,6 @@ use distract_core::{Scheme, Unit, UnitIndex};
 
 use crate::Language;
 use crate::parser::Parsed;
-use crate::render::LastGaps;
 
 /// A sample split into units.
 #[derive(Debug, Clone)]
@@ -18,6 +17,13 @@ pub struct Program {
     pub(crate) source: String,
     pub(crate) units: Vec<Unit>,
     pub(crate) last_gaps: OnceLock<Vec<LastGaps>>,
+}
+
+/// The last units, up to some unit and with it, that have a gap of each sort before them. Where there is none, 0.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct LastGaps {
+    pub(crate) with_line_break: UnitIndex,
+    pub(crate) not_empty: UnitIndex,
 }
 
 impl Program {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use distract_core::{Category, Scheme, Unit, UnitIndex};
 
+use crate::program::LastGaps;
 use crate::scan::is_word;
 use crate::{Language, Program};
 
@@ -103,13 +104,6 @@ impl Program {
             self.all().into_iter().map(up_to).collect()
         })
     }
-}
-
-/// The last units, up to some unit and with it, that have a gap of each sort before them. Where there is none, 0.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct LastGaps {
-    with_line_break: UnitIndex,
-    not_empty: UnitIndex,
 }
 
 /// The kept units, in runs of neighbours.

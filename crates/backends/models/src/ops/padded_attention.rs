@@ -55,10 +55,12 @@ impl PaddedAttention {
         Ok(Self { heads, scale: scoring.scale(heads).into(), blocks })
     }
 
+    /// It computes in f32, as PyTorch's does. In bf16 a score of 20 would be off by up to 0.06, and its weight by 6%.
     pub(super) fn forward(&self, queries: &Tensor, keys_values: &Tensor) -> Result<Tensor> {
-        let queries = (queries * self.scale)?;
-        let outputs = self.blocks.iter().map(|block| block.forward(self.heads, &queries, keys_values));
-        Tensor::cat(&outputs.collect::<Result<Vec<_>>>()?, 0)
+        let scaled = (queries.to_dtype(DType::F32)? * self.scale)?;
+        let keys_values = keys_values.to_dtype(DType::F32)?;
+        let outputs = self.blocks.iter().map(|block| block.forward(self.heads, &scaled, &keys_values));
+        Tensor::cat(&outputs.collect::<Result<Vec<_>>>()?, 0)?.to_dtype(queries.dtype())
     }
 }
 
@@ -170,7 +172,7 @@ fn mask(engine: &Engine, visible: &[Range<usize>], keys: usize) -> Result<Tensor
     let ends = indices(engine, visible.iter().map(|seen| seen.end))?.unsqueeze(1)?;
     let seen = (starts.broadcast_le(&keys)? * ends.broadcast_gt(&keys)?)?;
     // The logarithm turns 1 into 0, and 0 into minus infinity.
-    seen.to_dtype(DType::F32)?.log()?.to_dtype(engine.dtype)
+    seen.to_dtype(DType::F32)?.log()
 }
 
 /// `[heads, rows * keys]`, for rows of queries at these positions.
@@ -179,7 +181,7 @@ fn bias_terms(engine: &Engine, bias: &DistanceBias, positions: &[usize], keys: u
     let positions = indices(engine, positions.iter().copied())?.to_dtype(DType::F32)?.unsqueeze(1)?;
     let shifted_keys = indices(engine, reach..reach + keys)?.to_dtype(DType::F32)?;
     let columns = shifted_keys.broadcast_sub(&positions)?.clamp(0f32, (2 * reach) as f32)?;
-    let table = engine.matrix(bias.table().into(), 2 * reach + 1)?;
+    let table = Tensor::from_slice(bias.table(), ((), 2 * reach + 1), &engine.device)?;
     table.index_select(&columns.to_dtype(DType::U32)?.flatten_all()?, 1)
 }
 
