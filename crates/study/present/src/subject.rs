@@ -33,9 +33,11 @@ impl Subject {
             (None, Some(place)) => place,
             (None, None) => "another program".into(),
         };
+        let remedy = section["remedy"].as_str().map(|remedy| format!(" behind the remedy {}", excerpt(remedy, 20)));
+        let model = excerpt(&model, LONGEST_NAME) + &remedy.unwrap_or_default();
         let dataset = manifest["ingest"]["path"].as_str().map_or("", |path| last_parts(path, 2));
         let dataset = if dataset.is_empty() { "another program's samples" } else { dataset };
-        Self { model: excerpt(&model, LONGEST_NAME), dataset: excerpt(dataset, LONGEST_NAME) }
+        Self { model, dataset: excerpt(dataset, LONGEST_NAME) }
     }
 }
 
@@ -100,6 +102,7 @@ mod tests {
         assert_eq!(named(json!({ "source": "microsoft/codebert-base" })), "microsoft/codebert-base");
         assert_eq!(named(json!({ "source": "https://a.b/c/d/m.bin?key=x", "preset": "small" })), "small (d/m.bin)");
         assert_eq!(named(json!({ "command": ["python3", "/home/me/serve.py"] })), "python3 serve.py");
+        assert_eq!(named(json!({ "source": "m", "remedy": "normalise" })), "m behind the remedy normalise");
         assert_eq!(named(json!({})), "another program");
     }
 }

@@ -27,6 +27,8 @@ const TERMS = [
   [/clipped/, "The program is longer than the model can read, so the model saw only its start."],
   [/units?/, "The pieces that a program is cut into, and that steps take out. They are usually its tokens."],
   [/cleared/, "The step was tried again in parts, and the score moved as much without taking this out. So it was a bystander."],
+  [/balanced accuracy/, "Accuracy with each label given the same weight. A model that always gives one of two labels gets 50%."],
+  [/AUC/, "The chance that the model ranks a sample of one class above a sample of the other. Guessing gets 0.5."],
   [/log-odds/, "The logarithm of p / (1 − p). An effect of 0.4 takes a probability of 50% to about 60%."],
   [/groups?/, "Samples that belong together, such as the functions of one commit. A group counts as one piece of evidence."],
   [/budget/, "The most tests or model calls that the manifest allows for one sample."],

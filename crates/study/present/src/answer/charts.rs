@@ -87,7 +87,7 @@ impl Answer<'_> {
             note += " A hollow dot is not replicated, even if its interval lies above 0: among so many edits, some will by \
                 chance.";
         }
-        let captions = Captions { title: "How far each edit moves the model".into(), axis: SHIFT_AXIS.into(), note };
+        let captions = Captions { title: "How far each token pushes the model".into(), axis: SHIFT_AXIS.into(), note };
         Chart::of_rows(name, captions, Measure::Difference, groups)
     }
 

@@ -33,9 +33,14 @@ pub(super) fn svg(chart: &Chart, is_themed: bool) -> String {
     sheet.paragraph("title", &chart.captions.title, TITLE_CHARACTER_WIDTH);
     sheet.frame.top += 8.0;
     match &chart.body {
-        Body::Rows(groups) => groups.iter().for_each(|group| sheet.group(group)),
-        Body::Plot { vertical_axis, legend, marks } => {
-            sheet.legend(vertical_axis, legend);
+        Body::Rows(groups) => {
+            if !chart.legend.is_empty() {
+                sheet.legend("", &chart.legend);
+            }
+            groups.iter().for_each(|group| sheet.group(group));
+        }
+        Body::Plot { vertical_axis, marks } => {
+            sheet.legend(vertical_axis, &chart.legend);
             sheet.draw(marks, PLOT_HEIGHT);
         }
     }
@@ -107,8 +112,8 @@ impl Sheet {
 
     fn group(&mut self, DrawnGroup { heading, rows }: &DrawnGroup) {
         if !heading.is_empty() {
-            self.text("heading", MARGIN, heading, "");
-            self.frame.top += ROW_HEIGHT;
+            self.paragraph("heading", heading, CHARACTER_WIDTH);
+            self.frame.top += ROW_HEIGHT - LINE_HEIGHT;
         }
         for DrawnRow { row, marks } in rows {
             self.text(if row.is_code { "code" } else { "plain" }, MARGIN, &row.shown_label(), &row.detail);

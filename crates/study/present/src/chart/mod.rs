@@ -13,9 +13,9 @@ use minijinja::{Value, context};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 pub use self::marks::Colour;
-use self::marks::{Canvas, Mark};
+use self::marks::{Canvas, Mark, at};
 pub use self::plots::Series;
-pub use self::rows::{ChartRow, RowGroup, RowStyle};
+pub use self::rows::{ChartRow, EarlierValue, RowGroup, RowStyle};
 pub use self::scale::Measure;
 use crate::template::render_own;
 
@@ -39,13 +39,14 @@ pub struct Chart {
     name: String,
     captions: Captions,
     body: Body,
+    legend: Vec<LegendEntry>,
     /// The numbers along the horizontal scale.
     ticks: Vec<Mark>,
 }
 
 enum Body {
     Rows(Vec<DrawnGroup>),
-    Plot { vertical_axis: &'static str, legend: Vec<LegendEntry>, marks: Vec<Mark> },
+    Plot { vertical_axis: &'static str, marks: Vec<Mark> },
 }
 
 struct DrawnGroup {
@@ -59,11 +60,23 @@ struct DrawnRow {
 }
 
 struct LegendEntry {
-    name: &'static str,
+    name: String,
     dot: Mark,
 }
 
+impl LegendEntry {
+    fn new(name: impl Into<String>, colour: Colour, is_filled: bool) -> Self {
+        Self { name: name.into(), dot: Mark::Dot { centre: at(0.5, 6.0), colour, is_filled } }
+    }
+}
+
 impl Chart {
+    /// Says what each colour stands for.
+    pub fn with_legend(self, colours: impl IntoIterator<Item = (String, Colour)>) -> Self {
+        let legend = colours.into_iter().map(|(name, colour)| LegendEntry::new(name, colour, true)).collect();
+        Self { legend, ..self }
+    }
+
     /// A `<figure>` for a [`Page`](crate::Page), with a link that saves its file.
     pub fn html(&self) -> String {
         let drawn = |marks: &[Mark]| Canvas::PAGE.draw(marks);
@@ -81,15 +94,12 @@ impl Chart {
             context! { heading => &group.heading, rows => group.rows.iter().map(row).collect::<Value>() }
         };
         let entry =
-            |entry: &LegendEntry| context! { name => entry.name, marks => drawn(std::slice::from_ref(&entry.dot)) };
+            |entry: &LegendEntry| context! { name => &entry.name, marks => drawn(std::slice::from_ref(&entry.dot)) };
         let body = match &self.body {
             Body::Rows(groups) => context! { is_plot => false, groups => groups.iter().map(group).collect::<Value>() },
-            Body::Plot { vertical_axis, legend, marks } => context! {
-                is_plot => true,
-                vertical_axis => *vertical_axis,
-                legend => legend.iter().map(entry).collect::<Value>(),
-                marks => drawn(marks),
-            },
+            Body::Plot { vertical_axis, marks } => {
+                context! { is_plot => true, vertical_axis => *vertical_axis, marks => drawn(marks) }
+            }
         };
         let values = context! {
             name => &self.name,
@@ -97,6 +107,7 @@ impl Chart {
             axis => &self.captions.axis,
             note => &self.captions.note,
             body,
+            legend => self.legend.iter().map(entry).collect::<Value>(),
             ticks => drawn(&self.ticks),
             row_height => ROW_HEIGHT.to_string(),
             plot_height => PLOT_HEIGHT.to_string(),

@@ -40,7 +40,8 @@ impl Chart {
                 axis: "change in score from the step before".into(),
                 note: format!("Steps beyond the dashed lines, at ±{threshold}, are drastic."),
             },
-            body: Body::Plot { vertical_axis: "steps (log scale)", legend: Vec::new(), marks },
+            body: Body::Plot { vertical_axis: "steps (log scale)", marks },
+            legend: Vec::new(),
             ticks: [-1.0, -0.5, 0.0, 0.5, 1.0].map(tick).into(),
         }
     }
@@ -57,7 +58,8 @@ impl Chart {
         let mut legend = Vec::new();
         for &(name, direction, ref shares) in series {
             let colour = Colour::of(direction);
-            let dot = |centre| Mark::Dot { centre, colour, is_filled: direction != Some(Direction::Decrease) };
+            let is_filled = direction != Some(Direction::Decrease);
+            let dot = |centre| Mark::Dot { centre, colour, is_filled };
             let points: Vec<_> = shares.iter().map(|&(threshold, share)| at(across(threshold), down(share))).collect();
             marks.extend(points.windows(2).map(|ends| Mark::Line {
                 from: ends[0],
@@ -66,7 +68,7 @@ impl Chart {
                 stroke: Stroke::Thick,
             }));
             marks.extend(points.into_iter().map(dot));
-            legend.push(LegendEntry { name, dot: dot(at(0.5, 6.0)) });
+            legend.push(LegendEntry::new(name, colour, is_filled));
         }
         let tick = |tenth: u32| {
             let threshold = f64::from(tenth) / 10.0;
@@ -79,7 +81,8 @@ impl Chart {
                 axis: "threshold: the least change in score that counts as drastic".into(),
                 note: format!("The dashed line is this run's threshold, {threshold}."),
             },
-            body: Body::Plot { vertical_axis: "samples with", legend, marks },
+            body: Body::Plot { vertical_axis: "samples with", marks },
+            legend,
             ticks: (0..=tenths as u32).map(tick).collect(),
         }
     }

@@ -33,6 +33,15 @@ pub struct ChartRow {
     pub text: String,
     pub colour: Colour,
     pub style: RowStyle,
+    pub earlier: Option<EarlierValue>,
+}
+
+/// What a row's value is compared with. It is drawn just above.
+#[derive(Debug, Clone, Copy)]
+pub struct EarlierValue {
+    pub estimate: Option<Estimate>,
+    pub colour: Colour,
+    pub style: RowStyle,
 }
 
 /// Rows under a heading, which may be empty.
@@ -54,6 +63,7 @@ impl ChartRow {
             text,
             colour: Colour::GREY,
             style: RowStyle::Dot,
+            earlier: None,
         }
     }
 
@@ -62,7 +72,7 @@ impl ChartRow {
     }
 
     fn values(&self) -> impl Iterator<Item = f64> {
-        self.estimate.iter().flat_map(|estimate| [Some(estimate.value), estimate.low, estimate.high]).flatten()
+        self.estimate.into_iter().chain(self.earlier.and_then(|earlier| earlier.estimate)).flat_map(values_of)
     }
 
     fn marks(&self, scale: &Scale) -> Vec<Mark> {
@@ -76,28 +86,55 @@ impl ChartRow {
                 stroke: Stroke::Thin,
             });
         }
-        let Some(Estimate { value, low, high }) = self.estimate else { return marks };
-        let colour = self.colour;
+        let mut lane = Lane { scale, middle: MIDDLE, cap: 4.0 };
+        if let Some(EarlierValue { estimate, colour, style }) = self.earlier {
+            let upper = Lane { scale, middle: MIDDLE - 4.5, cap: 2.5 };
+            marks.extend(estimate.into_iter().flat_map(|estimate| upper.marks(estimate, colour, style)));
+            lane = Lane { middle: MIDDLE + 4.5, ..upper };
+        }
+        marks.extend(self.estimate.into_iter().flat_map(|estimate| lane.marks(estimate, self.colour, self.style)));
+        marks
+    }
+}
+
+/// Where in its row a value is drawn, in pixels.
+#[derive(Clone, Copy)]
+struct Lane<'a> {
+    scale: &'a Scale,
+    middle: f64,
+    /// How far the ends of an interval stand out.
+    cap: f64,
+}
+
+impl Lane<'_> {
+    fn marks(self, estimate: Estimate, colour: Colour, style: RowStyle) -> Vec<Mark> {
+        let Self { scale, middle, cap } = self;
+        let Estimate { value, low, high } = estimate;
         let across = |value: f64| scale.across(value).unwrap_or(0.0);
-        if self.style == RowStyle::Bar {
-            let bottom_right = at(across(value), MIDDLE + 7.0);
-            marks.push(Mark::Bar { top_left: at(0.0, MIDDLE - 7.0), bottom_right, colour });
+        let mut marks = Vec::new();
+        if style == RowStyle::Bar {
+            let bottom_right = at(across(value), middle + 7.0);
+            marks.push(Mark::Bar { top_left: at(0.0, middle - 7.0), bottom_right, colour });
         }
         if let Some((low, high)) = low.zip(high) {
-            let colour = if self.style == RowStyle::Bar { Colour::INK } else { colour };
+            let colour = if style == RowStyle::Bar { Colour::INK } else { colour };
             let line = |from, to| Mark::Line { from, to, colour, stroke: Stroke::Thick };
-            marks.push(line(at(across(low), MIDDLE), at(across(high), MIDDLE)));
+            marks.push(line(at(across(low), middle), at(across(high), middle)));
             let ends = [low, high].into_iter().filter_map(|end| scale.across(end));
-            marks.extend(ends.map(|end| line(at(end, MIDDLE - 4.0), at(end, MIDDLE + 4.0))));
+            marks.extend(ends.map(|end| line(at(end, middle - cap), at(end, middle + cap))));
         }
-        if self.values().any(|value| scale.across(value).is_none()) {
-            marks.push(Mark::Arrow { tip: at(0.0, MIDDLE), colour });
+        if values_of(estimate).any(|value| scale.across(value).is_none()) {
+            marks.push(Mark::Arrow { tip: at(0.0, middle), colour });
         }
-        if let Some(across) = scale.across(value).filter(|_| self.style != RowStyle::Bar) {
-            marks.push(Mark::Dot { centre: at(across, MIDDLE), colour, is_filled: self.style == RowStyle::Dot });
+        if let Some(across) = scale.across(value).filter(|_| style != RowStyle::Bar) {
+            marks.push(Mark::Dot { centre: at(across, middle), colour, is_filled: style == RowStyle::Dot });
         }
         marks
     }
+}
+
+fn values_of(Estimate { value, low, high }: Estimate) -> impl Iterator<Item = f64> {
+    [Some(value), low, high].into_iter().flatten()
 }
 
 impl Chart {
@@ -110,7 +147,7 @@ impl Chart {
         };
         let body = Body::Rows(groups.into_iter().filter(|group| !group.rows.is_empty()).map(draw).collect());
         let ticks = scale.ticks().into_iter().map(|tick| Mark::Tick { across: tick.across, text: tick.text }).collect();
-        Self { name: name.into(), captions, body, ticks }
+        Self { name: name.into(), captions, body, legend: Vec::new(), ticks }
     }
 
     /// Each lift with its interval, on a logarithmic scale. A filled dot is a discovery.

@@ -8,6 +8,8 @@ const MOST_INTERVALS: f64 = 5.0;
 pub enum Measure {
     /// Where 0 means no effect.
     Difference,
+    /// The same, on a scale that reaches as far below 0 as above.
+    Change,
     /// From 0 to 1, on a scale that ends soon after the largest.
     Share,
     /// From 0 to 1, on a scale that shows all of that.
@@ -52,6 +54,11 @@ impl Scale {
         match measure {
             Measure::ShareOfAll => Self { measure, step: 0.25, first: 0, last: 4 },
             Measure::Ratio => fitted(rough_step.ceil().max(1.0)),
+            Measure::Change => {
+                let farthest = highest.max(-lowest);
+                let step = if farthest > 0.0 { round_step(farthest / 2.0) } else { 1.0 };
+                Self { measure, step, first: -2, last: 2 }
+            }
             Measure::Difference | Measure::Share => fitted(round_step(rough_step.max(1e-3))),
         }
     }
@@ -69,8 +76,8 @@ impl Scale {
             let text = match self.measure {
                 Measure::Ratio if position < 0.0 => format!("1/{}", (-position).exp2()),
                 Measure::Ratio => format!("{}×", position.exp2()),
-                Measure::Difference if steps == 0 => "0".into(),
-                Measure::Difference => format!("{position:.*}", decimals(self.step)).replace('-', "−"),
+                Measure::Difference | Measure::Change if steps == 0 => "0".into(),
+                Measure::Difference | Measure::Change => format!("{position:.*}", decimals(self.step)).replace('-', "−"),
                 Measure::Share | Measure::ShareOfAll => {
                     format!("{:.*}%", decimals(100.0 * self.step), 100.0 * position)
                 }
@@ -106,6 +113,8 @@ mod tests {
     fn a_scale_holds_every_value_and_the_point_of_no_effect() {
         assert_eq!(ticks(Measure::Difference, &[0.06, 0.304]), "0 0.1 0.2 0.3 0.4");
         assert_eq!(ticks(Measure::Difference, &[-0.012, 0.03]), "−0.02 −0.01 0 0.01 0.02 0.03");
+        assert_eq!(ticks(Measure::Change, &[-3.1, 0.4]), "−4 −2 0 2 4");
+        assert_eq!(ticks(Measure::Change, &[0.0]), "−2 −1 0 1 2");
         assert_eq!(ticks(Measure::Share, &[0.018]), "0.0% 0.5% 1.0% 1.5% 2.0%");
         assert_eq!(ticks(Measure::ShareOfAll, &[0.3]), "0% 25% 50% 75% 100%");
         assert_eq!(ticks(Measure::Ratio, &[0.05, 300.0]), "1/64 1/8 1× 8× 64× 512×");

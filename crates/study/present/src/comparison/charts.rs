@@ -1,74 +1,71 @@
 //! Where the runs differ, as pictures. A run has the same colour in each.
 
-use distract_core::excerpt;
 use distract_findings::interventions::Finding;
 use distract_findings::{Direction, Estimate, FindingChange};
 
+use super::fate::Fate;
 use super::{ComparisonPage, SharedDistractors};
 use crate::{
-    BeforeAfter, Captions, Chart, ChartRow, Colour, Measure, RowGroup, RowStyle, counted, edit_in_brief, label_name,
-    percent_estimate, share, share_with_drastic_step, thousandths, whole_percent,
+    BeforeAfter, Captions, Chart, ChartRow, Colour, EarlierValue, Measure, RowGroup, RowStyle, counted, edit_in_brief,
+    label_name, percent_estimate, share, share_with_drastic_step, thousandths, whole_percent,
 };
 
-const FINDINGS_CHARTED: usize = 5;
-const LONGEST_NAME: usize = 26;
+/// A comparison's charts, by where the page puts them.
+pub(super) struct Charts {
+    /// Each later run's findings or, if no run has any, the reductions.
+    pub(super) leading: Vec<Chart>,
+    pub(super) accuracy: Option<Chart>,
+    pub(super) others: Vec<Chart>,
+}
 
 impl ComparisonPage<'_> {
-    /// The most telling first.
-    pub(super) fn charts(&self) -> Vec<Chart> {
-        let findings = (1..).zip(self.changes).filter_map(|(number, change)| self.findings(number, change));
-        findings.chain(self.accuracy()).chain([self.reductions()]).chain(self.overlap()).collect()
-    }
-
-    /// Runs of one name are told apart by their folders, whose ends differ.
-    fn short_name(&self, number: usize) -> String {
-        let name = self.runs[number].name;
-        let excess = name.chars().count().saturating_sub(LONGEST_NAME);
-        if excess == 0 { name.into() } else { format!("…{}", name.chars().skip(excess).collect::<String>()) }
+    pub(super) fn charts(&self) -> Charts {
+        let findings = (1..).zip(self.changes).filter_map(|(later, change)| self.findings(later, change));
+        let mut leading: Vec<Chart> = findings.collect();
+        let mut others = Vec::new();
+        if leading.is_empty() {
+            leading.push(self.reductions());
+        } else {
+            others.push(self.reductions());
+        }
+        others.extend(self.overlap());
+        Charts { leading, accuracy: self.accuracy(), others }
     }
 
     fn row(&self, number: usize, estimate: Option<Estimate>, text: String) -> ChartRow {
         ChartRow { colour: Colour::numbered(number), ..ChartRow::new(self.short_name(number), estimate, text) }
     }
 
-    /// `later` is the place of the run that `change` sets beside the first.
+    /// Every finding of either run. `later` is the place of the run that `change` sets beside the first.
     fn findings(&self, later: usize, change: &BeforeAfter<'_>) -> Option<Chart> {
-        let gap = |change: &FindingChange| change.comparable().map_or(-1.0, |[old, new]| (old.shift - new.shift).abs());
+        let [before, after] = [0, later].map(|run| self.short_name(run));
         let mut findings: Vec<&FindingChange> = change.findings.iter().collect();
-        findings.sort_by(|left, right| gap(right).total_cmp(&gap(left)));
-        let group = |both: &&FindingChange| {
-            let finding = both.finding();
-            let toward = match &finding.toward {
-                Some(label) => format!(", toward \"{}\"", label_name(change.label_names, label)),
-                None => String::new(),
-            };
-            let heading = format!("{} {}{toward}", excerpt(&finding.token, 36), edit_in_brief(finding));
-            let rows =
-                vec![self.shift(0, both.before.as_ref(), finding), self.shift(later, both.after.as_ref(), finding)];
-            RowGroup { heading, rows }
+        findings.sort_by_key(|&both| (Fate::of(both), &both.finding().toward));
+        let is_alike = |left: &&FindingChange, right: &&FindingChange| {
+            Fate::of(left) == Fate::of(right) && left.finding().toward == right.finding().toward
         };
-        let mut note = "Each dot is a shift with its 95% interval. A hollow one is not replicated.".to_owned();
-        if findings.len() > FINDINGS_CHARTED {
-            note +=
-                &format!(" These are {FINDINGS_CHARTED} of {}; those that changed most come first.", findings.len());
+        let group = |alike: &[&FindingChange]| {
+            let mut heading = Fate::of(alike[0]).heading(&after);
+            if let Some(label) = &alike[0].finding().toward {
+                heading += &format!(", toward \"{}\"", label_name(change.label_names, label));
+            }
+            RowGroup { heading, rows: alike.iter().map(|both| shifts(both, later)).collect() }
+        };
+        let groups: Vec<RowGroup> = findings.chunk_by(is_alike).map(group).collect();
+        let mut note = format!(
+            "Each row has the shift in {before} above that in {after}, with 95% intervals. A hollow dot is not replicated."
+        );
+        if findings.iter().any(|both| both.comparable().is_none()) {
+            note += " “Untested” says nothing about a token's effect.";
         }
         let captions = Captions {
-            title: "How far each finding moves the model, in each run".into(),
+            title: "How far each token pushes the model, in each run".into(),
             axis: "probability moved, beyond the controls".into(),
             note,
         };
         let name = if self.changes.len() == 1 { "findings".into() } else { format!("findings_{}", later + 1) };
-        let groups = findings.iter().take(FINDINGS_CHARTED).map(group).collect();
-        (!findings.is_empty()).then(|| Chart::of_rows(&name, captions, Measure::Difference, groups))
-    }
-
-    fn shift(&self, run: usize, measured: Option<&Finding>, finding: &Finding) -> ChartRow {
-        let Some(measured) = measured.filter(|measured| measured.toward == finding.toward) else {
-            return self.row(run, None, "not tested".into());
-        };
-        let shift = Estimate { value: measured.shift, low: measured.low, high: measured.high };
-        let style = if measured.replicated { RowStyle::Dot } else { RowStyle::HollowDot };
-        ChartRow { style, ..self.row(run, Some(shift), thousandths(measured.shift)) }
+        let legend = [(before, Colour::numbered(0)), (after, Colour::numbered(later))];
+        (!groups.is_empty()).then(|| Chart::of_rows(&name, captions, Measure::Difference, groups).with_legend(legend))
     }
 
     fn accuracy(&self) -> Option<Chart> {
@@ -78,11 +75,8 @@ impl ComparisonPage<'_> {
             let low = change.test.map(|test| 100.0 * test.low);
             let high = change.test.map(|test| 100.0 * test.high);
             let range = low.zip(high).map(|(low, high)| format!(" ({low:+.1} to {high:+.1})"));
-            Some(self.row(
-                number,
-                Some(Estimate { value, low, high }),
-                format!("{value:+.1}{}", range.unwrap_or_default()),
-            ))
+            let text = format!("{value:+.1}{}", range.unwrap_or_default());
+            Some(self.row(number, Some(Estimate { value, low, high }), text))
         };
         let rows: Vec<ChartRow> = (1..).zip(self.changes).filter_map(row).collect();
         let captions = Captions {
@@ -92,7 +86,7 @@ impl ComparisonPage<'_> {
         };
         let has_rows = !rows.is_empty();
         let groups = vec![RowGroup { heading: String::new(), rows }];
-        has_rows.then(|| Chart::of_rows("accuracy", captions, Measure::Difference, groups))
+        has_rows.then(|| Chart::of_rows("accuracy", captions, Measure::Change, groups))
     }
 
     fn reductions(&self) -> Chart {
@@ -140,5 +134,27 @@ impl ComparisonPage<'_> {
                 .into(),
         };
         (!groups.is_empty()).then(|| Chart::of_rows("shared_distractors", captions, Measure::ShareOfAll, groups))
+    }
+}
+
+/// One finding's shift in the first run, and in the `later` one.
+fn shifts(both: &FindingChange, later: usize) -> ChartRow {
+    let finding = both.finding();
+    let [before, after] =
+        [&both.before, &both.after].map(|side| side.as_ref().filter(|measured| measured.toward == finding.toward));
+    let estimate = |measured: &Finding| Estimate { value: measured.shift, low: measured.low, high: measured.high };
+    let number = |side: Option<&Finding>| side.map_or("untested".into(), |measured| thousandths(measured.shift));
+    let style = |side: Option<&Finding>| match side.is_some_and(|measured| measured.replicated) {
+        true => RowStyle::Dot,
+        false => RowStyle::HollowDot,
+    };
+    let earlier = EarlierValue { estimate: before.map(estimate), colour: Colour::numbered(0), style: style(before) };
+    ChartRow {
+        is_code: true,
+        detail: edit_in_brief(finding).into(),
+        colour: Colour::numbered(later),
+        style: style(after),
+        earlier: Some(earlier),
+        ..ChartRow::new(&finding.token, after.map(estimate), format!("{} → {}", number(before), number(after)))
     }
 }

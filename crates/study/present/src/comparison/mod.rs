@@ -1,6 +1,7 @@
 //! The page of `distract compare`: where some runs differ, in words and pictures, and then its tables.
 
 mod charts;
+mod fate;
 mod sentences;
 
 use anyhow::Result;
@@ -9,14 +10,18 @@ use distract_findings::interventions::Interventions;
 use distract_store::Folder;
 use minijinja::{Value, context};
 
+use self::charts::Charts;
+use self::sentences::Difference;
 use crate::template::render_own;
 use crate::{BeforeAfter, Chart, Colour, Exhibit, Grid, Page, Subject, counted, markup};
+
+const LONGEST_NAME: usize = 26;
 
 /// What a reader needs beside each table, by the start of its name.
 const TABLE_NOTES: [(&str, &str); 12] = [
     (
         "accuracy",
-        "On the samples that both runs predicted. Balanced accuracy gives each label the same weight. AUC is the chance that a sample of one class outscores one of the other.",
+        "On the samples that both runs predicted. Balanced accuracy and AUC expose a model that always says the same.",
     ),
     (
         "findings",
@@ -78,35 +83,44 @@ pub struct ComparisonPage<'a> {
 impl ComparisonPage<'_> {
     /// Writes the page as `name`, with `tables/` and `charts/` beside it.
     pub fn export(&self, folder: &Folder, name: &str) -> Result<()> {
-        let charts = self.charts();
-        charts.iter().try_for_each(|chart| chart.export(folder))?;
         self.grids.iter().try_for_each(|grid| grid.export(folder))?;
-        folder.write_text(name, &self.html(&charts))
-    }
-
-    fn html(&self, charts: &[Chart]) -> String {
-        let run = |(number, run): (usize, &ComparedRun<'_>)| {
-            let findings =
-                run.interventions.map(|found| counted(found.replicated().count() as u64, "replicated finding"));
-            context! {
-                name => run.name,
-                colour => Colour::numbered(number).themed(),
-                model => &run.subject.model,
-                dataset => &run.subject.dataset,
-                reduced => counted(run.summary.figures.samples, "reduced sample"),
-                findings,
-            }
-        };
+        let Charts { leading, accuracy, others } = self.charts();
+        let exported = |chart: &Chart| chart.export(folder).map(|()| markup(chart.html()));
         let values = context! {
-            runs => self.runs.iter().enumerate().map(run).collect::<Value>(),
-            sentences => self.sentences().into_iter().collect::<Value>(),
-            charts => charts.iter().map(|chart| markup(chart.html())).collect::<Value>(),
+            headline => self.headline(),
+            runs => (0..self.runs.len()).map(|number| self.card(number)).collect::<Value>(),
+            differences => self.differences().into_iter().map(Difference::into_value).collect::<Value>(),
+            leading => leading.iter().map(exported).collect::<Result<Value>>()?,
+            accuracy => accuracy.as_ref().map(exported).transpose()?,
+            others => others.iter().map(exported).collect::<Result<Value>>()?,
             warnings => self.warnings.iter().collect::<Value>(),
             tables => self.grids.iter().map(|grid| markup(exhibit(grid).html())).collect::<Value>(),
         };
         let body = render_own(include_str!("../../templates/comparison.html"), values);
         let style = include_str!("../../templates/comparison.css");
-        Page { title: "Runs compared", body: &[&body], style, ..Page::default() }.html()
+        folder.write_text(name, &Page { title: &self.headline(), body: &[&body], style, ..Page::default() }.html())
+    }
+
+    fn card(&self, number: usize) -> Value {
+        let run = &self.runs[number];
+        context! {
+            name => run.name,
+            colour => Colour::numbered(number).themed(),
+            model => &run.subject.model,
+            dataset => &run.subject.dataset,
+            reduced => counted(run.summary.figures.samples, "reduced sample"),
+            findings => run.interventions.map(|found| counted(found.replicated().count() as u64, "finding")),
+        }
+    }
+
+    /// Runs of one name are called after their folders, of which only the ends differ.
+    fn short_name(&self, number: usize) -> String {
+        let name = self.runs[number].name;
+        let mut folders = name.rmatch_indices('/').map(|(slash, _)| &name[..=slash]);
+        let is_shared = |folder: &&str| self.runs.iter().all(|run| run.name.starts_with(folder) && run.name != *folder);
+        let name = &name[folders.find(is_shared).map_or(0, str::len)..];
+        let excess = name.chars().count().saturating_sub(LONGEST_NAME);
+        if excess == 0 { name.into() } else { format!("…{}", name.chars().skip(excess).collect::<String>()) }
     }
 }
 
