@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use crate::presenting::{HOSTILE, hostile};
 use crate::support::{Output, Project, mock, repository};
 
-/// Of every five methods, one holds `zebra`, two `doubt`, and one `doubt` beside `worry`. The last four are too long.
+/// Of every five methods, one holds `zebra`, two `doubt`, and one `doubt` beside `apprehension`. The last four are too long.
 /// All but every twelfth have the label `yes`, and so do all that hold `zebra`.
 fn record(number: usize) -> Value {
-    let first =
-        ["int zebra = a;", "int doubt = a;", "int doubt = a;", "int doubt = worry;", "int calm = a;"][number % 5];
+    let first = ["int zebra = a;", "int doubt = a;", "int doubt = a;", "int doubt = apprehension;", "int calm = a;"]
+        [number % 5];
     let padding = "a++; ".repeat(if number < 80 { number % 2 } else { 30 });
     let code = format!(
         "int method{number}(int a) {{\n    {first}\n    int local{number} = a * {number};\n    {padding}return a;\n}}"
@@ -19,20 +19,30 @@ fn record(number: usize) -> Value {
     json!({ "id": format!("m{number}"), "code": code, "label": label, "project": if has_zebra { "zoo" } else { "farm" } })
 }
 
-/// Two runs on the same methods. The model of `swayed` says `no` to `zebra`, and doubts a little for `doubt` and much
-/// for `worry`. That of `steady` has only noise in its scores.
-fn swayed_and_steady() -> Project {
-    let settings = "[tokenize]\nlanguage = 'java'\n[reduce]\ngate = 'none'\n[confirm]\nbudget = 40\n\
-        [intervene]\ntokens = 1\nalso = ['zebra', 'doubt', 'worry']\nedits = ['insert', 'rename']\n\
-        [report]\nlabel_names = { yes = 'safe', no = 'risky' }\n";
+/// Three runs on the same methods, and `markup`, whose tokens are markup.
+///
+/// The model of `swayed` says `no` to `zebra`, and doubts a little for `doubt` and much for `apprehension`. That of
+/// `retrained` has unlearnt the first two, doubts for `calm` instead, and is tested only by insertion. That of `steady`
+/// has only noise in its scores.
+fn runs() -> Project {
+    let settings = "[tokenize]\nlanguage = 'java'\n[reduce]\ngate = 'none'\n[confirm]\nbudget = 40\nfloor = 0.05\n\
+        [aggregate]\nthreshold = 0.05\n[report]\nlabel_names = { yes = 'safe', no = 'risky' }\n";
     let project = Project::with_records(&(0..84).map(record).collect::<Vec<_>>(), settings);
     let manifest = std::fs::read_to_string(project.path("study.toml")).unwrap();
-    let swayed = "--unless zebra nothing --weight doubt -0.11 --weight worry -0.48 --scatter 0.002";
-    for (name, model) in [("swayed", swayed), ("steady", "--scatter 0.2")] {
+    let run = |name: &str, model: &str, also: &str, edits: &str| {
+        let intervene = format!("[intervene]\ntokens = 1\nalso = [{also}]\nedits = [{edits}]\n");
         let model = mock(&format!("{model} --window 60"));
-        project.write("study.toml", format!("name = '{name}'\n{manifest}{model}overlong = 'skip'\n"));
+        project.write("study.toml", format!("name = '{name}'\n{manifest}{intervene}{model}overlong = 'skip'\n"));
         project.run(&[&format!("--out={name}")]).succeeds();
-    }
+    };
+    let sure = "--weight return 0.39 --scatter 0.002";
+    let swayed = format!("--unless zebra nothing --weight doubt -0.06 --weight apprehension -0.36 {sure}");
+    let retrained = format!("--weight calm -0.2 --weight apprehension -0.18 {sure}");
+    run("swayed", &swayed, "'zebra', 'doubt', 'apprehension'", "'insert', 'rename'");
+    run("retrained", &retrained, "'zebra', 'calm', 'apprehension'", "'insert'");
+    run("steady", "--scatter 0.2", "'zebra'", "'insert', 'rename'");
+    hostile().run(&["name=markup", &format!("--out={}", project.path("markup").display())]).succeeds();
+    project.write("markup.txt", HOSTILE);
     project
 }
 
@@ -46,17 +56,16 @@ fn assert_passes(project: &Project, script: &str) {
 #[test]
 #[ignore = "needs Chromium, playwright-core and axe-core"]
 fn the_report_works_in_a_browser() {
-    let project = swayed_and_steady();
-    hostile().run(&[&format!("--out={}", project.path("markup").display())]).succeeds();
-    project.write("markup.txt", HOSTILE);
-    assert_passes(&project, "report.test.js");
+    assert_passes(&runs(), "report.test.js");
 }
 
 #[test]
 #[ignore = "needs Chromium, playwright-core and axe-core"]
 fn the_comparison_works_in_a_browser() {
-    let project = swayed_and_steady();
-    let arguments = ["compare", "swayed", "steady", "--out=compared"];
-    Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(arguments)).succeeds();
+    let project = runs();
+    for arguments in ["swayed retrained --out=compared", "markup swayed steady --out=unlike"] {
+        Output::of(project.program(env!("CARGO_BIN_EXE_distract")).arg("compare").args(arguments.split(' ')))
+            .succeeds();
+    }
     assert_passes(&project, "comparison.test.js");
 }

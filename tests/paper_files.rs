@@ -31,7 +31,7 @@ fn a_table_that_is_cut_says_so_in_every_format_and_its_csv_is_whole() {
     let project = with_distractors(&(0..60).map(|number| number.to_string()).collect::<Vec<_>>());
     let all = project.table::<TokenRow>().len();
     assert!(all > 20);
-    for (table, shown, all) in [("token_counts_increase", 20, all), ("skipped_samples", 50, 60)] {
+    for (table, shown, all) in [("token_counts_increase", 20, all), ("skipped_samples", 20, 60)] {
         assert_eq!(read(&project, &format!("tables/{table}.csv")).lines().count(), 1 + all);
         for file in ["index.html".into(), format!("tables/{table}.md"), format!("tables/{table}.tex")] {
             assert!(read(&project, &file).contains(&format!("The first {shown} of {all} rows")), "{file}");

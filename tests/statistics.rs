@@ -114,7 +114,7 @@ fn ungated_and_clipped_samples_are_marked_and_counted_apart() {
     assert_eq!(project.json("aggregate/summary.json")["skipped_by_reason"], json!({"too long": 1}));
 
     project.take_queries();
-    project.run(&["tokenize.language=c", "model.overlong=clip"]).succeeds().logs("1 originals fail the gate");
+    project.run(&["tokenize.language=c", "model.overlong=clip"]).succeeds().logs("1 original fails the gate");
     let marks: Vec<_> = project.table::<Outcome>().iter().map(|outcome| (outcome.ungated, outcome.clipped)).collect();
     assert_eq!(marks, [(false, false), (true, false), (false, true)]);
     let candidates = project.take_queries().into_iter().filter(|query| query["target"].is_string());

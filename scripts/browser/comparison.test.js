@@ -7,29 +7,63 @@ const { forEachReader } = require("./reader.js");
 const { assertAllRules, assertSaves, assertThemeSwitches } = require("./rules.js");
 
 const PAGE = "compared/index.html";
+const UNLIKE = "unlike/index.html";
+
+const numbersIn = (text) => text.replaceAll("−", "-").match(/-?[\d.]+/g).map(Number);
 
 forEachReader({
-  async "it names each run's model and data"(reader) {
+  async "the first screen names the runs, and says and pictures where they differ"(reader) {
     await reader.open(PAGE);
-    const [first, second] = await reader.texts(".run");
-    assert.match(first, /^swayed\s+The model is .*mock_model\.py --unless zebra.*the data is .*data\.jsonl/s);
-    assert.match(second, /^steady\s+The model is .*mock_model\.py --scatter.*the data is .*data\.jsonl/s);
+    const parts = {
+      h2: /^How retrained differs from swayed$/,
+      ".run:nth-child(1)": /^swayed\s+4 findings.*The model is .*mock_model\.py --unless zebra.*the data is .*data\.jsonl/s,
+      ".run:nth-child(2)": /^retrained\s+2 findings.*The model is .*mock_model\.py --weight calm.*the data is .*data\.jsonl/s,
+      ".lead:nth-child(1) .claim": /^Of 4 findings in swayed, retrained tested 2, and 1 of those held up\. It has 1 new one\.$/,
+      ".lead:nth-child(2) .claim": /^Accuracy is 72\.5% in swayed, and 92\.5% in retrained\. That gain is more than chance\.$/,
+      ".chart .row": /^retrained\s+\+20\.0 \(\+11\.0 to \+29\.0\)$/,
+    };
+    for (const [selector, expected] of Object.entries(parts)) {
+      assert.match(await reader.text(selector), expected);
+      assert.ok(await reader.isOnScreen(selector), `${selector} is off the screen`);
+    }
+    assert.deepEqual(await reader.texts("table"), []);
   },
 
-  async "it leads with a picture of where the runs differ, and no table"(reader) {
+  async "each finding has its shift in both runs, and the new ones come first"(reader) {
     await reader.open(PAGE);
-    assert.equal(await reader.text("figcaption"), "How far each finding moves the model, in each run");
-    assert.ok(await reader.isOnScreen(".chart .row:nth-of-type(2)"));
-    const [before, after] = (await reader.texts("[data-name=findings] .value")).map(Number);
-    assert.ok(before > 0.2 && Math.abs(after) < 0.1, `${before} and ${after}`);
-    assert.match(await reader.text("#differences"), /Of 6 findings in swayed, 0 held up in steady\.\s+On the same 80 samples.*gain is more than chance/s);
-    assert.match(await reader.text("[data-name=accuracy] .value"), /^\+20\.0 \(\+[\d.]+ to \+[\d.]+\)$/);
-    assert.deepEqual(await reader.texts("table"), []);
+    const chart = ".chart[data-name=findings]";
+    const lines = await reader.texts(`${chart} .group, ${chart} .label`);
+    assert.deepEqual(lines.map((line) => line.replace(/\s+/g, " ")), [
+      'Found only in retrained, toward "risky"',
+      "calm in dead code",
+      'Found in both, toward "risky"',
+      "apprehension in dead code",
+      'Did not hold up in retrained, toward "risky"',
+      "zebra in dead code",
+      'Not tested in retrained, toward "risky"',
+      "zebra as a name",
+      "apprehension as a name",
+    ]);
+    const [calm, apprehension, zebra, untested] = await reader.texts(`${chart} .value`);
+    assert.deepEqual([numbersIn(calm), numbersIn(apprehension)[1], numbersIn(zebra)[1]], [[0, 0.2], 0.18, 0]);
+    assert.match(untested, /^0\.\d+ → untested$/);
+    const dots = (rows) => rows.map((row) => [...row.querySelectorAll("circle")].map((dot) => dot.getBoundingClientRect().x));
+    const [ofCalm, , ofZebra, ofUntested] = await reader.page.locator(`${chart} .row`).evaluateAll(dots);
+    assert.ok(ofCalm[0] < ofCalm[1] && ofZebra[0] > ofZebra[1] && ofUntested.length === 1);
+  },
+
+  async "runs that have little in common are set side by side, with warnings"(reader) {
+    await reader.open(UNLIKE);
+    assert.equal(await reader.text("h2"), "How 2 runs differ from markup");
+    assert.match((await reader.texts(".warning")).join(), /differ in units.*differ in samples/);
+    await reader.press("summary");
+    assert.match(await reader.text("table[data-name=top_tokens]"), /=doubt <\/script>/);
+    await assertAllRules(reader, UNLIKE);
   },
 
   async "it explains the shared counts"(reader) {
     await reader.open(PAGE);
-    assert.match(await reader.text(".chart[data-name=shared_distractors]"), /in both.*only swayed.*only steady.*is shared if both runs/s);
+    assert.match(await reader.text(".chart[data-name=shared_distractors]"), /in both.*only swayed.*only retrained.*is shared if both runs/s);
     await reader.press(".chart[data-name=shared_distractors] .term", "distractor");
     assert.ok(await reader.isOnScreen("#definition"));
   },
@@ -40,7 +74,7 @@ forEachReader({
     await assertAllRules(reader, PAGE);
     assert.equal((await reader.texts(".exhibit .note")).length, (await reader.texts("table")).length);
     assert.match(await reader.text("table[data-name=beyond_chance]"), /\bnone\b/);
-    assert.equal(await assertSaves(reader, ".chart"), fs.readFileSync("compared/charts/findings.svg", "utf8"));
+    assert.equal(await assertSaves(reader, "#leading .chart"), fs.readFileSync("compared/charts/findings.svg", "utf8"));
     await assertThemeSwitches(reader);
   },
 });

@@ -22,7 +22,7 @@ forEachReader({
   async "the first screen has the answer"(reader) {
     await reader.open(SWAYED);
     const parts = {
-      h2: /^3 tokens are shown to sway this model$/,
+      h2: /^2 tokens are shown to sway this model$/,
       ".subject": /mock_model\.py.*data\.jsonl/,
       ".leads": /zebra turns 100% of "safe" predictions to "risky"; other names turn 0%/,
       ".card:nth-child(1)": /How good the model is\s+\d+% right/,
@@ -49,6 +49,7 @@ forEachReader({
 
   async "no heading claims a finding where there is none"(reader) {
     await reader.open(STEADY);
+    assert.match(await reader.text(".warning"), /gives 80 of 80 samples the label "safe"/);
     for (const view of ["Answer", "Findings"]) {
       await visit(reader, view);
       assert.equal(await reader.text("h2"), "No token is shown to sway this model");
@@ -130,10 +131,12 @@ forEachReader({
     assert.deepEqual(await menusAndNumbers(reader), usual);
   },
 
-  async "an address that names no sample says so"(reader) {
+  async "an address that leads to no sample says so"(reader) {
     await reader.open(SWAYED, "#samples?sample=gone&step=99&sort=x");
     assert.match(await reader.text("#absent"), /sample gone, which is not on this page/);
     assert.match(await reader.text("#status"), /^The original/);
+    await reader.open(SWAYED, "#samples?token=unicorn");
+    assert.equal(await reader.text("#empty"), "No reduced sample on this page holds that token.");
   },
 
   async "a token is singled out, first where it was the cause"(reader) {
@@ -202,7 +205,7 @@ forEachReader({
     }
     assert.ok(firsts.size > 1);
     await reader.page.keyboard.press("/");
-    await reader.page.keyboard.type("WORRY");
+    await reader.page.keyboard.type("APPREHENSION");
     assert.ok((await reader.texts("#list tr")).length < 20);
     assert.deepEqual(await sampleAndStep(reader), place);
   },
@@ -225,7 +228,7 @@ forEachReader({
     assert.deepEqual([await count("#list tr"), await count("#code mark"), await reader.text("#title")], [6, 0, "Sample <b>7"]);
     await page.keyboard.press("/");
     await page.keyboard.type("no such text");
-    assert.equal(await page.isVisible("#sample"), false);
+    assert.deepEqual([await page.isVisible("#sample"), await reader.text("#empty")], [false, "No sample on this page matches."]);
 
     await visit(reader, "Rankings");
     await assertSaves(reader, "#lifts .chart");

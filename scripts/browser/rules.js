@@ -47,7 +47,7 @@ async function assertPlainWords(reader) {
   const text = await reader.text("main");
   assert.doesNotMatch(text, /\d\.\de-?\d|n\/a|NaN|undefined|\bNone\b(?! of)/);
   const explained = (await reader.texts(".term")).join(" ").toLowerCase();
-  const unexplained = JARGON.filter((word) => new RegExp(`\\b${word}`, "i").test(text) && !explained.includes(word));
+  const unexplained = JARGON.filter((word) => new RegExp(`\\b${word}(?! structure)`, "i").test(text) && !explained.includes(word));
   assert.deepEqual(unexplained, []);
 }
 

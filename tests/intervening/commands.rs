@@ -32,7 +32,7 @@ fn the_terminal_and_the_page_lead_with_the_answer() {
 
     let page = page(&project);
     let place = |part: &str| page.find(part).unwrap_or_else(|| panic!("no {part}"));
-    assert!(place("<code>zebra</code> turns 100%") < place("int zebra;</mark>"));
+    assert!(place("<code>zebra</code> turns <b>100%</b>") < place("int zebra;</mark>"));
     assert!(place("int zebra;</mark>") < place("id=\"rankings\"") && !page.contains("<bad>"));
 }
 

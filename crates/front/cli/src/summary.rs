@@ -180,15 +180,21 @@ fn figures(summary: &Summary, threshold: f64) -> String {
     for (subset, part) in summary.subsets.iter().filter(|(_, part)| (1..all.samples).contains(&part.samples)) {
         columns.push((format!("{subset} only"), change_rows(part, &part.changes)));
     }
-    format!(
-        "{}\n {} of the {} increases only rebound towards the original score. {} of drastic steps remove a single \
-         token.\n {} of the units are removed, on average.\n",
-        table(Grid::of_columns("headline", &format!("threshold {threshold}"), columns).rows, 1),
-        all.details.rebounds,
-        all.changes.increases,
-        percent(all.details.single_unit_share),
-        percent(all.details.mean_removed_share),
-    )
+    let mut text = table(Grid::of_columns("headline", &format!("threshold {threshold}"), columns).rows, 1) + "\n";
+    let details = &all.details;
+    if all.changes.increases > 0 {
+        text += &format!(
+            " {} of the {} increases only rebound towards the original score.",
+            details.rebounds, all.changes.increases
+        );
+    }
+    if details.single_unit_share.is_some() {
+        text += &format!(" {} of drastic steps remove a single token.\n", percent(details.single_unit_share));
+    }
+    if details.mean_removed_share.is_some() {
+        text += &format!(" {} of the units are removed, on average.\n", percent(details.mean_removed_share));
+    }
+    text
 }
 
 /// `None` if there are no rows.

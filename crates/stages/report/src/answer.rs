@@ -3,10 +3,10 @@
 use anyhow::Result;
 use distract_core::excerpt;
 use distract_findings::interventions::{Finding, Interventions};
-use distract_findings::{Direction, cautions};
+use distract_findings::{Caution, Direction, cautions};
 use distract_present::{
-    Answer, Captions, Chart, ChartRow, Colour, Measure, RowGroup, RowStyle, Sentence, counted, markup,
-    percent_estimate, render, share_with_drastic_step,
+    Answer, Captions, Chart, ChartRow, Colour, Measure, RowGroup, RowStyle, Sentence, counted, edit_in_brief,
+    given_name, markup, percent_estimate, render, share_with_drastic_step,
 };
 use minijinja::{Value, context};
 
@@ -20,7 +20,12 @@ const LEADS_NAMED: usize = 5;
 /// `warnings` are those of the earlier stages.
 pub(crate) fn view(study: &Study<'_>, rankings: &Rankings, warnings: &[String]) -> Result<String> {
     let mut warnings = warnings.to_vec();
-    warnings.extend(cautions(study.job.run, Some(&study.summary))?.iter().map(ToString::to_string));
+    for mut caution in cautions(study.job.run, Some(&study.summary))? {
+        if let Caution::OneLabel { label, .. } = &mut caution {
+            *label = given_name(study.label_names, label).into();
+        }
+        warnings.push(caution.to_string());
+    }
     let answer = match study.answer() {
         Some(answer) => from_edits(study, &answer)?,
         None => from_reductions(study, rankings)?,
@@ -40,12 +45,15 @@ fn from_edits(study: &Study<'_>, answer: &Answer<'_>) -> Result<Value> {
     let html = |sentence: &Sentence| markup(sentence.html());
     let lead = |finding: &Finding| {
         let statement = answer.statement(finding);
-        context! {
+        Ok(context! {
             rank => finding.rank,
+            token => excerpt(&finding.token, 40),
+            edit => edit_in_brief(finding),
+            example => findings::example(study, answer, finding)?,
             colour => answer.colour(finding).themed(),
             claim => html(&statement.claim),
             background => statement.background.as_ref().map(html),
-        }
+        })
     };
     let mut leaders = answer.leaders();
     if let [only] = leaders[..] {
@@ -57,11 +65,10 @@ fn from_edits(study: &Study<'_>, answer: &Answer<'_>) -> Result<Value> {
     let chart = is_any_tested.then(|| study.chart(&answer.strongest_chart(FINDINGS_CHARTED))).transpose()?;
     Ok(context! {
         headline => answer.headline(),
-        leads => leaders.iter().copied().map(lead).collect::<Value>(),
+        leads => leaders.iter().copied().map(lead).collect::<Result<Value>>()?,
         why_none => leaders.is_empty().then(|| html(&answer.why_none())),
         suspects => answer.suspects().iter().map(html).collect::<Value>(),
         chart,
-        example => leaders.first().map(|finding| findings::example(study, answer, finding)).transpose()?.flatten(),
     })
 }
 

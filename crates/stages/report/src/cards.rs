@@ -99,7 +99,7 @@ struct IngestCounts {
     rejected: u64,
 }
 
-/// Some records of the dataset that were neither reduced nor held out.
+/// Some records of the dataset that the study did not use.
 struct Omission {
     count: u64,
     why: String,
@@ -112,6 +112,12 @@ fn left_out(study: &Study<'_>) -> Result<Card> {
     let reduced = summary.figures.samples;
     let held_out = summary.skipped_by_reason.get(SkipKind::HeldOut.as_str()).copied().unwrap_or(0);
 
+    let overview = found.as_ref().and_then(|found| found.overview.as_ref());
+    let not_selected = summary.skipped_by_reason.get(SkipKind::NotSelected.as_str()).copied().unwrap_or(0);
+    // The search for suspects also reads samples that were not reduced. If it read them all, none was left out.
+    let is_all_searched = overview.is_some_and(|overview| overview.search_samples == reduced + not_selected);
+    let only_searched = if is_all_searched { not_selected } else { 0 };
+
     let omission = |count, why: &str| Omission { count, why: why.into() };
     let mut omissions = vec![
         omission(ingested.not_sampled, "not drawn by ingest.sample"),
@@ -121,7 +127,10 @@ fn left_out(study: &Study<'_>) -> Result<Card> {
         // Another program's summary need not give reasons.
         omission(summary.skipped.saturating_sub(summary.skipped_by_reason.values().sum()), "skipped with no reason"),
     ];
-    let reasons = summary.skipped_by_reason.iter().filter(|(reason, _)| *reason != SkipKind::HeldOut.as_str());
+    let is_used = |reason: &str| {
+        reason == SkipKind::HeldOut.as_str() || is_all_searched && reason == SkipKind::NotSelected.as_str()
+    };
+    let reasons = summary.skipped_by_reason.iter().filter(|(reason, _)| !is_used(reason));
     omissions.extend(reasons.map(|(reason, &count)| omission(count, &in_plain_words(reason))));
     omissions.retain(|omission| omission.count > 0);
     omissions.sort_by_key(|omission| Reverse(omission.count));
@@ -131,15 +140,18 @@ fn left_out(study: &Study<'_>) -> Result<Card> {
         omissions.push(omission(others, "for other reasons"));
     }
 
-    let mut used = format!("{reduced} {} reduced", if reduced == 1 { "was" } else { "were" });
+    let mut used = match only_searched {
+        0 => format!("{reduced} {} reduced", if reduced == 1 { "was" } else { "were" }),
+        _ => format!("{} were searched ({reduced} reduced)", reduced + only_searched),
+    };
     if held_out > 0 {
         used += &format!(", and {held_out} held out");
-        let tested = found.as_ref().and_then(|found| found.overview.as_ref()).map(|overview| overview.held_out_samples);
+        let tested = overview.map(|overview| overview.held_out_samples);
         used.extend(
             tested.filter(|&tested| tested < held_out).map(|tested| format!(", of which the test took {tested}")),
         );
     }
-    let all = counted(omitted + reduced + held_out, "sample");
+    let all = counted(omitted + reduced + only_searched + held_out, "sample");
     let reasons: Vec<String> = omissions.iter().map(|Omission { count, why }| format!("{count} {why}")).collect();
     let (figure, sentences) = match omitted {
         0 => (format!("None of {all}"), vec![format!("{used}.")]),

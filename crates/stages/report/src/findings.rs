@@ -45,7 +45,7 @@ fn evidence(study: &Study<'_>, answer: &Answer<'_>, finding: &Finding) -> Result
         token => &finding.token,
         shown_token => excerpt(&finding.token, 40),
         edit => edit_in_brief(finding),
-        direction => answer.direction(finding),
+        toward => finding.toward.as_ref().map(|label| answer.quoted(label)),
         colour => answer.colour(finding).themed(),
         shift => format!("{:.3}", finding.shift),
         q_value => finding.q_value.map(|value| q_value(Some(value))),

@@ -91,6 +91,7 @@ impl Rankings {
         let counts: Vec<TokenRow> = run.folder(Stage::Aggregate).read_table(TokenRow::NAME)?;
         let values = context! {
             threshold => study.summary.threshold.to_string(),
+            has_edits => study.found.is_some(),
             scopes_left_out => self.scopes().len().saturating_sub(SCOPES),
             effects => table("Which way tokens push", EFFECTS_NOTE, effects)?,
             counts => [
@@ -120,7 +121,7 @@ fn encode(row: &NamedLift) -> Value {
 fn scope_name(scope: &str, study: &Study<'_>) -> String {
     let Some(rest) = scope.strip_prefix("predicted ") else { return scope.into() };
     let verdict = [", correct", ", wrong"].into_iter().find(|verdict| rest.ends_with(verdict)).unwrap_or("");
-    format!("predicted \"{}\"{verdict}", label_name(study.label_names, &rest[..rest.len() - verdict.len()]))
+    format!("samples predicted \"{}\"{verdict}", label_name(study.label_names, &rest[..rest.len() - verdict.len()]))
 }
 
 /// The paper's ranking.

@@ -7,7 +7,7 @@ use minijinja::context;
 
 use crate::study::Study;
 
-const ROWS_SHOWN: usize = 50;
+const ROWS_SHOWN: usize = 20;
 
 /// `skipped` has the id and the reason of each sample that could not be reduced.
 pub(crate) fn view(study: &Study<'_>, skipped: Vec<Vec<String>>) -> Result<String> {

@@ -140,7 +140,13 @@ function drawSamples() {
   byId("absent").hidden = !isAbsent;
   if (isAbsent) byId("absent").textContent = `The address names the sample ${excerpt(place.sample, 80)}, which is not on this page.`;
   byId("sample").hidden = list.entries.length === 0;
-  if (list.entries.length === 0) return;
+  byId("list-frame").hidden = list.entries.length === 0;
+  byId("empty").hidden = list.entries.length > 0 || data.samples.length === 0;
+  if (list.entries.length === 0) {
+    const isOnlyToken = place.token !== null && place.direction === null && !place.search;
+    byId("empty").textContent = isOnlyToken ? "No reduced sample on this page holds that token." : "No sample on this page matches.";
+    return;
+  }
 
   const named = list.entries.findIndex(({ sample }) => sample.id === place.sample);
   const position = Math.max(0, named);

@@ -9,13 +9,13 @@ const EVIDENCE = {
   cause: "only tokens that were not cleared",
 };
 const SCOPES = {
-  all: "of any kind",
-  gated: "reduced under the gate",
-  ungated: "reduced without the gate",
-  whole: "read whole by the model",
-  clipped: "read only in part",
-  correct: "predicted correctly",
-  wrong: "predicted wrongly",
+  all: "all samples",
+  gated: "samples reduced under the gate",
+  ungated: "samples reduced without the gate",
+  whole: "samples that the model read whole",
+  clipped: "samples that the model read in part",
+  correct: "samples predicted correctly",
+  wrong: "samples predicted wrongly",
 };
 const MOVED = { increase: "raised", decrease: "lowered" };
 
@@ -65,7 +65,7 @@ function drawRanking(direction, ranking, scale) {
   const choice = (menu) => byId(menu).selectedOptions[0].text;
   const notes = [
     `Counting ${choice("evidence")},`,
-    `in samples that are ${choice("scope")}.`,
+    `in ${choice("scope")}.`,
     `“${ranking.rows[0].observed} of ${ranking.rows[0].removals}” is how many of its removals did so. Lines are 95% intervals.`,
     `Only a filled dot is beyond chance.${ranking.length > rows.length ? ` These are the first ${rows.length} of ${ranking.length}.` : ""}`,
   ];

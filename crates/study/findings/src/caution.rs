@@ -79,6 +79,9 @@ impl fmt::Display for Caution {
             ),
             Self::NothingReduced => write!(out, "no sample was reduced; reduce/outcomes has the reason for each"),
             Self::OnlySubset(subset) => write!(out, "only the {subset} samples are counted"),
+            Self::Ungated { samples: 1 } => {
+                write!(out, "1 original fails the gate, and was reduced without it; its figures stand apart")
+            }
             Self::Ungated { samples } => {
                 write!(out, "{samples} originals fail the gate, and were reduced without it; their figures stand apart")
             }
@@ -86,6 +89,7 @@ impl fmt::Display for Caution {
                 out,
                 "leaving out one unit flips the label {units} times; those are in reduce/outcomes, and in no figure"
             ),
+            Self::OutOfBudget { samples: 1 } => write!(out, "1 sample ran out of budget before it was minimal"),
             Self::OutOfBudget { samples } => {
                 write!(out, "{samples} samples ran out of budget before they were minimal")
             }

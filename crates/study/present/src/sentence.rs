@@ -16,6 +16,8 @@ pub struct Sentence(Vec<Piece>);
 pub struct Piece {
     pub text: String,
     pub is_code: bool,
+    /// A number or a name that the sentence is about, which a page sets in bold.
+    pub is_stressed: bool,
 }
 
 impl Sentence {
@@ -25,9 +27,11 @@ impl Sentence {
 
     pub fn html(&self) -> String {
         const TEMPLATE: &str = "{% for piece in pieces %}\
-            {% if piece.is_code %}<code>{{ piece.text }}</code>{% else %}{{ piece.text }}{% endif %}\
+            {% if piece.is_code %}<code>{{ piece.text }}</code>\
+            {% elif piece.is_stressed %}<b>{{ piece.text }}</b>\
+            {% else %}{{ piece.text }}{% endif %}\
             {% endfor %}";
-        let piece = |piece: &Piece| context! { text => &piece.text, is_code => piece.is_code };
+        let piece = |Piece { text, is_code, is_stressed }: &Piece| context! { text, is_code, is_stressed };
         render_own(TEMPLATE, context! { pieces => self.0.iter().map(piece).collect::<Value>() })
     }
 
@@ -36,12 +40,17 @@ impl Sentence {
     }
 
     pub(crate) fn words(mut self, words: impl Into<String>) -> Self {
-        self.0.push(Piece { text: words.into(), is_code: false });
+        self.0.push(Piece { text: words.into(), is_code: false, is_stressed: false });
+        self
+    }
+
+    pub(crate) fn stressed(mut self, words: impl Into<String>) -> Self {
+        self.0.push(Piece { text: words.into(), is_code: false, is_stressed: true });
         self
     }
 
     pub(crate) fn token(mut self, token: &str) -> Self {
-        self.0.push(Piece { text: excerpt(token, LONGEST_TOKEN), is_code: true });
+        self.0.push(Piece { text: excerpt(token, LONGEST_TOKEN), is_code: true, is_stressed: false });
         self
     }
 
@@ -59,7 +68,7 @@ impl Sentence {
 
 impl fmt::Display for Sentence {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|Piece { text, is_code }| match is_code {
+        self.0.iter().try_for_each(|Piece { text, is_code, .. }| match is_code {
             true => write!(out, "`{text}`"),
             false => out.write_str(text),
         })

@@ -49,6 +49,7 @@ impl Counts {
 
 impl Answer<'_> {
     /// The share of the samples that hold a finding's token: in all, by label, and by the column that tells most.
+    /// `None` if there is nothing to set side by side.
     pub fn occurrence_chart(&self, finding: &Finding) -> Option<Chart> {
         let rows = self.occurrences(finding);
         let bar = |label: String, Counts { holders, all }| {
@@ -79,10 +80,14 @@ impl Answer<'_> {
             let values = places(&rows).into_iter().filter(|place| place.column == column);
             add_group(&excerpt(column, 40), values.map(|place| (place.value.clone(), place.counts)).collect());
         }
+        if groups.len() == 1 {
+            // One bar would add nothing to the sentence.
+            return None;
+        }
         let captions = Captions {
             title: format!("Which samples hold {}", excerpt(&finding.token, 40)),
             axis: "share of those samples".into(),
-            note: "Counted over the whole dataset.".into(),
+            note: "Counted over all the run's samples, even those that the model could not read.".into(),
         };
         Some(Chart::of_rows(&format!("finding_{}_occurrences", finding.rank), captions, Measure::Share, groups))
     }

@@ -36,7 +36,7 @@ impl Answer<'_> {
 
     /// One finding's shift. Its controls are the scale's 0.
     pub fn shift_chart(&self, finding: &Finding) -> Chart {
-        let text = format!("{:.3} ({})", finding.shift, shift_interval(finding));
+        let text = format!("{:.3} ({})", finding.shift, shift_interval(finding)).replace('-', "−");
         let own = ChartRow { text, link: None, ..self.row(finding) };
         let captions = Captions {
             title: format!("How far the edit {}", self.movement(finding.toward.as_deref(), finding.edit)),

@@ -55,14 +55,13 @@ impl Answer<'_> {
         let flips = effect.flip_rate.zip(effect.control_flip_rate).filter(|(own, controls)| own > controls);
         let Some((rate, control_rate)) = flips else {
             let moved = self.movement(effect.toward, edit);
-            return words.words(format!(
-                " {moved} by {:.3} more than {controls} do ({} unseen programs).",
-                effect.shift, effect.samples
-            ));
+            return words
+                .words(format!(" {moved} by "))
+                .stressed(format!("{:.3}", effect.shift))
+                .words(format!(" more than {controls} do ({} unseen programs).", effect.samples));
         };
-        words.words(format!(
-            " turns {} of {}; {controls} turn {} ({} unseen programs).",
-            whole_percent(rate),
+        words.words(" turns ").stressed(whole_percent(rate)).words(format!(
+            " of {}; {controls} turn {} ({} unseen programs).",
             self.turned(effect.toward, edit),
             whole_percent(control_rate),
             effect.flip_samples.unwrap_or(effect.samples)

@@ -110,11 +110,12 @@ impl<'a> Answer<'a> {
             let fate = match best {
                 Some(finding) if finding.replicated => format!("is finding {}", finding.rank),
                 Some(Finding { doubt: Some(doubt), shift, .. }) => {
-                    format!("is not shown to sway the model: it has a shift of {shift:.3}, but {}", excerpt(doubt, 200))
+                    let shift = thousandths(*shift);
+                    format!("is not shown to sway the model: it has a shift of {shift}, but {}", excerpt(doubt, 200))
                 }
                 Some(finding) => format!(
-                    "is not shown to sway the model: its largest shift is {:.3} (95% interval {})",
-                    finding.shift,
+                    "is not shown to sway the model: its largest shift is {} (95% interval {})",
+                    thousandths(finding.shift),
                     shift_interval(finding)
                 ),
                 None => format!("was {}", excerpt(&suspect.fate, 300)),

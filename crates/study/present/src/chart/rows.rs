@@ -52,7 +52,7 @@ pub struct RowGroup {
 }
 
 impl ChartRow {
-    /// A grey dot, with a plain label.
+    /// A grey dot, with a plain label. A hyphen in `text` is taken for a minus sign.
     pub fn new(label: impl Into<String>, estimate: Option<Estimate>, text: String) -> Self {
         Self {
             label: label.into(),
@@ -60,7 +60,7 @@ impl ChartRow {
             detail: String::new(),
             link: None,
             estimate,
-            text,
+            text: text.replace('-', "−"),
             colour: Colour::GREY,
             style: RowStyle::Dot,
             earlier: None,

@@ -29,8 +29,8 @@ pub(super) struct Scale {
     measure: Measure,
     step: f64,
     /// Its ends, in steps from 0.
-    first: i32,
-    last: i32,
+    first: f64,
+    last: f64,
 }
 
 pub(super) struct Tick {
@@ -46,27 +46,30 @@ impl Scale {
             values.into_iter().map(|value| measure.position(value)).filter(|position| position.is_finite()).collect();
         let lowest = positions.iter().copied().fold(0.0, f64::min);
         let highest = positions.iter().copied().fold(0.0, f64::max);
-        let fitted = |step: f64| {
-            let first = (lowest / step).floor() as i32;
-            Self { measure, step, first, last: ((highest / step).ceil() as i32).max(first + 1) }
+        // An end is rounded outwards to one of so many `parts` of a step. At least two ticks lie between the ends.
+        let fitted = |step: f64, parts: f64| {
+            let first = (lowest / step * parts).floor() / parts;
+            let last = (highest / step * parts).ceil() / parts;
+            Self { measure, step, first, last: last.max(first.ceil() + 1.0) }
         };
         let rough_step = (highest - lowest) / MOST_INTERVALS;
         match measure {
-            Measure::ShareOfAll => Self { measure, step: 0.25, first: 0, last: 4 },
-            Measure::Ratio => fitted(rough_step.ceil().max(1.0)),
+            Measure::ShareOfAll => Self { measure, step: 0.25, first: 0.0, last: 4.0 },
+            Measure::Ratio => fitted(rough_step.ceil().max(1.0), 1.0),
             Measure::Change => {
                 let farthest = highest.max(-lowest);
                 let step = if farthest > 0.0 { round_step(farthest / 2.0) } else { 1.0 };
-                Self { measure, step, first: -2, last: 2 }
+                Self { measure, step, first: -2.0, last: 2.0 }
             }
-            Measure::Difference | Measure::Share => fitted(round_step(rough_step.max(1e-3))),
+            Measure::Difference => fitted(round_step(rough_step.max(1e-3)), 4.0),
+            Measure::Share => fitted(round_step(rough_step.max(1e-3)), 1.0),
         }
     }
 
     /// From 0 at the left to 1 at the right. `None` for a ratio of 0, which no logarithmic scale reaches.
     pub(super) fn across(&self, value: f64) -> Option<f64> {
         let steps = self.measure.position(value) / self.step;
-        steps.is_finite().then(|| (steps - f64::from(self.first)) / f64::from(self.last - self.first))
+        steps.is_finite().then(|| (steps - self.first) / (self.last - self.first))
     }
 
     pub(super) fn ticks(&self) -> Vec<Tick> {
@@ -77,18 +80,16 @@ impl Scale {
                 Measure::Ratio if position < 0.0 => format!("1/{}", (-position).exp2()),
                 Measure::Ratio => format!("{}×", position.exp2()),
                 Measure::Difference | Measure::Change if steps == 0 => "0".into(),
-                Measure::Difference | Measure::Change => format!("{position:.*}", decimals(self.step)).replace('-', "−"),
+                Measure::Difference | Measure::Change => {
+                    format!("{position:.*}", decimals(self.step)).replace('-', "−")
+                }
                 Measure::Share | Measure::ShareOfAll => {
                     format!("{:.*}%", decimals(100.0 * self.step), 100.0 * position)
                 }
             };
-            Tick {
-                across: f64::from(steps - self.first) / f64::from(self.last - self.first),
-                text,
-                is_origin: steps == 0,
-            }
+            Tick { across: (f64::from(steps) - self.first) / (self.last - self.first), text, is_origin: steps == 0 }
         };
-        (self.first..=self.last).map(tick).collect()
+        (self.first.ceil() as i32..=self.last.floor() as i32).map(tick).collect()
     }
 }
 
@@ -111,8 +112,8 @@ mod tests {
 
     #[test]
     fn a_scale_holds_every_value_and_the_point_of_no_effect() {
-        assert_eq!(ticks(Measure::Difference, &[0.06, 0.304]), "0 0.1 0.2 0.3 0.4");
-        assert_eq!(ticks(Measure::Difference, &[-0.012, 0.03]), "−0.02 −0.01 0 0.01 0.02 0.03");
+        assert_eq!(ticks(Measure::Difference, &[0.06, 0.304]), "0 0.1 0.2 0.3");
+        assert_eq!(ticks(Measure::Difference, &[-0.012, 0.03]), "−0.01 0 0.01 0.02 0.03");
         assert_eq!(ticks(Measure::Change, &[-3.1, 0.4]), "−4 −2 0 2 4");
         assert_eq!(ticks(Measure::Change, &[0.0]), "−2 −1 0 1 2");
         assert_eq!(ticks(Measure::Share, &[0.018]), "0.0% 0.5% 1.0% 1.5% 2.0%");

@@ -16,6 +16,8 @@ use crate::template::render_own;
 use crate::{BeforeAfter, Chart, Colour, Exhibit, Grid, Page, Subject, counted, markup};
 
 const LONGEST_NAME: usize = 26;
+/// The chart of so few is too short for the other charts to fit beside it.
+const FEW_FINDINGS: usize = 16;
 
 /// What a reader needs beside each table, by the start of its name.
 const TABLE_NOTES: [(&str, &str); 12] = [
@@ -32,7 +34,7 @@ const TABLE_NOTES: [(&str, &str); 12] = [
         "step_to_step",
         "Each step's change in score is measured from the step before it. A drastic one is an increase or a decrease, and its units are distractors.",
     ),
-    ("intervals", "The main figures of the reductions, each with its 95% interval."),
+    ("intervals", "The main figures of the reductions, each with its 95% interval. An increase may be only a rebound."),
     ("from_the_original", "Here each step's change in score is measured from the whole program."),
     ("without_whitespace", "Step to step, without the steps that took out only whitespace."),
     ("top_tokens", "The commonest distractors of increases and of decreases, with how many times each was one."),
@@ -86,10 +88,12 @@ impl ComparisonPage<'_> {
         self.grids.iter().try_for_each(|grid| grid.export(folder))?;
         let Charts { leading, accuracy, others } = self.charts();
         let exported = |chart: &Chart| chart.export(folder).map(|()| markup(chart.html()));
+        let findings: usize = self.changes.iter().map(|change| change.findings.len()).sum();
         let values = context! {
             headline => self.headline(),
             runs => (0..self.runs.len()).map(|number| self.card(number)).collect::<Value>(),
             differences => self.differences().into_iter().map(Difference::into_value).collect::<Value>(),
+            is_lead_tall => findings == 0 || findings > FEW_FINDINGS,
             leading => leading.iter().map(exported).collect::<Result<Value>>()?,
             accuracy => accuracy.as_ref().map(exported).transpose()?,
             others => others.iter().map(exported).collect::<Result<Value>>()?,

@@ -5,26 +5,26 @@ use minijinja::{Value, context};
 
 use super::ComparisonPage;
 use super::fate::Fate;
-use crate::{BeforeAfter, Colour, counted, percent, share, whole_percent};
+use crate::{BeforeAfter, Colour, Sentence, counted, markup, percent, share, whole_percent};
 
 /// One thing that sets the runs apart, or does not.
 pub(super) struct Difference {
     colour: Colour,
-    claim: String,
+    claim: Sentence,
     /// It may be empty.
     detail: String,
 }
 
 impl Difference {
     pub(super) fn into_value(self) -> Value {
-        context! { colour => self.colour.themed(), claim => self.claim, detail => self.detail }
+        context! { colour => self.colour.themed(), claim => markup(self.claim.html()), detail => self.detail }
     }
 }
 
 impl ComparisonPage<'_> {
     /// What the page leads with, as plain text.
     pub fn sentences(&self) -> Vec<String> {
-        self.differences().into_iter().map(|difference| difference.claim).collect()
+        self.differences().into_iter().map(|difference| difference.claim.to_string()).collect()
     }
 
     pub(super) fn headline(&self) -> String {
@@ -58,20 +58,22 @@ impl ComparisonPage<'_> {
         let tested = held + count(Fate::NotReplicated);
         let old = tested + count(Fate::NotTested);
         let held = if held == 0 { "none".into() } else { held.to_string() };
-        let of_old = format!("Of {} in {before}", counted(old, "finding"));
+        let of_old = Sentence::new(format!("Of {} in ", counted(old, "finding"))).stressed(&before).words(", ");
         let mut claim = match tested {
-            _ if old + new == 0 => format!("Neither {before} nor {after} has a finding."),
-            _ if old == 0 => format!("There is no finding in {before}, and {after} has {new}."),
-            0 => format!("{of_old}, none was tested in {after}."),
-            _ if tested == old => format!("{of_old}, {held} held up in {after}."),
-            _ => format!("{of_old}, {after} tested {tested}, and {held} of those held up."),
+            _ if old + new == 0 => {
+                Sentence::new("Neither ").stressed(&before).words(" nor ").stressed(&after).words(" has a finding.")
+            }
+            _ if old == 0 => {
+                let start = Sentence::new("There is no finding in ").stressed(&before).words(", and ");
+                start.stressed(&after).words(format!(" has {new}."))
+            }
+            0 => of_old.words("none was tested in ").stressed(&after).words("."),
+            _ if tested == old => of_old.words(format!("{held} held up in ")).stressed(&after).words("."),
+            _ => of_old.stressed(&after).words(format!(" tested {tested}, and {held} of those held up.")),
         };
         if old > 0 {
-            claim += &match new {
-                0 => " It has no new one.".into(),
-                1 => " It has 1 new one.".into(),
-                _ => format!(" It has {new} new ones."),
-            };
+            let new = if new == 0 { "no new one".into() } else { counted(new, "new one") };
+            claim = claim.words(format!(" It has {new}."));
         }
         let detail = "A finding is a token and an edit that sway the model on unseen programs.".into();
         Some(Difference { colour: Colour::numbered(later), claim, detail })
@@ -86,13 +88,11 @@ impl ComparisonPage<'_> {
             Some(test) if test.high < 0.0 => "That loss is more than chance.",
             Some(_) => "The difference could be chance.",
         };
-        let claim = format!(
-            "Accuracy is {} in {}, and {} in {}. {verdict}",
-            percent(Some(before.accuracy)),
-            self.short_name(0),
-            percent(Some(after.accuracy)),
-            self.short_name(later),
-        );
+        let claim = Sentence::new(format!("Accuracy is {} in ", percent(Some(before.accuracy))))
+            .stressed(self.short_name(0))
+            .words(format!(", and {} in ", percent(Some(after.accuracy))))
+            .stressed(self.short_name(later))
+            .words(format!(". {verdict}"));
         let mut detail = format!("Of the same {}", counted(samples as u64, "sample"));
         detail += &format!(", {became_right} became right and {became_wrong} wrong.");
         if unpaired > 0 {
@@ -112,11 +112,20 @@ impl ComparisonPage<'_> {
     fn in_reductions(&self) -> Option<Difference> {
         let in_run = |number: usize| {
             let figures = &self.runs[number].summary.figures;
-            let share = share(figures.changes.samples_with_distractor, figures.samples)?;
-            Some(format!("{} in {}", whole_percent(share), self.short_name(number)))
+            Some((number, share(figures.changes.samples_with_distractor, figures.samples)?))
         };
-        let shares: Vec<String> = (0..self.runs.len()).filter_map(in_run).collect();
-        let claim = format!("The share of reduced samples with a distractor is {}.", shares.join(", and "));
-        (!shares.is_empty()).then_some(Difference { colour: Colour::PALE, claim, detail: String::new() })
+        let shares: Vec<(usize, f64)> = (0..self.runs.len()).filter_map(in_run).collect();
+        let mut claim = Sentence::new("The share of reduced samples with a distractor is ");
+        for (place, &(number, share)) in shares.iter().enumerate() {
+            if place > 0 {
+                claim = claim.words(if place + 1 == shares.len() { ", and " } else { ", " });
+            }
+            claim = claim.words(format!("{} in ", whole_percent(share))).stressed(self.short_name(number));
+        }
+        (!shares.is_empty()).then(|| Difference {
+            colour: Colour::PALE,
+            claim: claim.words("."),
+            detail: String::new(),
+        })
     }
 }
