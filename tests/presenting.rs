@@ -53,6 +53,19 @@ fn a_page_with_no_room_says_how_many_samples_it_lacks() {
 }
 
 #[test]
+fn samples_that_are_not_selected_are_left_out_unless_the_search_reads_them() {
+    let project = Project::with_methods(&format!("[reduce]\nlimit = 4\n{}", mock("")));
+    project.run(&[]).succeeds();
+    let page = read(&project, "runs/study/report/index.html");
+    assert!(page.contains("32 of 36 samples") && page.contains("32 not selected for reducing. Of the rest, 4 were"));
+
+    project.run(&["intervene.tokens=1"]).succeeds();
+    let page = read(&project, "runs/study/report/index.html");
+    let searched = &project.json("intervene/summary.json")["search_samples"];
+    assert!(page.contains("None of 36 samples") && page.contains(&format!("{searched} were searched (4 reduced)")));
+}
+
+#[test]
 #[ignore = "needs DISTRACT_DATA"]
 fn a_report_of_a_thousand_samples_is_whole_and_under_eight_megabytes() {
     let path = json!(data("sivand/code2vec.tar.xz"));

@@ -132,7 +132,7 @@ impl<'a> Answer<'a> {
             let may_break = finding.keeps_behaviour == Some(false);
             vec![
                 excerpt(&finding.token, 32),
-                format!("{}{}", finding.edit, if may_break { " (changes behaviour)" } else { "" }),
+                format!("{}{}", edit_name(finding), if may_break { " (changes behaviour)" } else { "" }),
                 finding.toward.as_deref().map_or("any other label".into(), |label| self.name(label)),
                 thousandths(finding.shift),
                 shift_interval(finding),
@@ -151,7 +151,7 @@ impl<'a> Answer<'a> {
             let why = finding.doubt.as_deref().unwrap_or("it could be chance, or the length of its edit");
             vec![
                 excerpt(&finding.token, 32),
-                finding.edit.to_string(),
+                edit_name(finding),
                 excerpt(why, 200),
                 thousandths(finding.shift),
                 shift_interval(finding),
@@ -217,6 +217,12 @@ impl<'a> Answer<'a> {
             power.unwrap_or_default()
         )
     }
+}
+
+/// A word may be tested both in code and in a comment.
+fn edit_name(finding: &Finding) -> String {
+    let place = if finding.category == Some(Category::Comment) { " in a comment" } else { "" };
+    format!("{}{place}", finding.edit)
 }
 
 fn shift_interval(finding: &Finding) -> String {

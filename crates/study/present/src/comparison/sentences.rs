@@ -50,11 +50,12 @@ impl ComparisonPage<'_> {
 
     /// `None` unless both runs made edits.
     fn in_findings(&self, later: usize, change: &BeforeAfter<'_>) -> Option<Difference> {
-        self.runs[0].interventions.and(self.runs[later].interventions)?;
+        let found_later = self.runs[0].interventions.and(self.runs[later].interventions)?;
         let [before, after] = [0, later].map(|run| self.short_name(run));
         let count = |fate| change.findings.iter().filter(|both| Fate::of(both) == fate).count() as u64;
-        let new = count(Fate::New);
         let held = count(Fate::Held);
+        // An old token that now pushes the other way did not hold up, and is also a new finding.
+        let new = (found_later.replicated().count() as u64).saturating_sub(held);
         let tested = held + count(Fate::NotReplicated);
         let old = tested + count(Fate::NotTested);
         let held = if held == 0 { "none".into() } else { held.to_string() };
