@@ -19,6 +19,7 @@ forEachReader({
       ".run:nth-child(1)": /^swayed\s+4 findings.*The model is .*mock_model\.py --unless zebra.*the data is .*data\.jsonl/s,
       ".run:nth-child(2)": /^retrained\s+2 findings.*The model is .*mock_model\.py --weight calm.*the data is .*data\.jsonl/s,
       ".lead:nth-child(1) .claim": /^Of 4 findings in swayed, retrained tested 2, and 1 of those held up\. It has 1 new one\.$/,
+      ".lead:nth-child(1) .note": /^The largest shift that was found goes from 0\.[67]\d+ to 0\.200\.$/,
       ".lead:nth-child(2) .claim": /^Accuracy is 72\.5% in swayed, and 92\.5% in retrained\. That gain is more than chance\.$/,
       ".chart .row": /^retrained\s+\+20\.0 \(\+11\.0 to \+29\.0\)$/,
     };

@@ -25,7 +25,7 @@ async function assertChartsCanBeRead({ page }) {
   const charts = await page.locator(".chart").filter({ visible: true }).evaluateAll((charts) =>
     charts.map((chart) => {
       const size = (node) => parseFloat(getComputedStyle(node).fontSize) * (node.getScreenCTM?.().a ?? 1);
-      const ticks = [...chart.querySelectorAll(".ticks text")].map((tick) => tick.getBoundingClientRect());
+      const ticks = [...chart.querySelectorAll(".ticks:not(.upper) text")].map((tick) => tick.getBoundingClientRect());
       const places = [...chart.querySelectorAll(".row circle")].map((dot) => parseFloat(dot.getAttribute("cx")));
       return {
         title: chart.querySelector("figcaption").innerText,

@@ -96,10 +96,10 @@ impl BeforeAfter<'_> {
         (untested > 0).then(|| {
             format!(
                 "{} did not test {untested} of the findings of {}, which says nothing about their effect; to test them, \
-                 put this under [intervene] in its manifest: also = {}",
+                 put this under [intervene] in its manifest: also = [{}]",
                 self.after,
                 self.before,
-                serde_json::Value::from(tokens)
+                tokens.into_iter().map(|token| serde_json::Value::from(token).to_string()).collect::<Vec<_>>().join(", ")
             )
         })
     }

@@ -9,6 +9,7 @@ const TERMS = [
   [/false discovery rate/, "When many things are tested, some pass by chance. This is the largest share of those that pass that is expected to be chance."],
   [/q-value/, "The lowest false discovery rate at which this row would count as more than chance. Smaller is surer."],
   [/95% intervals?/, "The range in which the true value plausibly lies, given how few samples there are. It does not allow for how many things were tried."],
+  [/findings?/, "A token and an edit that moved the model more than their controls did, on programs that had no part in choosing them."],
   [/replicated/, "It was chosen on one part of the data, and then pushed the model the same way on the other, by more than chance."],
   [/dead (code|statements?)/, "Code that changes nothing in what the program does, such as a variable that is never used."],
   [/reduced|reductions?/, "To reduce a program is to take out more and more of it, for as long as the model still gives the same label."],

@@ -20,6 +20,8 @@ pub use self::scale::Measure;
 use crate::template::render_own;
 
 const ROW_HEIGHT: f64 = 26.0;
+/// In a page, a chart with more rows has its scale above them too.
+const ROWS_NEAR_THE_SCALE: usize = 12;
 const PLOT_HEIGHT: f64 = 190.0;
 /// What would change its meaning in a `data:` address.
 const SPECIAL_IN_ADDRESS: &AsciiSet = &CONTROLS.add(b'%').add(b'#');
@@ -96,7 +98,11 @@ impl Chart {
         let entry =
             |entry: &LegendEntry| context! { name => &entry.name, marks => drawn(std::slice::from_ref(&entry.dot)) };
         let body = match &self.body {
-            Body::Rows(groups) => context! { is_plot => false, groups => groups.iter().map(group).collect::<Value>() },
+            Body::Rows(groups) => context! {
+                is_plot => false,
+                is_tall => groups.iter().map(|group| group.rows.len()).sum::<usize>() > ROWS_NEAR_THE_SCALE,
+                groups => groups.iter().map(group).collect::<Value>(),
+            },
             Body::Plot { vertical_axis, marks } => {
                 context! { is_plot => true, vertical_axis => *vertical_axis, marks => drawn(marks) }
             }

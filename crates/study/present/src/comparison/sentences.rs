@@ -1,6 +1,7 @@
 //! Where the runs differ, in words.
 
 use distract_findings::AccuracyChange;
+use distract_findings::interventions::Interventions;
 use minijinja::{Value, context};
 
 use super::ComparisonPage;
@@ -50,7 +51,8 @@ impl ComparisonPage<'_> {
 
     /// `None` unless both runs made edits.
     fn in_findings(&self, later: usize, change: &BeforeAfter<'_>) -> Option<Difference> {
-        let found_later = self.runs[0].interventions.and(self.runs[later].interventions)?;
+        let found_first = self.runs[0].interventions?;
+        let found_later = self.runs[later].interventions?;
         let [before, after] = [0, later].map(|run| self.short_name(run));
         let count = |fate| change.findings.iter().filter(|both| Fate::of(both) == fate).count() as u64;
         let held = count(Fate::Held);
@@ -76,7 +78,11 @@ impl ComparisonPage<'_> {
             let new = if new == 0 { "no new one".into() } else { counted(new, "new one") };
             claim = claim.words(format!(" It has {new}."));
         }
-        let detail = "A finding is a token and an edit that sway the model on unseen programs.".into();
+        let largest = |found: &Interventions| found.replicated().map(|finding| finding.shift).reduce(f64::max);
+        let detail = match largest(found_first).zip(largest(found_later)) {
+            Some((first, later)) => format!("The largest shift that was found goes from {first:.3} to {later:.3}."),
+            None => String::new(),
+        };
         Some(Difference { colour: Colour::numbered(later), claim, detail })
     }
 
