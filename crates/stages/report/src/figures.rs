@@ -22,7 +22,7 @@ const PAPER_NOTE: &str = "“Step to step” measures each step's change from th
     their means.";
 const SHARES_NOTE: &str = "The share of samples that have a distractor, an increase or a decrease";
 const CONFIRMATION_NOTE: &str = "Each drastic step was tried again in parts, to find which of its units moved the \
-    score. Then only those were taken out of the original program.";
+    score. Then only those were taken out of the original program, where the gate allowed it.";
 const STABILITY_NOTE: &str = "Each sample was reduced again in other orders. A unit recurs if it is again in a \
     drastic step of the same direction.";
 
