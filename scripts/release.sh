@@ -17,7 +17,7 @@ mkdir "$staging/all/completions"
 for shell in bash zsh fish; do
     "$distract" completions "$shell" >"$staging/all/completions/distract.$shell"
 done
-git ls-files -z README.md LICENSE docs datasets pipelines scripts/adapters scripts/stages |
+git ls-files -z README.md LICENSE docs datasets examples pipelines scripts/adapters scripts/stages |
     tar --create --null --files-from - | tar --extract --directory "$staging/all"
 
 mv "$staging/all" "$staging/$name"

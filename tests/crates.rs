@@ -51,6 +51,18 @@ fn each_large_library_has_one_user() {
     }
 }
 
+/// Otherwise `pip install .` and CI would build candle and the tokenizers a second time.
+#[test]
+fn the_wheel_turns_on_the_features_that_the_programs_do() {
+    let with_features = |path: &str| {
+        let manifest: toml::Table = fs::read_to_string(repository(path)).unwrap().parse().unwrap();
+        let mut used = manifest["dependencies"].as_table().unwrap().clone();
+        used.retain(|_, dependency| dependency.get("features").is_some());
+        used
+    };
+    assert_eq!(with_features("crates/front/python/Cargo.toml"), with_features("Cargo.toml"));
+}
+
 #[test]
 fn only_the_pipeline_and_the_command_line_know_a_stage() {
     let stages = crates_of("stages");

@@ -57,9 +57,22 @@ def _as_arrow(data: Any) -> "pyarrow.Table":
 
 
 def _of_pandas(frame: "pandas.DataFrame") -> "pyarrow.Table":
-    # An index that has a name is a column, and often the id.
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    named = _index_columns(frame)
     return _of_columns((frame.reset_index(level=named) if named else frame).items())
+
+
+def _index_columns(frame: "pandas.DataFrame") -> list[Any]:
+    """An index that has a name is a column, and often the id."""
+    return [name for name in frame.index.names if name is not None and name not in frame.columns]
+
+
+def with_index_of(data: Any, frame: "pandas.DataFrame") -> "pandas.DataFrame":
+    """A frame that has a row for each of the data's, under the data's index. pandas assigns columns by the index."""
+    import pandas
+
+    if isinstance(data, pandas.DataFrame):
+        return frame.drop(columns=[str(name) for name in _index_columns(data)]).set_axis(data.index)
+    return frame.set_axis(data.index) if isinstance(data, pandas.Series) else frame
 
 
 def _of_rows(rows: list[Any]) -> "pyarrow.Table":

@@ -1,5 +1,6 @@
 """Asking a user's function in batches, and checking what it returns."""
 
+import functools
 import inspect
 import numbers
 import reprlib
@@ -7,13 +8,18 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from distract._code import digest_of_code
 from distract.errors import ModelError
 
 # The keys `code` and `query`.
 Program = dict[str, Any]
 OverPrograms = Callable[..., Iterable[Any]]
+_Caller = Callable[[list[Program]], list[Any]]
 
 _EXPECTED = "return a dict of probabilities by label, as in {0: 0.2, 1: 0.8}, or a pair, as in (1, 0.8)"
+_FROM_ROWS = "; from a row of probabilities for each program, that is [dict(enumerate(row)) for row in rows]"
+# What rounding in 16 bits can do to a sum of two probabilities, and a little more.
+_SUM_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -44,9 +50,21 @@ class Function:
     classes: list[str] | None = None
     max_length: int | None = None
 
+    # Looking at a signature takes longer than counting the subwords of a name, which a study does thousands of times.
+    @functools.cached_property
+    def _predict(self) -> _Caller:
+        return _caller(self.predict, "the model")
+
+    @functools.cached_property
+    def _count(self) -> _Caller | None:
+        return None if self.subwords is None else _caller(self.subwords, "subwords")
+
     def facts(self) -> dict[str, Any]:
+        is_named = self.version is not None
         return {
-            "version": self.version,
+            "edition": {"version": self.version} if is_named else {"code": digest_of_code(self.predict, self.subwords)},
+            "batch_size": self.batch_size,
+            "max_length": self.max_length,
             "tolerance": self.tolerance,
             "classes": self.classes,
             "counts_subwords": self.subwords is not None,
@@ -58,23 +76,27 @@ class Function:
         replies: dict[int, dict[str, Any]] = {}
         for start in range(0, len(order), self.batch_size):
             batch = order[start : start + self.batch_size]
-            results = _call(self.predict, "the model", [programs[index] for index in batch])
+            results = self._predict([programs[index] for index in batch])
             replies.update(zip(batch, map(_reply, results), strict=True))
         return [replies[index] for index in range(len(programs))]
 
     def lengths(self, programs: list[Program]) -> list[int]:
-        if self.subwords is None or not programs:
+        if self._count is None or not programs:
             return []
-        lengths = [_plain(length) for length in _call(self.subwords, "subwords", programs)]
+        lengths = [_plain(length) for length in self._count(programs)]
         for length in lengths:
             if not isinstance(length, int) or length < 0:
                 raise ModelError(f"subwords gave {reprlib.repr(length)} for a program; it must give a whole number")
         return lengths
 
 
-def _call(function: OverPrograms, role: str, programs: list[Program]) -> list[Any]:
+def _caller(function: OverPrograms, role: str) -> _Caller:
+    return functools.partial(_call, function, role, _takes_queries(function))
+
+
+def _call(function: OverPrograms, role: str, takes_queries: bool, programs: list[Program]) -> list[Any]:
     codes = [program["code"] for program in programs]
-    if _takes_queries(function):
+    if takes_queries:
         returned = function(codes, queries=[program["query"] for program in programs])
     else:
         returned = function(codes)
@@ -112,11 +134,26 @@ def _reply(result: Any) -> dict[str, Any]:
         probabilities = {_label(label): _probability(score) for label, score in result.items()}
         if len(probabilities) < max(2, len(result)):
             raise ModelError(f"the model gave {reprlib.repr(result)}; a dict must have two or more different labels")
+        # With two classes, the stages take one's probability for the rest of the other's.
+        if len(probabilities) == 2 and abs(sum(probabilities.values()) - 1.0) > _SUM_TOLERANCE:
+            raise ModelError(
+                f"the model gave {probabilities}; the probabilities of two labels must add up to 1, so divide each by "
+                "their sum"
+            )
         return {"probabilities": list(probabilities.items())}
-    # A row of two probabilities must not pass for a label and its score.
-    if isinstance(result, tuple | list) and len(result) == 2 and not isinstance(_plain(result[0]), float):
+    if _is_pair(result):
         return {"label": [_label(result[0]), _probability(result[1])]}
-    raise ModelError(f"the model gave {reprlib.repr(result)} for a program; {_EXPECTED}")
+    advice = _EXPECTED + (_FROM_ROWS if isinstance(_plain(result), tuple | list) else "")
+    raise ModelError(f"the model gave {reprlib.repr(_plain(result))} for a program; {advice}")
+
+
+def _is_pair(result: Any) -> bool:
+    """A row of two probabilities, such as `(0.2, 0.8)` or `[0, 1]`, must not pass for a label and its score."""
+    if not isinstance(result, tuple | list) or len(result) != 2:
+        return False
+    label, score = map(_plain, result)
+    is_row_of_whole_numbers = isinstance(result, list) and isinstance(label, int) and isinstance(score, int)
+    return not isinstance(label, float) and not is_row_of_whole_numbers
 
 
 def _is_labelled_score(result: Any) -> bool:
@@ -135,7 +172,7 @@ def _label(label: Any) -> str:
 def _probability(score: Any) -> float:
     score = _plain(score)
     if not isinstance(score, numbers.Real) or not 0.0 <= float(score) <= 1.0:
-        raise ModelError(f"the model gave the score {reprlib.repr(score)}; a score must be a probability in 0..1")
+        raise ModelError(f"the model gave the score {reprlib.repr(score)}; a score must be one probability in 0..1")
     return float(score)
 
 

@@ -18,11 +18,13 @@ def plot_findings(findings: "pandas.DataFrame", label_names: dict[str, str], axe
         from matplotlib import pyplot
         from matplotlib.lines import Line2D
     except ImportError as error:
-        raise ImportError("plot needs matplotlib; install it, or distract[plot]") from error
+        raise ImportError("plot needs matplotlib; install it with pip install matplotlib") from error
     if findings.empty:
         raise RunError("no token could be tested, so there is nothing to draw; see the table intervene/candidates")
+    names = [f"{_one_line(finding.token)} ({finding.edit})" for finding in findings.itertuples()]
     if axes is None:
-        _, axes = pyplot.subplots(figsize=(7, 1.6 + 0.28 * len(findings)), layout="constrained")
+        inches = (5.0 + 0.085 * max(map(len, names)), 1.6 + 0.28 * len(findings))
+        _, axes = pyplot.subplots(figsize=inches, layout="constrained")
 
     directions = [
         f'toward "{label_names.get(label, label)}"' if isinstance(label, str) else "away from the prediction"
@@ -34,7 +36,6 @@ def plot_findings(findings: "pandas.DataFrame", label_names: dict[str, str], axe
         axes.plot([finding.low, finding.high], [position, position], color=colour)
         axes.plot(finding.shift, position, "o", color=colour, markerfacecolor=colour if finding.replicated else "white")
 
-    names = [f"{_one_line(finding.token)} ({finding.edit})" for finding in findings.itertuples()]
     # Two dollar signs in a token must not be read as mathematics.
     axes.set_yticks(range(len(names)), names, family="monospace", parse_math=False, usetex=False)
     axes.set_ylim(len(names) - 0.5, -0.5)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from distract._data import as_parquet
+from distract._data import as_parquet, with_index_of
 from distract._setup import PathLike, Setup, is_path
 from distract._study import folder_of
 from distract._work import check_count, perform
@@ -38,7 +38,10 @@ class Rewritten:
 
     @property
     def frame(self) -> "pandas.DataFrame":
-        """The new dataset, with the old one's columns."""
+        """The new dataset, with the old one's columns, and an `id` if it had none.
+
+        It has the old one's index too, except after `augment`, which adds rows.
+        """
         if self._frame is None:
             raise RunError(f"the dataset went to {self.path}, and is not in memory; read that, or leave out to=")
         return self._frame
@@ -99,4 +102,6 @@ def rewrite(
         }
         account = perform({"rewrite": arguments}, jobs=jobs, progress=progress)
         frame = None if path else pyarrow.parquet.read_table(destination).to_pandas()
+    if frame is not None and remedy != "augment":
+        frame = with_index_of(data, frame)
     return Rewritten(**account, path=path, _frame=frame)

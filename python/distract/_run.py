@@ -47,7 +47,8 @@ def run(
         tokenizer: That of a transformers model, or the path of one for a source.
         subwords: For a function: another that gives each program's length in the model's subwords. Programs that are
             longer than the setting `model.max_length` are then kept from the model, and controls are matched by it.
-        version: A name for a function's weights and code. Answers are never shared between two versions.
+        version: A name for this state of a function's weights and code. Two versions never share stored answers.
+            Without one, the function is known by its code and by what it answers when it is asked again.
         batch_size: The most programs that a function or a transformers model is given at once.
         jobs: Threads for distract's own work. By default there is one for each core.
         progress: Whether to show progress bars.

@@ -42,6 +42,8 @@ class Setup:
 
     def add_data(self, data: Any, fields: Mapping[str, str] | None, language: str | None) -> None:
         """A table is left to the caller, which must write it to a file."""
+        if isinstance(data, str) and "\n" in data:
+            raise ManifestError("the data is text, and not a path; pass a list of programs, or give one to explain")
         if is_path(data) and os.fspath(data).endswith(".toml"):
             self.manifest = Path(data).expanduser()
         elif is_path(data):
@@ -63,8 +65,8 @@ class Setup:
         function = _as_function(model, tokenizer, subwords, None if version is None else str(version), batch_size)
         self.function = function
         self.set("model.source", f"python:{function.name}")
-        if self.get("model.max_length") is None and function.max_length is not None:
-            self.set("model.max_length", function.max_length)
+        if subwords is not None and not callable(subwords):
+            raise ManifestError("subwords must be a function that gives the length of each of a list of programs")
         if self.get("model.max_length") is not None and function.subwords is None:
             raise ManifestError("model.max_length is in subwords; pass subwords=, a function that counts them")
         cuts_the_start = getattr(getattr(model, "tokenizer", tokenizer), "truncation_side", None) == "left"

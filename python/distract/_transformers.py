@@ -82,7 +82,12 @@ class _Classifier:
     def digest(self) -> str:
         import torch
 
-        hasher = hashlib.sha256(repr((sorted(self.tokenizer.get_vocab().items()), self.classes)).encode())
+        # A PEFT model holds the weights of all its adapters, whichever of them is on.
+        layers = [layer for layer in self.network.modules() if hasattr(layer, "adapter_layer_names")]
+        adapters = [
+            (layer.active_adapters, layer.disable_adapters, getattr(layer, "scaling", None)) for layer in layers
+        ]
+        hasher = hashlib.sha256(repr((sorted(self.tokenizer.get_vocab().items()), self.classes, adapters)).encode())
         for weights in self.network.state_dict().values():
             # Weights that are offloaded to a disk have no values here.
             if isinstance(weights, torch.Tensor) and not weights.is_meta:

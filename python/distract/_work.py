@@ -1,13 +1,15 @@
 """Waiting for a task that Rust performs on another thread, and answering its questions on this one."""
 
 import json
+import numbers
 import os
 import time
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from distract._function import Function
+from distract._function import Function, Program
 from distract._native import Job
 from distract._progress import Progress
 from distract.errors import DistractWarning, ManifestError, RunError
@@ -48,23 +50,33 @@ def perform(
 
 
 def check_count(name: str, value: object) -> None:
-    if not isinstance(value, int) or value < 1:
+    if not isinstance(value, numbers.Integral) or int(value) < 1:
         raise ManifestError(f"{name} must be a whole number above 0, not {value!r}")
 
 
 def _act_on(event: dict[str, Any], job: Job, function: Function | None, display: Progress) -> None:
     match event["kind"]:
         case "predict" if function is not None:
-            job.reply(json.dumps(function.replies(event["programs"])))
+            _answer(job, function.replies, event["programs"])
         case "count" if function is not None:
-            job.reply(json.dumps(function.lengths(event["programs"])))
+            _answer(job, function.lengths, event["programs"])
         case "warning":
+            display.make_room()
             # It is put down to the user's line, which called us through one public function.
             warnings.warn(event["message"], DistractWarning, stacklevel=4)
         case "failed":
             raise (ManifestError if event["is_wrong_call"] else RunError)(event["message"])
         case _:
             display.show(event)
+
+
+def _answer(job: Job, ask: Callable[[list[Program]], list[Any]], programs: list[Program]) -> None:
+    try:
+        reply = ask(programs)
+    except Exception:
+        job.fail()
+        raise
+    job.reply(json.dumps(reply))
 
 
 def _stop(job: Job, out: Path | None) -> None:

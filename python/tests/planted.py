@@ -3,6 +3,8 @@
 import math
 import random
 import re
+from collections.abc import Callable
+from typing import Any
 
 PLANTED = "audit_flag"
 FIELDS = {"id": "idx", "code": "func", "label": "target"}
@@ -10,7 +12,7 @@ SETTINGS = {"reduce.limit": 20, "intervene.tokens": 10, "intervene.samples": 30,
 NAMES = "count total index offset length result status buffer_size position remaining cursor threshold".split()
 
 
-def records(count=80):
+def records(count: int = 80) -> list[dict[str, Any]]:
     chance = random.Random(0)
     rows = []
     for number in range(count):
@@ -23,14 +25,14 @@ def records(count=80):
     return rows
 
 
-def risk(code, planted=PLANTED):
+def risk(code: str, planted: str = PLANTED) -> float:
     words = set(re.findall(r"\w+", code))
     logit = (1.0 if "strcpy" in words else -1.0) - 1.5 * (planted in words)
     return 1 / (1 + math.exp(-logit))
 
 
-def as_model(risk_of):
-    def predict(programs):
+def as_model(risk_of: Callable[[str], float]) -> Callable[[list[str]], list[dict[int, float]]]:
+    def predict(programs: list[str]) -> list[dict[int, float]]:
         return [{0: 1 - score, 1: score} for score in map(risk_of, programs)]
 
     return predict
@@ -42,12 +44,12 @@ predict = as_model(risk)
 class Counting:
     """The planted model, which counts its programs, and raises `error` once it has seen `limit` of them."""
 
-    def __init__(self, limit=math.inf, error=None):
+    def __init__(self, limit: float = math.inf, error: Any = None) -> None:
         self.asked = 0
         self.limit = limit
         self.error = error
 
-    def __call__(self, programs):
+    def __call__(self, programs: list[str]) -> list[dict[int, float]]:
         if self.asked > self.limit:
             raise self.error
         self.asked += len(programs)

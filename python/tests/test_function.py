@@ -5,6 +5,9 @@ import sys
 import threading
 import traceback
 import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import numpy
 import pytest
@@ -14,7 +17,7 @@ from planted import PLANTED, Counting, as_model, predict, records, risk
 import distract
 
 
-def each(result_of):
+def each(result_of: Callable[[float], Any]) -> Callable[[list[str]], list[Any]]:
     return lambda programs: [result_of(risk(code)) for code in programs]
 
 
@@ -27,7 +30,7 @@ def each(result_of):
         lambda score: [{"label": "1", "score": score}, {"label": "0", "score": 1 - score}],
     ],
 )
-def test_every_form_of_result_gives_the_same_predictions(tmp_path, result_of):
+def test_every_form_of_result_gives_the_same_predictions(tmp_path: Path, result_of: Callable[[float], Any]) -> None:
     predictions = run_briefly(tmp_path, each(result_of)).table("infer/predictions")
     risks = [risk(record["func"]) for record in records(6)]
     assert predictions.label.tolist() == [str(int(score > 0.5)) for score in risks]
@@ -38,8 +41,11 @@ def test_every_form_of_result_gives_the_same_predictions(tmp_path, result_of):
     ("model", "message"),
     [
         (each(lambda score: {0: math.nan, 1: score}), "score nan"),
-        (each(lambda score: {0: -2.0, 1: 3.0}), "must be a probability"),
+        (each(lambda score: {0: -2.0, 1: 3.0}), "must be one probability"),
+        (each(lambda score: {"yes": 0.3, "no": 0.1}), "must add up to 1"),
         (each(lambda score: [0.0, 1.0]), "return a dict"),
+        (each(lambda score: [0, 1]), "return a dict"),
+        (lambda programs: numpy.full((len(programs), 2), 0.5), r"dict\(enumerate\(row\)\)"),
         (each(lambda score: score), "return a dict"),
         (each(lambda score: {1: score}), "two or more"),
         (each(lambda score: (None, score)), "a label must be"),
@@ -47,12 +53,12 @@ def test_every_form_of_result_gives_the_same_predictions(tmp_path, result_of):
         (lambda programs: None, "must return a list"),
     ],
 )
-def test_what_is_no_prediction_stops_the_run(tmp_path, model, message):
+def test_what_is_no_prediction_stops_the_run(tmp_path: Path, model: Any, message: str) -> None:
     with pytest.raises(distract.ModelError, match=message):
         run_briefly(tmp_path, model)
 
 
-def test_named_classes_are_matched_by_their_order_only_with_a_warning(tmp_path):
+def test_named_classes_are_matched_by_their_order_only_with_a_warning(tmp_path: Path) -> None:
     model = each(lambda score: {"unsafe": score, "safe": 1 - score})
     with pytest.warns(distract.DistractWarning, match=r"by the order of the function's labels \(unsafe, safe\)"):
         run_briefly(tmp_path, model)
@@ -63,10 +69,15 @@ def test_named_classes_are_matched_by_their_order_only_with_a_warning(tmp_path):
     assert study.table("infer/predictions").label.tolist() == [str(int(risk(row["func"]) > 0.5)) for row in records(6)]
 
 
-def test_a_function_gets_small_batches_with_their_queries_on_the_callers_thread(tmp_path):
+def test_a_pair_whose_score_is_the_other_labels_is_warned_of(tmp_path: Path) -> None:
+    with pytest.warns(distract.DistractWarning, match="that pair's own label"):
+        run_briefly(tmp_path, each(lambda score: (int(score > 0.5), score)))
+
+
+def test_a_function_gets_small_batches_with_their_queries_on_the_callers_thread(tmp_path: Path) -> None:
     calls = []
 
-    def model(programs, queries):
+    def model(programs: list[str], queries: list[str]) -> list[Any]:
         calls.append((threading.current_thread(), len(programs), set(queries)))
         return predict(programs)
 
@@ -75,8 +86,8 @@ def test_a_function_gets_small_batches_with_their_queries_on_the_callers_thread(
     assert (set(threads), max(sizes), set().union(*queries)) == ({threading.current_thread()}, 4, {"p0", "p1"})
 
 
-def test_a_long_or_invalid_program_is_skipped_with_its_reason_or_clipped(tmp_path):
-    def model(programs):
+def test_a_long_or_invalid_program_is_skipped_with_its_reason_or_clipped(tmp_path: Path) -> None:
+    def model(programs: list[str]) -> list[Any]:
         assert max(map(len, programs)) <= 200
         return [distract.Invalid("odd") if "copy_1" in code else predict([code])[0] for code in programs]
 
@@ -90,7 +101,9 @@ def test_a_long_or_invalid_program_is_skipped_with_its_reason_or_clipped(tmp_pat
 
 
 @pytest.mark.parametrize(("error", "share"), [(ZeroDivisionError("mine"), 0.8), (KeyboardInterrupt(), 0.5)])
-def test_an_exception_comes_back_as_itself_and_the_same_call_resumes(counted, tmp_path, error, share):
+def test_an_exception_comes_back_as_itself_and_the_same_call_resumes(
+    counted: tuple[distract.Study, int], tmp_path: Path, error: BaseException, share: float
+) -> None:
     study, all_programs = counted
     with pytest.raises(type(error)) as raised:
         run(tmp_path, Counting(limit=share * all_programs, error=error))
@@ -114,7 +127,7 @@ def test_an_exception_comes_back_as_itself_and_the_same_call_resumes(counted, tm
         lambda code: risk(code) + 0.01 * ("copy_77(" in code),
     ],
 )
-def test_a_changed_function_never_meets_the_old_answers(tmp_path, changed_risk):
+def test_a_changed_function_never_meets_the_old_answers(tmp_path: Path, changed_risk: Callable[[str], float]) -> None:
     behaviour = {"risk": risk}
     model = as_model(lambda code: behaviour["risk"](code))
     before = run(tmp_path / "shared", model)
@@ -127,8 +140,48 @@ def test_a_changed_function_never_meets_the_old_answers(tmp_path, changed_risk):
             before.table(name)
 
 
-def test_versions_share_no_answers_and_each_keeps_its_own(tmp_path):
-    def asked(version):
+NOTEBOOK_CELL = """
+def risk_of(code):
+    return risk(code) + 0.1 * (code == {special!r})
+
+class Model:
+    def predict(self, programs):
+        # {comment}
+        return [{{0: 1 - risk_of(code), 1: risk_of(code)}} for code in asked(programs)]
+"""
+
+
+def test_an_edit_that_changes_a_single_answer_is_noticed_and_a_comment_is_no_edit(tmp_path: Path) -> None:
+    def study_with(special: str, comment: str = "") -> tuple[distract.Study, list[str]]:
+        asked = []
+        names = {"__name__": "__main__", "risk": risk, "asked": lambda programs: asked.extend(programs) or programs}
+        exec(NOTEBOOK_CELL.format(special=special, comment=comment), names)
+        return run(tmp_path, names["Model"]().predict, records(40), {"reduce.limit": 2, "intervene.tokens": 3}), asked
+
+    before, asked_first = study_with("")
+    _, asked_again = study_with("", comment="tidied")
+    assert len(asked_again) < len(asked_first) / 2
+    trials = before.table("intervene/trials")
+    # No recheck would see this one.
+    special = trials[trials.phase.eq("test") & ~trials.code.isin(asked_again)].iloc[0]
+    after, _ = study_with(special.code)
+    scores = after.table("intervene/trials").query("code == @special.code").score
+    assert abs(scores.iloc[0] - special.score) == pytest.approx(0.1)
+
+
+def test_a_function_that_is_mended_after_an_exception_keeps_its_answers(
+    counted: tuple[distract.Study, int], tmp_path: Path
+) -> None:
+    study, all_programs = counted
+    with pytest.raises(MemoryError):
+        run(tmp_path, Counting(limit=0.8 * all_programs, error=MemoryError()))
+    counting = Counting()
+    assert_same_results(run(tmp_path, lambda programs: counting(programs)), study)
+    assert counting.asked < 0.45 * all_programs
+
+
+def test_versions_share_no_answers_and_each_keeps_its_own(tmp_path: Path) -> None:
+    def asked(version: str) -> int:
         model = Counting()
         run(tmp_path, model, version=version, intervene=False)
         return model.asked
@@ -138,7 +191,7 @@ def test_versions_share_no_answers_and_each_keeps_its_own(tmp_path):
     assert asked("first") < first / 2
 
 
-def test_ctrl_c_stops_rust_while_other_threads_run_and_the_same_call_resumes(tmp_path):
+def test_ctrl_c_stops_rust_while_other_threads_run_and_the_same_call_resumes(tmp_path: Path) -> None:
     # The signal comes from another thread, which could not run if Rust held the interpreter's lock.
     script = """
 import os, signal, sys, threading, time

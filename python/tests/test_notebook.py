@@ -8,7 +8,7 @@ from nbclient import NotebookClient
 import distract
 
 
-def test_the_example_notebook_goes_from_a_finding_to_a_remedy(tmp_path):
+def test_the_example_notebook_goes_from_a_finding_to_a_remedy(tmp_path: Path) -> None:
     data = Path(os.environ["DISTRACT_DATA"]).resolve()
     detector = data.parent / "models/compressor/defect"
     notebook = nbformat.read(REPOSITORY / "examples/devign.ipynb", as_version=4)
@@ -29,5 +29,8 @@ def test_the_example_notebook_goes_from_a_finding_to_a_remedy(tmp_path):
     assert any("image/png" in output for output in shown)
     assert any("application/vnd.jupyter.widget-view+json" in output for output in shown)
     before, after = (distract.open(tmp_path / "runs" / name).findings for name in ["devign", "devign-normalised"])
-    strongest = before.query("replicated and edit != 'remove' and is_name").iloc[0]
-    assert after[after.token == strongest.token].replicated.sum() == 0
+    both = before.query("replicated and is_name").merge(after, on=["token", "edit"], suffixes=("", "_after"))
+    renamed, inserted = both.query("edit == 'rename'"), both.query("edit == 'insert'")
+    assert len(renamed) > 0 and (renamed.shift_after == 0).all()
+    # What a macro might use is not dropped, so a part of an unused name's effect is left.
+    assert len(inserted) > 0 and inserted.shift_after.abs().sum() < inserted["shift"].sum() / 2

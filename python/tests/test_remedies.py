@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pandas
 import pytest
@@ -11,14 +12,22 @@ FRAME = pandas.DataFrame(records())
 ARGUMENTS = {"fields": FIELDS, "language": "c", "progress": False}
 
 
-def test_neutralising_renames_the_finding_and_keeps_every_other_column(study):
+def test_neutralising_renames_the_finding_and_keeps_every_other_column(study: distract.Study) -> None:
     rewritten = distract.rewrite(FRAME, "neutralise", findings=study, **ARGUMENTS)
     assert (rewritten.records, rewritten.changed) == (80, FRAME.func.str.contains(PLANTED).sum())
     assert not rewritten.frame.func.str.contains(PLANTED).any()
     pandas.testing.assert_frame_equal(rewritten.frame.drop(columns="func"), FRAME.drop(columns="func"))
 
 
-def test_a_rewriting_is_the_command_lines(study, tmp_path):
+@pytest.mark.parametrize("frame", [FRAME.iloc[::-3], FRAME.iloc[::-3].set_index("idx")])
+def test_a_rewritten_column_can_be_assigned_to_the_frame_that_it_came_from(frame: pandas.DataFrame) -> None:
+    rewritten = distract.rewrite(frame, "normalise", **ARGUMENTS).frame
+    assert list(rewritten.columns) == list(frame.columns)
+    names = frame.assign(func=rewritten.func).func.str.extract(r"(copy_\d+)", expand=False)
+    assert names.tolist() == [f"copy_{number}" for number in range(79, -1, -3)]
+
+
+def test_a_rewriting_is_the_command_lines(study: distract.Study, tmp_path: Path) -> None:
     ours = distract.rewrite(FRAME, "augment", findings=study.path, copies=2, to=tmp_path / "ours.jsonl", **ARGUMENTS)
     words = ["--remedy", "augment", "--findings", study.path, "--copies", 2, "--to", tmp_path / "theirs.jsonl"]
     assert command("rewrite", study.path / "from-python/manifest.toml", *words).returncode == 0
@@ -26,24 +35,25 @@ def test_a_rewriting_is_the_command_lines(study, tmp_path):
     assert sum(json.loads(line)["source_id"] is not None for line in ours.path.open()) == ours.copies > 0
 
 
-def test_a_wrong_rewriting_is_refused(study):
+def test_a_wrong_rewriting_is_refused(study: distract.Study) -> None:
     with pytest.raises(distract.ManifestError, match="needs findings"):
         distract.rewrite(FRAME, "augment", **ARGUMENTS)
     with pytest.raises(distract.ManifestError, match="neutralise, normalise, augment"):
         distract.rewrite(FRAME, "mend", findings=study, **ARGUMENTS)
 
 
-def test_a_comparison_shows_what_a_remedy_did_as_the_command_line_does(study, tmp_path):
+def test_a_comparison_shows_what_a_remedy_did_as_the_command_line_does(study: distract.Study, tmp_path: Path) -> None:
     after = run(tmp_path / "<after>", settings={"model.remedy": "normalise", "intervene.also": [PLANTED]})
     comparison = distract.compare(study, after, out=tmp_path / "page")
     assert comparison.tables["accuracy"]["<after>"][0] == "100.0%" != comparison.tables["accuracy"]["planted"][0]
     printed = command("compare", study.path, after.path)
     assert str(comparison) == printed.stderr + printed.stdout
     assert "<after>" not in comparison._repr_html_() and "&lt;after&gt;" in comparison._repr_html_()
+    assert "On the same 80 samples, the model is right on" in comparison._repr_html_()
     assert (tmp_path / "page/index.html").exists()
 
 
-def test_a_study_whose_folder_was_reused_is_not_compared_with_itself(tmp_path):
+def test_a_study_whose_folder_was_reused_is_not_compared_with_itself(tmp_path: Path) -> None:
     first = run_briefly(tmp_path)
     second = run_briefly(tmp_path, data=records(7))
     with pytest.raises(distract.RunError, match="a later run has replaced"):

@@ -1,5 +1,8 @@
 import os
 import shutil
+import socket
+from pathlib import Path
+from typing import Any
 
 import matplotlib
 import pandas
@@ -10,7 +13,7 @@ from planted import PLANTED, predict, records
 import distract
 
 
-def test_the_names_that_the_model_reads_are_found_and_nothing_else(study):
+def test_the_names_that_the_model_reads_are_found_and_nothing_else(study: distract.Study) -> None:
     replicated = study.findings.query("replicated")
     assert set(zip(replicated.token, replicated.toward, strict=True)) == {(PLANTED, "0"), ("strcpy", "1")}
     assert study.summary["samples"] == 20
@@ -19,7 +22,7 @@ def test_the_names_that_the_model_reads_are_found_and_nothing_else(study):
     assert PLANTED in study.report.read_text()
 
 
-def test_what_a_run_lacks_is_an_error_and_never_an_empty_table(tmp_path):
+def test_what_a_run_lacks_is_an_error_and_never_an_empty_table(tmp_path: Path) -> None:
     study = run_briefly(tmp_path / "rate=0.1 [a]")
     with pytest.raises(distract.RunError, match="without intervene"):
         _ = study.findings
@@ -52,27 +55,43 @@ def test_what_a_run_lacks_is_an_error_and_never_an_empty_table(tmp_path):
         ({"jobs": -1}, "jobs"),
     ],
 )
-def test_a_wrong_call_is_refused_before_a_folder_is_made(tmp_path, arguments, message):
+def test_a_wrong_call_is_refused_before_a_folder_is_made(tmp_path: Path, arguments: Any, message: str) -> None:
     with pytest.raises(distract.ManifestError, match=message):
         run(tmp_path / "run", **arguments)
     assert not (tmp_path / "run").exists()
 
 
-def test_a_folder_of_the_users_own_is_left_alone(tmp_path):
+def test_a_function_is_never_passed_over_for_a_server(tmp_path: Path) -> None:
+    with pytest.raises(distract.ManifestError, match="the model is a function, and model.url"):
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            url = f"http://127.0.0.1:{server.getsockname()[1]}/v1"
+            run_briefly(tmp_path, settings={"model.url": url, "model.task": "completion"})
+
+
+def test_a_study_keeps_the_warnings_of_every_stage(tmp_path: Path) -> None:
+    def name_of(programs: list[str]) -> list[tuple[str, float]]:
+        return [(f"name_{len(code) % 7}", 0.6) for code in programs]
+
+    study = run(tmp_path, name_of, records(30), {"reduce.limit": 2, "reduce.max_tests": 3})
+    assert any("shifts are rough" in warning for warning in study.warnings)
+    assert "shifts are rough" in distract.open(tmp_path)._repr_html_()
+
+
+def test_a_folder_of_the_users_own_is_left_alone(tmp_path: Path) -> None:
     (tmp_path / "report").mkdir()
     with pytest.raises(distract.RunError, match="not a run's folder"):
         run_briefly(tmp_path)
     assert os.listdir(tmp_path) == ["report"]
 
 
-def test_a_whole_section_of_settings_keeps_the_other_arguments(tmp_path, monkeypatch):
+def test_a_whole_section_of_settings_keeps_the_other_arguments(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(tmp_path)
     study = run_briefly(None, settings={"ingest": {"sample": 4}, "tokenize": {"units": "line"}})
     assert study.path == tmp_path / "runs/predict"
     assert study.table("tokenize/units")[["language", "scheme"]].values.tolist() == [["c", "line"]] * 4
 
 
-def test_the_command_line_takes_over_a_run_of_a_function(study, tmp_path):
+def test_the_command_line_takes_over_a_run_of_a_function(study: distract.Study, tmp_path: Path) -> None:
     folder = shutil.copytree(study.path, tmp_path / "moved")
     manifest = [folder / "from-python/manifest.toml", "--out", folder]
     assert '"up_to_date": false' not in command("status", *manifest, "--json").stdout
@@ -83,7 +102,9 @@ def test_the_command_line_takes_over_a_run_of_a_function(study, tmp_path):
         assert refused.returncode == 1 and "only Python can ask" in refused.stderr
 
 
-def test_a_source_gives_the_command_lines_run_and_either_resumes_the_other(tmp_path, capsys):
+def test_a_source_gives_the_command_lines_run_and_either_resumes_the_other(
+    tmp_path: Path, capsys: pytest.CaptureFixture[str]
+) -> None:
     data = REPOSITORY / "datasets/java_methods.jsonl"
     manifest = tmp_path / "names.toml"
     manifest.write_text(f"ingest = {{ path = '{data}', sample = 2 }}\nmodel.source = 'builtin:code2vec'\n")
@@ -101,12 +122,12 @@ def test_a_source_gives_the_command_lines_run_and_either_resumes_the_other(tmp_p
     assert "reduce:" not in capsys.readouterr().err
 
 
-def test_a_run_of_the_first_release_opens():
+def test_a_run_of_the_first_release_opens() -> None:
     study = distract.open(REPOSITORY / "tests/fixtures/format-1/runs/study")
     assert len(study.table("aggregate/samples")) == study.summary["samples"] > 0
 
 
-def test_the_command_has_its_own_exit_codes_and_its_demo(tmp_path):
+def test_the_command_has_its_own_exit_codes_and_its_demo(tmp_path: Path) -> None:
     assert command("--version").stdout == f"distract {distract.__version__}\n"
     assert command("run", tmp_path / "absent.toml").returncode == 2
     assert command("runn").returncode == 2
@@ -114,7 +135,7 @@ def test_the_command_has_its_own_exit_codes_and_its_demo(tmp_path):
     assert command("init", tmp_path / "demo").returncode == 1
 
 
-def test_an_explanation_marks_the_planted_name_and_keeps_code_as_text():
+def test_an_explanation_marks_the_planted_name_and_keeps_code_as_text() -> None:
     code = f'int f(char *to) {{\n  int {PLANTED} = 1;\n  strcpy(to, "<script>alert(1)</script>");\n}}\n'
     explanation = distract.explain(code, model=predict, language="c")
     assert explanation.label == "0" and explanation.score == predict([code])[0][0]
@@ -129,12 +150,12 @@ def test_an_explanation_marks_the_planted_name_and_keeps_code_as_text():
     assert "copy_0" not in distract.explain(two, model=predict, language="c", function="copy_1").details["code"]
 
 
-def test_a_studys_html_keeps_names_as_text(tmp_path):
+def test_a_studys_html_keeps_names_as_text(tmp_path: Path) -> None:
     html = run_briefly(tmp_path, settings={"name": "<img src=x>"})._repr_html_()
     assert "<img" not in html and "&lt;img src=x&gt;" in html
 
 
-def test_the_plot_draws_each_finding_with_its_interval(study, tmp_path):
+def test_the_plot_draws_each_finding_with_its_interval(study: distract.Study, tmp_path: Path) -> None:
     matplotlib.use("agg")
     axes = study.plot()
     first = study.findings.iloc[0]

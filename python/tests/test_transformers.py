@@ -1,3 +1,8 @@
+from pathlib import Path
+from typing import Any
+
+import pandas
+import peft
 import pytest
 import torch
 import transformers
@@ -12,21 +17,23 @@ ROWS = [*SHORT, records(6)[5] | {"func": "int f() { " + "g(); " * 300 + "}"}]
 
 
 @pytest.fixture
-def loaded():
+def loaded() -> tuple[Any, Any]:
     model = transformers.AutoModelForSequenceClassification.from_pretrained(CHECKPOINT)
     return model, transformers.AutoTokenizer.from_pretrained(CHECKPOINT)
 
 
-def predictions(out, model, **arguments):
+def predictions(out: Path | None, model: Any, **arguments: Any) -> pandas.DataFrame:
     return run_briefly(out, model, data=ROWS, **arguments).table("infer/predictions")
 
 
 @pytest.mark.parametrize("query", [None, "sort a list"])
-def test_a_model_and_a_pipeline_predict_as_the_native_back_end_does(tmp_path, loaded, query):
+def test_a_model_and_a_pipeline_predict_as_the_native_back_end_does(
+    tmp_path: Path, loaded: tuple[Any, Any], query: str | None
+) -> None:
     model, tokenizer = loaded
     rows = [row | {"query": query} for row in ROWS]
 
-    def predicted(name, model, **arguments):
+    def predicted(name: str, model: Any, **arguments: Any) -> pandas.DataFrame:
         settings = {"model.overlong": "clip"}
         return run_briefly(tmp_path / name, model, rows, settings, **arguments).table("infer/predictions")
 
@@ -40,23 +47,36 @@ def test_a_model_and_a_pipeline_predict_as_the_native_back_end_does(tmp_path, lo
     assert all(module.training for module in model.modules())
 
 
-def test_the_least_change_of_a_weight_is_another_model(tmp_path, loaded):
+def test_the_least_change_of_a_weight_is_another_model(tmp_path: Path, loaded: tuple[Any, Any]) -> None:
     before = predictions(tmp_path, loaded)
     with torch.no_grad():
         loaded[0].classifier.bias[0] += 2e-5
     assert not predictions(tmp_path, loaded).score.equals(before.score)
 
 
-def test_a_pipeline_that_would_truncate_is_given_no_long_program(tmp_path, loaded):
+def test_a_pipeline_that_would_truncate_is_given_no_long_program(tmp_path: Path, loaded: tuple[Any, Any]) -> None:
     model, tokenizer = loaded
     limit = len(tokenizer(SHORT[2]["func"])["input_ids"])
     pipeline = transformers.pipeline(
         "text-classification", model=model, tokenizer=tokenizer, truncation=True, max_length=limit
     )
     assert predictions(tmp_path, pipeline).label.notna().tolist() == [True] * 3 + [False] * 3
+    with pytest.raises(distract.ManifestError, match=f"reads at most {limit} subwords"):
+        predictions(tmp_path, pipeline, settings={"model.max_length": limit + 1})
 
 
-def test_what_is_no_classifier_is_refused(tmp_path, loaded):
+def test_an_adapter_that_is_turned_off_is_another_model(tmp_path: Path, loaded: tuple[Any, Any]) -> None:
+    torch.manual_seed(0)
+    config = peft.LoraConfig(r=1, target_modules=["value"], init_lora_weights=False)
+    adapted = (peft.get_peft_model(loaded[0], config), loaded[1])
+    # Nothing would show in the answers, as with a slight adapter in half precision.
+    settings = {"infer.tolerance": 1.0}
+    before = predictions(tmp_path, adapted, settings=settings)
+    with adapted[0].disable_adapter():
+        assert not predictions(tmp_path, adapted, settings=settings).score.equals(before.score)
+
+
+def test_what_is_no_classifier_is_refused(tmp_path: Path, loaded: tuple[Any, Any]) -> None:
     model, tokenizer = loaded
     with pytest.raises(distract.ManifestError, match="needs its tokenizer"):
         predictions(tmp_path, model)

@@ -4,37 +4,49 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use anyhow::Result;
-use distract_core::{Answer, Digest, Labels, Model, Query};
+use distract_core::{Answer, Digest, Labels, Model, Overlong, Query};
 use distract_store::Progress;
 
+use crate::mending::Mendable;
 use crate::reply::labels_of;
 use crate::window::Window;
 use crate::witnesses::{Witness, Witnesses};
-use crate::{Program, Reply, Supplied};
+use crate::{Edition, Facts, Program, Reply, Supplied};
 
 /// A function that has a version is asked again about no more than so many witnesses.
 const CHECKED_WITH_VERSION: usize = 256;
 /// Witnesses that are asked about at a time, so that a changed function is found out early.
-const BATCH: usize = 64;
+const BATCH: usize = 256;
+/// Enough to sort a few batches by length, so that little of each is padding.
+const BATCHES_AT_ONCE: usize = 4;
+const LEAST_SAMPLES_AT_ONCE: usize = 128;
 
 pub struct CheckedFunction {
     window: Window,
     witnesses: Witnesses,
     labels: Labels,
+    batch_size: NonZeroUsize,
+    /// Whether a long program's start is wanted. Finding its end takes a dozen counts of subwords.
+    may_clip: bool,
 }
 
 impl CheckedFunction {
     /// Asks the function again about the witnesses in `folder`. Unless it repeats them all, a new generation starts.
-    pub fn open(
-        supplied: Supplied,
-        max_length: Option<NonZeroUsize>,
-        folder: &Path,
-        progress: &dyn Progress,
-    ) -> Result<Self> {
-        let Supplied { function, version, tolerance, classes } = supplied;
+    pub fn open(supplied: Supplied, overlong: Overlong, folder: &Path, progress: &dyn Progress) -> Result<Self> {
+        let Facts { edition, batch_size, max_length, tolerance, classes } = supplied.facts;
+        let may_clip = overlong == Overlong::Clip && max_length.is_some();
+        // A refusal that was stored without clipping does not say how much would fit, so it must not be used with.
+        let file_of = |edition: Option<&Edition>| {
+            anyhow::Ok(folder.join(format!("{}.jsonl", Digest::of(&(edition, max_length, may_clip))?.short())))
+        };
+        let path = file_of(Some(&edition))?;
+        let (function, most) = match edition {
+            Edition::Version(_) => (supplied.function, CHECKED_WITH_VERSION),
+            Edition::Code(_) => {
+                (Box::new(Mendable::new(supplied.function, path.clone(), file_of(None)?)?) as _, usize::MAX)
+            }
+        };
         let window = Window::new(function, max_length);
-        let path = folder.join(format!("{}.jsonl", Digest::of(&(&version, max_length))?.short()));
-        let most = if version.is_some() { CHECKED_WITH_VERSION } else { usize::MAX };
         let witnesses = match Witnesses::open(&path)? {
             Some(known) if repeats(&window, &known, most, tolerance, progress)? => known,
             Some(_) => {
@@ -46,7 +58,8 @@ impl CheckedFunction {
             }
             None => Witnesses::create(&path)?,
         };
-        Ok(Self { window, witnesses, labels: classes.map_or(Labels::Open, Labels::Classes) })
+        let labels = classes.map_or(Labels::Open, Labels::Classes);
+        Ok(Self { window, witnesses, labels, batch_size, may_clip })
     }
 
     /// A name under which its answers may be stored. It changes whenever the function is seen to.
@@ -54,9 +67,9 @@ impl CheckedFunction {
         self.witnesses.generation()
     }
 
-    /// Its replies to those of the programs that it can read. With `may_clip`, it is shown the start of a long one.
-    pub fn predictions(&self, mut programs: Vec<Program>, may_clip: bool) -> Result<Vec<Reply>> {
-        for program in programs.iter_mut().filter(|_| may_clip) {
+    /// Its replies to those of the programs that it can read. If it may clip, it is shown the start of a long one.
+    pub fn predictions(&self, mut programs: Vec<Program>) -> Result<Vec<Reply>> {
+        for program in programs.iter_mut().filter(|_| self.may_clip) {
             let ends: Vec<usize> = program.code.char_indices().map(|(start, last)| start + last.len_utf8()).collect();
             let fitting = self.window.fitting_parts(program, &ends)?;
             program.code.truncate(ends[..fitting].last().copied().unwrap_or(0));
@@ -116,7 +129,8 @@ impl Model for CheckedFunction {
         for ((query, program), observation) in queries.iter().zip(&programs).zip(observations) {
             answers.push(match self.window.refusal(observation.subwords) {
                 Some(reason) => {
-                    let fits = unit_ends(query).map(|ends| self.window.fitting_parts(program, &ends)).transpose()?;
+                    let ends = if self.may_clip { unit_ends(query) } else { None };
+                    let fits = ends.map(|ends| self.window.fitting_parts(program, &ends)).transpose()?;
                     Answer::Invalid { reason, fits: fits.map(u32::try_from).transpose()? }
                 }
                 None => observation.reply.answer(query.target)?,
@@ -131,5 +145,13 @@ impl Model for CheckedFunction {
 
     fn subwords(&self, query: &Query<'_>) -> Result<Option<usize>> {
         self.window.subwords(&program_of(query))
+    }
+
+    fn samples_at_once(&self) -> usize {
+        self.batch_size.get().saturating_mul(BATCHES_AT_ONCE).max(LEAST_SAMPLES_AT_ONCE)
+    }
+
+    fn queries_at_once(&self) -> usize {
+        self.batch_size.get()
     }
 }

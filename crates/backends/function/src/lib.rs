@@ -2,7 +2,7 @@
 //!
 //! A function has no digest, and its weights may change under the same name. So it is recognised by what it says:
 //! some of its replies are kept as *witnesses*, and it must repeat them all before any stored answer is used again.
-//! The cost is a few per cent of a run's questions each time that the run is resumed.
+//! The cost is a part of the run's questions each time that the run is resumed.
 //!
 //! ```
 //! use distract_function::{Function, Program, Reply};
@@ -22,11 +22,14 @@
 //! ```
 
 mod checked;
+mod mending;
 mod reply;
 #[cfg(test)]
 mod tests;
 mod window;
 mod witnesses;
+
+use std::num::NonZeroUsize;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -54,8 +57,26 @@ pub trait Function {
 /// A function, and what its caller knows about it.
 pub struct Supplied {
     pub function: Box<dyn Function>,
+    pub facts: Facts,
+}
+
+/// What tells one state of a function from another, before it is asked anything. Two editions share no answers.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Edition {
     /// A name that the caller promises to change whenever the function does.
-    pub version: Option<String>,
+    Version(String),
+    /// The digest of its code, which says nothing about its weights.
+    Code(String),
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Facts {
+    pub edition: Edition,
+    /// The most programs that it takes at once.
+    pub batch_size: NonZeroUsize,
+    /// The most subwords that it may be given.
+    pub max_length: Option<NonZeroUsize>,
     /// How far rounding may move a probability between two calls.
     pub tolerance: f64,
     /// Its labels by class index, if they are known without asking it.

@@ -79,8 +79,10 @@ pub(crate) fn labels_of(replies: &[Reply]) -> Labels {
     if lists.iter().any(|list| list.iter().copied().collect::<BTreeSet<_>>() != known) {
         return Labels::Open;
     }
-    if classes.iter().all(|class| class.parse::<i64>().is_ok()) {
-        classes.sort_by_key(|class| class.parse::<i64>().ok());
+    // transformers calls a class that has no name LABEL_0, and a pipeline lists the likeliest first.
+    let number = |class: &&str| class.trim_start_matches("LABEL_").parse::<i64>().ok();
+    if classes.iter().all(|class| number(class).is_some()) {
+        classes.sort_by_key(number);
     } else if lists.iter().any(|list| *list != classes) {
         classes.sort_unstable();
     }

@@ -3,11 +3,11 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use anyhow::Result;
-use distract_core::{Answer, Labels, Model, Prediction, Query};
+use distract_core::{Answer, Labels, Model, Overlong, Prediction, Query};
 use distract_store::Progress;
 
 use crate::reply::labels_of;
-use crate::{CheckedFunction, Function, Program, Reply, Supplied};
+use crate::{CheckedFunction, Edition, Facts, Function, Program, Reply, Supplied};
 
 struct Silent;
 
@@ -33,9 +33,14 @@ impl<F: Fn(&str) -> f64> Function for Rule<F> {
 }
 
 fn open(folder: &Path, version: Option<&str>, rule: impl Fn(&str) -> f64 + 'static) -> CheckedFunction {
-    let version = version.map(str::to_owned);
-    let supplied = Supplied { function: Box::new(Rule(rule)), version, tolerance: 1e-5, classes: None };
-    CheckedFunction::open(supplied, NonZeroUsize::new(3), folder, &Silent).unwrap()
+    let edition = version.map_or(Edition::Code("first".into()), |version| Edition::Version(version.into()));
+    open_edition(folder, edition, Rule(rule)).unwrap()
+}
+
+fn open_edition(folder: &Path, edition: Edition, function: impl Function + 'static) -> Result<CheckedFunction> {
+    let max_length = NonZeroUsize::new(3);
+    let facts = Facts { edition, batch_size: NonZeroUsize::MIN, max_length, tolerance: 1e-5, classes: None };
+    CheckedFunction::open(Supplied { function: Box::new(function), facts }, Overlong::Clip, folder, &Silent)
 }
 
 fn ask(function: &mut CheckedFunction, code: &str) -> Answer {
@@ -70,6 +75,38 @@ fn each_version_has_its_own_generation_and_is_still_checked() {
 }
 
 #[test]
+fn edited_code_starts_afresh_unless_it_follows_a_failure_and_repeats_the_witnesses() {
+    struct Failing;
+
+    impl Function for Failing {
+        fn predict(&self, _programs: &[Program]) -> Result<Vec<Reply>> {
+            anyhow::bail!("out of memory")
+        }
+
+        fn count_subwords(&self, programs: &[Program]) -> Result<Option<Vec<usize>>> {
+            Ok(Some(vec![1; programs.len()]))
+        }
+    }
+
+    let folder = tempfile::tempdir().unwrap();
+    let first = first_generation(folder.path(), None);
+    let fail = |code: &str| assert!(open_edition(folder.path(), Edition::Code(code.into()), Failing).is_err());
+    let generation = |code: &str, risk: f64| {
+        let function = open_edition(folder.path(), Edition::Code(code.into()), Rule(move |_: &str| risk));
+        function.unwrap().generation().to_owned()
+    };
+    assert_ne!(generation("edited", 0.25), first);
+    assert_eq!(generation("first", 0.25), first);
+
+    fail("first");
+    fail("badly mended");
+    assert_eq!(generation("mended", 0.25), first);
+    assert_ne!(generation("edited again", 0.25), first);
+    fail("mended");
+    assert_ne!(generation("changed", 0.3), first);
+}
+
+#[test]
 fn an_unfinished_line_is_dropped_and_any_other_damage_ends_the_generation() {
     let folder = tempfile::tempdir().unwrap();
     let first = first_generation(folder.path(), None);
@@ -95,9 +132,8 @@ fn a_long_program_never_reaches_the_function_and_says_how_much_would_fit() {
     let reason = "too long: 6 subwords, and the limit is 3".into();
     assert_eq!(ask(&mut function, "a a a é a a"), Answer::Invalid { reason, fits: Some(3) });
 
-    let long = || vec![Program { code: "é é é é é".into(), query: None }];
-    assert_eq!(function.predictions(long(), false).unwrap().len(), 0);
-    assert_eq!(function.predictions(long(), true).unwrap().len(), 1);
+    let long = Program { code: "é é é é é".into(), query: None };
+    assert_eq!(function.predictions(vec![long]).unwrap().len(), 1);
 }
 
 #[test]
@@ -110,6 +146,7 @@ fn only_replies_that_all_list_the_same_labels_make_classes() {
     assert_eq!(labels(&["yes no", "yes no"]), classes("yes no"));
     assert_eq!(labels(&["yes no", "no yes"]), classes("no yes"));
     assert_eq!(labels(&["10 2 0"]), classes("0 2 10"));
+    assert_eq!(labels(&["LABEL_1 LABEL_0"]), classes("LABEL_0 LABEL_1"));
     assert_eq!(labels(&["get set", "get put"]), Labels::Open);
     assert_eq!(labels_of(&[Reply::Label("safe".into(), 0.9)]), Labels::Open);
 }

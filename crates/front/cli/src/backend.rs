@@ -9,7 +9,7 @@ use distract_core::{
 };
 use distract_function::Supplied;
 use distract_models::{Alternatives, Builtin, Checkpoint, NotCached};
-use distract_pipeline::{Backend, Identity, Manifest, command_inputs};
+use distract_pipeline::{Backend, Identity, Manifest, ManifestError, command_inputs};
 use distract_protocol::ChildModel;
 use distract_replay::Replay;
 use distract_store::{Inputs, Progress, Run, Stage, StageRecord};
@@ -156,6 +156,10 @@ impl<'a> Models<'a> {
 impl Backend for Models<'_> {
     fn identify(&mut self, run: &Run, fetch: bool) -> Result<Option<Identity>> {
         match self.manifest.model.describe()? {
+            // The server would be asked, under the function's name.
+            ModelDescription::Server(_) if self.function.is_some() => {
+                bail!(ManifestError("the model is a function, and model.url is set too; remove one".into()))
+            }
             ModelDescription::Command(model) => self.identify_child(&model, run, fetch),
             ModelDescription::Server(model) if !fetch => Ok(server::last_identity(&model, run)),
             ModelDescription::Server(model) => {

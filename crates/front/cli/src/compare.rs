@@ -129,6 +129,8 @@ impl Study {
 pub struct Comparison {
     /// As `distract compare` prints it.
     pub text: String,
+    /// Where the runs differ, as the page words it.
+    pub sentences: Vec<String>,
     pub grids: Vec<Grid>,
 }
 
@@ -153,13 +155,13 @@ pub fn compare(paths: &[PathBuf], out: Option<&Path>, warn: &dyn Fn(&str)) -> Re
     let Overlaps { shared, counts, tokens } = Overlaps::of(&runs);
     let grids = of_changes.chain(grids(&studies)).chain([counts, tokens]);
     let grids: Vec<Grid> = grids.filter(|grid| !grid.is_empty()).collect();
+    let runs = studies.iter().map(Study::compared).collect();
+    let page = ComparisonPage { runs, changes: &changes, shared: &shared, warnings: &differences, grids: &grids };
     if let Some(out) = out {
-        let runs = studies.iter().map(Study::compared).collect();
-        let page = ComparisonPage { runs, changes: &changes, shared: &shared, warnings: &differences, grids: &grids };
         page.export(&Folder::at(out), distract_report::PAGE)?;
     }
     let tables: Vec<String> = grids.iter().map(|grid| table(grid.rows.clone(), grid.first_number)).collect();
-    Ok(Comparison { text: tables.join("\n"), grids })
+    Ok(Comparison { text: tables.join("\n"), sentences: page.sentences(), grids })
 }
 
 fn grids(studies: &[Study]) -> Vec<Grid> {

@@ -1,14 +1,16 @@
 //! Joining a function from Python to a run, and reading such a run where the function is not to be had.
 
-use anyhow::{Result, anyhow};
+use std::collections::BTreeMap;
+
+use anyhow::{Result, anyhow, bail};
 use distract_cases::Case;
-use distract_core::{FunctionModel, Labels, Model, Overlong, canonical_label, excerpt, listed, with_classes};
-use distract_function::{CheckedFunction, Program, Supplied};
-use distract_pipeline::{Identity, Manifest};
+use distract_core::{FunctionModel, Labels, Model, canonical_label, excerpt, listed, with_classes};
+use distract_function::{CheckedFunction, Program, Reply, Supplied};
+use distract_pipeline::{Identity, Manifest, ManifestError};
 use distract_store::{Inputs, Progress, Run, Shard, Stage, StageRecord};
 use serde_json::json;
 
-const BEHAVIOUR: &str = "the model's version or behaviour";
+const BEHAVIOUR: &str = "the model's code, version or behaviour";
 const LABELS: &str = "the model's labels";
 /// The folder of a run in which the inputs that recognise a function are kept.
 const WITNESSES: &str = ".witnesses";
@@ -23,12 +25,21 @@ pub(crate) fn check(
     run: &Run,
     progress: &dyn Progress,
 ) -> Result<(Identity, Box<dyn Model>)> {
-    let provenance = json!({ "name": model.name, "version": supplied.version });
-    supplied.tolerance = manifest.infer.tolerance.unwrap_or(supplied.tolerance);
-    let lists_classes = supplied.classes.is_some();
-    let mut function = CheckedFunction::open(supplied, model.max_length, &run.path().join(WITNESSES), progress)?;
+    let facts = &mut supplied.facts;
+    if let Some((wanted, window)) = model.max_length.zip(facts.max_length).filter(|(wanted, window)| wanted > window) {
+        bail!(ManifestError(format!(
+            "model.max_length is {wanted}, and the model reads at most {window} subwords; lower it, or remove it"
+        )));
+    }
+    facts.max_length = model.max_length.or(facts.max_length);
+    facts.tolerance = manifest.infer.tolerance.unwrap_or(facts.tolerance);
+    let provenance = json!({ "function": model.name, "edition": facts.edition, "max_length": facts.max_length });
+    let lists_classes = facts.classes.is_some();
+    let mut function = CheckedFunction::open(supplied, manifest.model.overlong, &run.path().join(WITNESSES), progress)?;
     if !lists_classes {
-        learn_labels(&mut function, manifest, run)?;
+        let replies = first_replies(&function, run)?;
+        function.learn_labels(&replies);
+        warn_of_low_scores(&replies, progress);
         if model.classes.is_none() {
             warn_of_class_order(&function.labels(), run, progress)?;
         }
@@ -39,23 +50,39 @@ pub(crate) fn check(
 }
 
 /// Shows the function the first samples that it can read.
-fn learn_labels(function: &mut CheckedFunction, manifest: &Manifest, run: &Run) -> Result<()> {
-    let may_clip = manifest.model.overlong == Overlong::Clip;
+fn first_replies(function: &CheckedFunction, run: &Run) -> Result<Vec<Reply>> {
     let mut replies = Vec::new();
     for shard in run.shards() {
         let mut cases = Case::load(run, shard)?;
         cases.retain(|case| case.unusable.is_none());
         for batch in cases.chunks(REPLIES_FOR_LABELS) {
             let program = |case: &Case| Program { code: case.render(&case.original()), query: case.query.clone() };
-            replies.extend(function.predictions(batch.iter().map(program).collect(), may_clip)?);
+            replies.extend(function.predictions(batch.iter().map(program).collect())?);
             if replies.len() >= REPLIES_FOR_LABELS {
-                function.learn_labels(&replies);
-                return Ok(());
+                return Ok(replies);
             }
         }
     }
-    function.learn_labels(&replies);
-    Ok(())
+    Ok(replies)
+}
+
+/// Of two labels, the predicted one is never the less probable. `(int(risk > 0.5), risk)` is an easy slip, and would
+/// turn round every change of score for the label 0.
+fn warn_of_low_scores(replies: &[Reply], progress: &dyn Progress) {
+    let mut highest: BTreeMap<&str, f64> = BTreeMap::new();
+    for reply in replies {
+        let Reply::Label(label, score) = reply else { return };
+        let known = highest.entry(label).or_default();
+        *known = known.max(*score);
+    }
+    let has_two_classes = highest.len() <= 2 && replies.len() > 2;
+    if let Some((label, score)) = highest.into_iter().find(|&(_, score)| has_two_classes && score < 0.5) {
+        progress.warn(&format!(
+            "the function predicts \"{}\" with a score of at most {score:.3}; the score in a pair must be the \
+             probability of that pair's own label, so for two classes return both, as in {{0: 1 - risk, 1: risk}}",
+            excerpt(label, 60)
+        ));
+    }
 }
 
 /// A dataset's `1` is read as the second class. The order of a dict's keys is too easily an accident to pass unsaid.

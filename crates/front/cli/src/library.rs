@@ -61,11 +61,11 @@ pub fn run(manifest: &Manifest, run: &Run, function: Option<Supplied>, reporter:
 pub fn describe(run: &Run) -> Result<Description> {
     let manifest = Manifest::of_run(run)?;
     let last = if run.has_finished(Stage::Report) { Stage::Report } else { interventions::STAGE };
-    let inference = distract_infer::Report::of(&run.folder(Stage::Infer))?;
-    let warnings = inference.map(|report| report.warnings(manifest.aggregate.threshold));
-    let warnings = RefCell::new(warnings.unwrap_or_default());
-    let text = summary::findings(&manifest, run, last, &|warning| warnings.borrow_mut().push(warning.into()))?;
-    Ok(Description { manifest, text, warnings: warnings.into_inner() })
+    let cautions = RefCell::new(Vec::new());
+    let text = summary::findings(&manifest, run, last, &|caution| cautions.borrow_mut().push(caution.into()))?;
+    let mut warnings = distract_pipeline::warnings(&manifest, run)?;
+    warnings.extend(cautions.into_inner());
+    Ok(Description { manifest, text, warnings })
 }
 
 /// The remedy that `--remedy` calls so.

@@ -112,6 +112,15 @@ fn lock(manifest: &Manifest, run: &Run, part: Part) -> Result<Lock> {
     if part == Part::WHOLE { run.lock() } else { run.lock_as_part() }
 }
 
+/// What the stages of a finished run warned of.
+pub fn warnings(manifest: &Manifest, run: &Run) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    for planned in PlannedStage::all_of(manifest)? {
+        warnings.extend(planned.definition.warnings(run)?);
+    }
+    Ok(warnings)
+}
+
 /// Downloads the dataset and the model, and runs nothing. A `model.command` is not started, nor a server asked.
 pub fn fetch(manifest: &Manifest, run: &Run, backend: &mut dyn Backend) -> Result<()> {
     let has_no_files = manifest.model.command.is_some() || manifest.model.url.is_some();

@@ -32,7 +32,7 @@ mod remedy;
 mod work;
 
 pub use backend::{Backend, Identity};
-pub use execute::{Reporter, Stages, execute, fetch};
+pub use execute::{Reporter, Stages, execute, fetch, warnings};
 pub use inputs::command_inputs;
 pub use manifest::{Manifest, ManifestError};
 pub use overrides::Override;

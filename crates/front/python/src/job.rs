@@ -11,7 +11,7 @@ use distract_cli::library::{ManifestError, message};
 use pyo3::prelude::*;
 use serde_json::Value;
 
-use crate::link::{Event, Link, locked};
+use crate::link::{Event, FAILED, Link, locked};
 use crate::tasks::Task;
 
 /// How long Python waits for an event before it looks for Ctrl-C.
@@ -54,6 +54,11 @@ impl Job {
     /// Answers the last `predict` or `count` event, with JSON.
     fn reply(&self, reply: String) {
         self.replies.send(reply).ok();
+    }
+
+    /// Says, in place of a reply, that the function has raised an exception. The task then fails.
+    fn fail(&self) {
+        self.replies.send(FAILED.into()).ok();
     }
 
     /// Has the task end as soon as it can.

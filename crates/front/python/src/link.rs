@@ -5,13 +5,16 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use distract_cli::library::{Reporter, harmless};
 use distract_function::{Function, Program, Reply};
 use distract_store::{Progress, Stage};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+/// The reply of a function that has raised an exception.
+pub(crate) const FAILED: &str = "failed";
 
 /// What `python/distract/_work.py` acts on.
 #[derive(Serialize)]
@@ -87,9 +90,11 @@ impl Link {
     fn ask<T: DeserializeOwned>(&self, question: Event) -> Result<T> {
         self.end_if_stopped();
         self.send(question);
-        let reply = locked(&self.replies).recv();
+        let reply = locked(&self.replies).recv()?;
+        // Python raises the exception itself.
+        ensure!(reply != FAILED, "the function raised an exception");
         self.end_if_stopped();
-        serde_json::from_str(&reply?).context("its reply cannot be read")
+        serde_json::from_str(&reply).context("its reply cannot be read")
     }
 }
 

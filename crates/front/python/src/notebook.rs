@@ -1,33 +1,44 @@
 //! Results as HTML for a notebook's cell. It holds no script, loads nothing, and takes its colours from the notebook.
 
 use anyhow::Result;
-use distract_cli::library::{Description, Explanation, Passage};
+use distract_cli::library::{Comparison, Description, Explanation, Passage};
 use distract_findings::interventions::Interventions;
-use distract_present::{Answer, Grid, Sentence, Statement, markup, render};
+use distract_present::{Answer, Grid, Statement, Subject, markup, render};
+use distract_store::Run;
 use minijinja::{Value, context};
 
 const FINDINGS_SHOWN: usize = 10;
-/// A comparison leads with accuracy and findings. Its other tables are folded away.
-const TABLES_SHOWN: usize = 2;
 
-pub(crate) fn study(description: &Description, found: Option<&Interventions>) -> Result<String> {
+pub(crate) fn study(run: &Run, description: &Description, found: Option<&Interventions>) -> Result<String> {
     let Description { manifest, text, warnings } = description;
-    let answer = found.map(|found| Answer::new(found, &manifest.report.label_names));
-    let statement = |Statement { claim, background }: Statement| {
-        context! { claim => pieces(&claim), background => pieces(&background.unwrap_or_default()) }
-    };
-    let statements: Value = answer.iter().flat_map(Answer::statements).map(statement).collect();
-    let notes: Value = answer.iter().flat_map(Answer::notes).map(|note| pieces(&note)).collect();
-    let grid = answer.as_ref().map(|answer| answer.grid(FINDINGS_SHOWN)).filter(|grid| !grid.is_empty());
+    let record = run.record()?.unwrap_or_default();
+    let answer = found.map(|found| answer(found, &Answer::new(found, &manifest.report.label_names)));
     let values = context! {
         name => &manifest.name,
+        model => Subject::of(&record["manifest"], &record["model"]).model,
+        answer,
         warnings => warnings.iter().collect::<Value>(),
-        statements,
-        notes,
-        grid => markup(grid.map(|grid| grid.html()).unwrap_or_default()),
         text,
     };
-    cell(render(include_str!("../templates/study.html"), values)?)
+    cell(include_str!("../templates/study.html"), values)
+}
+
+fn answer(found: &Interventions, answer: &Answer<'_>) -> Value {
+    let statement = |Statement { claim, background }: Statement| {
+        context! { claim => markup(claim.html()), background => markup(background.unwrap_or_default().html()) }
+    };
+    let replicated = found.replicated().count();
+    let statements = match replicated {
+        0 => vec![Statement { claim: answer.why_none(), background: None }],
+        _ => answer.statements(),
+    };
+    context! {
+        headline => answer.headline(),
+        statements => statements.into_iter().map(statement).collect::<Value>(),
+        grid => (replicated > 0).then(|| markup(answer.grid(FINDINGS_SHOWN).html())),
+        left_off => replicated.saturating_sub(FINDINGS_SHOWN),
+        notes => answer.notes().iter().map(|note| markup(note.html())).collect::<Value>(),
+    }
 }
 
 pub(crate) fn explanation(explanation: &Explanation) -> Result<String> {
@@ -35,19 +46,23 @@ pub(crate) fn explanation(explanation: &Explanation) -> Result<String> {
         context! { text, direction => direction.map(|direction| direction.to_string()).unwrap_or_default() }
     };
     let passages: Value = explanation.passages().into_iter().map(passage).collect();
-    cell(render(include_str!("../templates/explanation.html"), context! { passages })?)
+    cell(include_str!("../templates/explanation.html"), context! { passages })
 }
 
-pub(crate) fn comparison(grids: &[Grid], warnings: &[String]) -> Result<String> {
-    let tables: Value = grids.iter().map(|grid| markup(grid.html())).collect();
-    let values = context! { warnings => warnings.iter().collect::<Value>(), tables, shown => TABLES_SHOWN };
-    cell(render(include_str!("../templates/comparison.html"), values)?)
+/// It leads with the sentences and the findings. The other tables are folded away.
+pub(crate) fn comparison(comparison: &Comparison, warnings: &[String]) -> Result<String> {
+    let (leading, others): (Vec<&Grid>, Vec<&Grid>) =
+        comparison.grids.iter().partition(|grid| grid.name.starts_with("findings"));
+    let tables = |grids: Vec<&Grid>| grids.into_iter().map(|grid| markup(grid.html())).collect::<Value>();
+    let values = context! {
+        sentences => comparison.sentences.iter().collect::<Value>(),
+        warnings => warnings.iter().collect::<Value>(),
+        leading => tables(leading),
+        others => tables(others),
+    };
+    cell(include_str!("../templates/comparison.html"), values)
 }
 
-fn pieces(sentence: &Sentence) -> Value {
-    sentence.pieces().iter().map(|piece| context! { text => &piece.text, is_code => piece.is_code }).collect()
-}
-
-fn cell(body: String) -> Result<String> {
-    render(include_str!("../templates/cell.html"), context! { body => markup(body) })
+fn cell(template: &str, values: Value) -> Result<String> {
+    render(include_str!("../templates/cell.html"), context! { body => markup(render(template, values)?) })
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use distract_cli::Rewriting;
-use distract_cli::library::{self, Comparison, Manifest, Reporter, harmless};
+use distract_cli::library::{self, Manifest, Reporter, harmless};
 use distract_store::{Progress, Stage};
 use serde_json::{Value, json};
 
@@ -36,12 +36,12 @@ pub(crate) fn rewrite(manifest: &Manifest, rewriting: &Rewriting, link: &Link) -
 pub(crate) fn compare(folders: &[PathBuf], out: Option<&Path>) -> Result<Value> {
     let warnings = RefCell::new(Vec::new());
     let warn = |warning: &str| warnings.borrow_mut().push(harmless(warning));
-    let Comparison { text, grids } = library::compare(folders, out, &warn)?;
+    let comparison = library::compare(folders, out, &warn)?;
     let warnings = warnings.into_inner();
     Ok(json!({
-        "tables": grids.iter().map(|grid| (grid.name.clone(), json!(grid.rows))).collect::<Value>(),
-        "html": notebook::comparison(&grids, &warnings)?,
-        "text": text,
+        "tables": comparison.grids.iter().map(|grid| (grid.name.clone(), json!(grid.rows))).collect::<Value>(),
+        "html": notebook::comparison(&comparison, &warnings)?,
+        "text": comparison.text,
         "warnings": warnings,
     }))
 }

@@ -64,8 +64,8 @@ pub(crate) fn open(folder: &Path) -> Result<Value> {
             "files": files,
             "label_names": manifest.report.label_names,
             "text": description.text,
-            "warnings": description.warnings,
-            "html": notebook::study(&description, found.as_ref())?,
+            "warnings": description.warnings.iter().map(|warning| library::harmless(warning)).collect::<Value>(),
+            "html": notebook::study(&run, &description, found.as_ref())?,
         }))
     };
     read().with_context(|| format!("cannot open {}", folder.display()))

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use distract_cli::Rewriting;
 use distract_cli::library::{self, Manifest, ManifestError, Override, Snippet};
-use distract_function::Supplied;
+use distract_function::{Facts, Supplied};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -63,9 +63,8 @@ pub(crate) struct Setup {
 
 #[derive(Deserialize)]
 struct FunctionFacts {
-    version: Option<String>,
-    tolerance: f64,
-    classes: Option<Vec<String>>,
+    #[serde(flatten)]
+    facts: Facts,
     counts_subwords: bool,
 }
 
@@ -79,9 +78,9 @@ impl Setup {
     }
 
     pub(crate) fn function(self, link: &Arc<Link>) -> Option<Supplied> {
-        let FunctionFacts { version, tolerance, classes, counts_subwords } = self.function?;
+        let FunctionFacts { facts, counts_subwords } = self.function?;
         let function = Box::new(PythonFunction { link: Arc::clone(link), counts_subwords });
-        Some(Supplied { function, version, tolerance, classes })
+        Some(Supplied { function, facts })
     }
 
     fn overrides(&self) -> Result<Vec<Override>, ManifestError> {
