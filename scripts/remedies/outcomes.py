@@ -14,11 +14,18 @@ class OldFindings:
     """What the first search found, which the remedies were made from."""
 
     edits: set[tuple[str, str]]
-    """Each is an edit and a name."""
+    """Each is an edit and a token."""
+    unseen_edit: str
 
     @property
-    def names(self) -> list[str]:
-        return sorted({name for _, name in self.edits})
+    def tokens(self) -> list[str]:
+        return sorted({token for _, token in self.edits})
+
+    @property
+    def suspects(self) -> list[str]:
+        """What a later search must test, as `intervene.also` takes it."""
+        comments = [f"// {token}" for token in self.tokens if token.isidentifier()]
+        return [*self.tokens, *(comments if self.unseen_edit == "comment" else [])]
 
 
 def probability_of_one(table: pandas.DataFrame) -> pandas.Series:
@@ -50,7 +57,8 @@ def outcomes(run: Path, old: OldFindings) -> pandas.DataFrame:
     trials = trials.assign(gain=probability_of_one(trials) - trials.sample_id.map(programs.probability))
     is_comment = trials.category == "comment"
     is_old = pandas.MultiIndex.from_frame(trials[["edit", "token"]]).isin(old.edits) & ~is_comment
-    allowed = [trials[is_old], trials, trials[is_comment & trials.token.isin(old.names)]]
+    is_unseen = is_comment & trials.token.isin(old.tokens) if old.unseen_edit == "comment" else trials.edit == "rename"
+    allowed = [trials[is_old], trials, trials[is_unseen]]
     for attack, own in zip(ATTACKS, allowed, strict=True):
         programs[attack] = False
         programs[f"{attack} by"] = ""

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from networks import Compressor, Network, Pretrained, Texts
+from networks import Compressor, Convolution, Network, Pretrained, Texts
 from transformers import get_linear_schedule_with_warmup, set_seed
 
 Record = dict[str, Any]
@@ -54,6 +54,8 @@ def families(arguments: argparse.Namespace) -> list[list[Texts]]:
 
 
 def load(arguments: argparse.Namespace) -> Network:
+    if arguments.model == Convolution.SOURCE:
+        return Convolution()
     if not arguments.preset:
         return Pretrained(arguments.model, arguments.tokenizer, arguments.max_length)
     if not arguments.tokenizer:
@@ -96,7 +98,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("originals", type=Path, help="the dataset")
     parser.add_argument("rewritten", type=Path, help="what `distract rewrite` made of it")
-    parser.add_argument("--model", required=True, help="a folder or a Hugging Face id; with --preset, a weight file")
+    parser.add_argument("--model", required=True, help="a folder, a hub id or builtin:vuln-cnn; with --preset, a file")
     parser.add_argument("--preset", choices=Compressor.PREFIXES)
     parser.add_argument("--tokenizer")
     parser.add_argument("--to", type=Path, required=True, help="the new folder, or weight file")
@@ -116,7 +118,8 @@ def main() -> None:
     texts = families(arguments)
     set_seed(arguments.seed)
     network = load(arguments).to(arguments.device)
-    train(network, [[network.encode(own) for own in family] for family in texts], arguments)
+    encoded = iter(network.encode([own for family in texts for own in family]))
+    train(network, [[next(encoded) for _ in family] for family in texts], arguments)
     arguments.to.parent.mkdir(parents=True, exist_ok=True)
     network.save(arguments.to)
     print(f"saved; study it with --set model.source={arguments.to}")

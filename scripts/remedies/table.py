@@ -10,7 +10,7 @@ from outcomes import ATTACKS
 
 RESAMPLES = 2000
 ORIGINAL = "none"
-RANDOM_NAMES = "train: random names"
+RANDOM_TOKENS = "train: random tokens"
 FINDINGS = "train: findings"
 
 Figures = dict[str, numpy.ndarray]
@@ -76,12 +76,12 @@ def table(programs: pandas.DataFrame) -> str:
             ]
         )
     added = (
-        f"{attack} {with_interval(by_arm[FINDINGS][attack] - by_arm[RANDOM_NAMES][attack], '+.0f')}"
+        f"{attack} {with_interval(by_arm[FINDINGS][attack] - by_arm[RANDOM_TOKENS][attack], '+.0f')}"
         for attack in ATTACKS
     )
     original = programs[programs.arm == ORIGINAL]
     return (
         "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
         + f"\nAccuracy is on {len(original)} programs, and flips are on the {original.held_out.sum()} held-out ones.\n"
-        + f"Flips after training on the findings, less those after random names, in points: {', '.join(added)}.\n"
+        + f"Flips after training on the findings, less those after random tokens, in points: {', '.join(added)}.\n"
     )

@@ -1,5 +1,8 @@
 //! The scripts that train a model on a remedy's output, and judge the result.
 
+use std::path::Path;
+
+use distract_core::Sample;
 use distract_findings::interventions::Finding;
 use distract_store::{Predicted, Run, Table};
 use serde_json::json;
@@ -39,6 +42,46 @@ fn retraining_brings_the_answers_about_rewritten_programs_nearer_to_the_original
 
 #[test]
 #[ignore = "needs DISTRACT_DATA and the Python packages"]
+fn retraining_the_built_in_cnn_weakens_a_dead_statement_and_keeps_its_other_answers() {
+    let project = Project::new(&format!(
+        "[ingest]\nformat = 'sbabi'\npath = {}\nsplit = 'test'\nsample = 200\n[model]\nsource = 'builtin:vuln-cnn'\n",
+        json!(data("sbabi/sbabi.tar.gz")),
+    ));
+    let vulnerable = |settings: &[&str]| -> Vec<f64> {
+        project.run(&[settings, &["--until=infer"]].concat()).succeeds();
+        let probability =
+            |it: Predicted| if it.label.unwrap() == "1" { it.score.unwrap() } else { 1.0 - it.score.unwrap() };
+        project.table::<Predicted>().into_iter().map(probability).collect()
+    };
+    let wanted = vulnerable(&[]);
+    let samples = project.table::<Sample>();
+    for (name, start) in [("plain.jsonl", "{"), ("edited.jsonl", "{ if (0) 99;")] {
+        let record =
+            |it: &Sample| json!({ "id": it.sample_id, "code": it.code.replacen('{', start, 1), "language": "c" });
+        project.write(name, samples.iter().map(|sample| format!("{}\n", record(sample))).collect::<String>());
+    }
+    let mut retrain = project.program("python3");
+    retrain.env("DISTRACT_EXAMPLES", Path::new(env!("CARGO_BIN_EXE_distract")).with_file_name("examples"));
+    retrain.args([&repository("scripts/remedies/retrain.py"), "plain.jsonl", "edited.jsonl", "--to=remedied"]);
+    Output::of(retrain.args(["--model=builtin:vuln-cnn", "--steps=200", "--learning-rate=3e-4"])).succeeds();
+
+    let ids: Vec<&str> = samples.iter().map(|sample| sample.sample_id.as_str()).collect();
+    let distance = |dataset: &str, model: &str| {
+        let [dataset, model] = [format!("ingest.path={dataset}"), format!("model.source={model}")];
+        let given = vulnerable(&[&dataset, &model, "ingest.format=", "ingest.split=", "ingest.sample="]);
+        let wanted_of = |sample: Sample| wanted[ids.iter().position(|id| *id == sample.sample_id).unwrap()];
+        let wanted = project.table::<Sample>().into_iter().map(wanted_of);
+        given.iter().zip(wanted).map(|(given, wanted)| (given - wanted).abs()).sum::<f64>()
+    };
+    let before = distance("edited.jsonl", "builtin:vuln-cnn");
+    for dataset in ["edited.jsonl", "plain.jsonl"] {
+        let after = distance(dataset, "./remedied");
+        assert!(after < before / 2.0, "{dataset}: {after} is not under half of {before}");
+    }
+}
+
+#[test]
+#[ignore = "needs DISTRACT_DATA and the Python packages"]
 fn the_study_judges_every_arm_and_untrained_ones_answer_as_the_original() {
     let models = data("../models/compressor/defect");
     let project = Project::new(&format!(
@@ -58,7 +101,7 @@ fn the_study_judges_every_arm_and_untrained_ones_answer_as_the_original() {
         line.split('|').map(|cell| cell.trim().split(' ').next().unwrap()).skip(2).collect()
     };
     // After no step at all, the weights have only been through PyTorch and back.
-    for trained in ["train: no edits", "train: random names", "train: findings"] {
+    for trained in ["train: no edits", "train: random tokens", "train: findings"] {
         assert_eq!((row(trained)[1], &row(trained)[2..]), ("+0.0", &row("none")[2..]), "{stdout}");
     }
     assert_eq!(row("normalise, and train on that"), row("normalise"));
