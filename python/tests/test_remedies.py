@@ -49,7 +49,7 @@ def test_a_comparison_shows_what_a_remedy_did_as_the_command_line_does(study: di
     printed = command("compare", study.path, after.path)
     assert str(comparison) == printed.stderr + printed.stdout
     assert "<after>" not in comparison._repr_html_() and "&lt;after&gt;" in comparison._repr_html_()
-    assert "On the same 80 samples, the model is right on" in comparison._repr_html_()
+    assert "Accuracy is 82.5% in planted, and 100.0% in &lt;after&gt;." in comparison._repr_html_()
     assert (tmp_path / "page/index.html").exists()
 
 
