@@ -36,8 +36,11 @@ def families(arguments: argparse.Namespace) -> list[list[Texts]]:
     def texts(record: Record) -> Texts:
         return tuple(record[column] for column in columns)
 
+    originals = read(arguments.originals)
+    if arguments.query is None and any(record.get("query") for record in originals):
+        raise SystemExit("the records have a query; give --query query if the model reads it, and --query '' if not")
     try:
-        by_id = {id_form.format_map(record): [texts(record)] for record in read(arguments.originals)}
+        by_id = {id_form.format_map(record): [texts(record)] for record in originals}
         rewritten = read(arguments.rewritten)
         copies = [record for record in rewritten if record.get("source_id") is not None]
         sources = [(str(record["source_id"]), texts(record)) for record in copies]

@@ -15,13 +15,15 @@ use crate::support::{Output, Project, data, repository};
 #[ignore = "needs the Python packages"]
 fn retraining_brings_the_answers_about_rewritten_programs_nearer_to_the_originals() {
     let project = copy_of("roberta");
-    // Dropout moves this random model's answers twice as far as programs differ, and would leave nothing to learn.
+    // Dropout moves this random model's answers further than its programs do, and would leave nothing to learn.
     let config = std::fs::read_to_string(project.path("model/config.json")).unwrap();
     project.write("model/config.json", config.replace("dropout_prob\": 0.1", "dropout_prob\": 0.0"));
     rewrite(&project, "normalise", "normalised.jsonl", &[]).succeeds();
     let mut retrain = project.program("python3");
     retrain.args([&repository("scripts/remedies/retrain.py"), "methods.jsonl", "normalised.jsonl", "--to=remedied"]);
-    Output::of(retrain.args(["--model=model", "--steps=200", "--learning-rate=1e-3"])).succeeds();
+    retrain.args(["--model=model", "--steps=200", "--learning-rate=1e-3"]);
+    assert_eq!(Output::of(&mut retrain).logs("give --query").code, Some(1));
+    Output::of(retrain.arg("--query=query")).succeeds();
 
     let predictions = |settings: &[&str]| {
         project.run(&[settings, &["--until=infer"]].concat()).succeeds();
@@ -37,7 +39,7 @@ fn retraining_brings_the_answers_about_rewritten_programs_nearer_to_the_original
     };
     let before = distance(&["ingest.path=normalised.jsonl"]);
     let after = distance(&["ingest.path=normalised.jsonl", "model.source=./remedied"]);
-    assert!(after < before, "{after} is not under {before}");
+    assert!(after < before / 4.0, "{after} is not under a quarter of {before}");
 }
 
 #[test]
