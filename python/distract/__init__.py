@@ -8,7 +8,6 @@
 The package is a door to the same stages and the same run folder as the `distract` command.
 """
 
-# pandas, pyarrow and tqdm are imported where they are used, since the command imports this package too.
 from distract._compare import Comparison, compare
 from distract._explain import Explanation, explain
 from distract._function import Invalid

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from distract._imports import preload_tables
 from distract._setup import PathLike
 from distract._study import folder_of
 from distract._work import perform
@@ -18,6 +19,7 @@ class Comparison:
     """
 
     def __init__(self, tables: dict[str, list[list[str]]], warnings: list[str], text: str, html: str) -> None:
+        preload_tables()
         import pandas
 
         self.tables: dict[str, pandas.DataFrame] = {

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from distract._imports import preload_tables
 from distract.errors import ManifestError
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ _ACCEPTED = "a pandas, Polars or Arrow table, a Hugging Face dataset, a list of 
 @contextmanager
 def as_parquet(data: Any) -> Iterator[Path]:
     """A temporary file with the table's rows."""
+    preload_tables()
     import pyarrow.parquet
 
     table = _as_arrow(data)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from distract._function import OverPrograms
+from distract._imports import preload_tables
 from distract._setup import Setup
 from distract._work import perform
 from distract.errors import ManifestError
@@ -35,6 +36,7 @@ class Explanation:
     @property
     def distractors(self) -> "pandas.DataFrame":
         """Each step that moved the score sharply, with the `tokens` that it removed and those that were the cause."""
+        preload_tables()
         import pandas
 
         return pandas.DataFrame(self.details["distractors"], columns=_DISTRACTOR_COLUMNS)

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from distract._imports import preload
 from distract.errors import RunError
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ _LONGEST_TOKEN = 32
 
 def plot_findings(findings: "pandas.DataFrame", label_names: dict[str, str], axes: "Axes | None") -> "Axes":
     try:
+        preload("matplotlib.pyplot")
         from matplotlib import pyplot
         from matplotlib.lines import Line2D
     except ImportError as error:

@@ -2,7 +2,10 @@
 
 import sys
 import warnings
+from functools import cache
 from typing import Any
+
+from distract._imports import preload
 
 # Work is only ever counted between two stages when a function is asked again about its stored answers.
 _BETWEEN_STAGES = "checking the stored answers"
@@ -63,9 +66,13 @@ class Progress:
         _tqdm().write(line, file=sys.stderr)
 
 
+@cache
 def _tqdm() -> Any:
     with warnings.catch_warnings():
         # Without ipywidgets, tqdm warns and then draws a bar of text, which serves as well.
         warnings.filterwarnings("ignore", "IProgress not found")
-        from tqdm.auto import tqdm
+        # tqdm would import multiprocessing only on drawing.
+        preload("tqdm.auto", "multiprocessing")
+    from tqdm.auto import tqdm
+
     return tqdm

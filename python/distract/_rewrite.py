@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from distract._data import as_parquet, with_index_of
+from distract._imports import preload_tables
 from distract._setup import PathLike, Setup, is_path
 from distract._study import folder_of
 from distract._work import check_count, perform
@@ -73,6 +74,7 @@ def rewrite(
     Example:
         cleaned = distract.rewrite(frame, "neutralise", findings=study, fields={"code": "func"}, language="c").frame
     """
+    preload_tables()
     import pyarrow.parquet
 
     setup = Setup()

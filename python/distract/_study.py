@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from distract._imports import preload_tables
 from distract._plot import plot_findings
 from distract._setup import PathLike
 from distract._work import perform
@@ -119,6 +120,7 @@ class Study:
             )
 
     def _read(self, name: str) -> "pandas.DataFrame":
+        preload_tables()
         import pyarrow.parquet
 
         # A folder such as rate=0.1 on the way to the run is not a partition.

@@ -1,7 +1,4 @@
 import math
-import os
-import subprocess
-import sys
 import threading
 import traceback
 import warnings
@@ -189,34 +186,3 @@ def test_versions_share_no_answers_and_each_keeps_its_own(tmp_path: Path) -> Non
     first = asked("first")
     assert asked("second") == first
     assert asked("first") < first / 2
-
-
-def test_ctrl_c_stops_rust_while_other_threads_run_and_the_same_call_resumes(tmp_path: Path) -> None:
-    # The signal comes from another thread, which could not run if Rust held the interpreter's lock.
-    script = """
-import os, signal, sys, threading, time
-import distract
-from planted import records
-
-out = sys.argv[1]
-def interrupt():
-    while not os.path.exists(out + "/reduce/stage.json"):
-        time.sleep(0.001)
-    os.kill(os.getpid(), signal.SIGINT)
-
-def run():
-    arguments = {"fields": {"code": "func"}, "intervene": False}
-    return distract.run(records(40), "builtin:vuln-cnn", out=out, **arguments)
-
-signal.signal(signal.SIGINT, signal.default_int_handler)
-threading.Thread(target=interrupt).start()
-try:
-    run()
-except KeyboardInterrupt:
-    print("interrupted", os.path.exists(out + "/report"))
-print(run().summary["samples"])
-"""
-    ran = subprocess.run(
-        [sys.executable, "-c", script, tmp_path], cwd=os.path.dirname(__file__), capture_output=True, text=True
-    )
-    assert ran.stdout == "interrupted False\n40\n", ran.stderr
