@@ -5,7 +5,7 @@ use distract_store::{Run, Table};
 
 use super::{read_lines, rewrite, swayed};
 use crate::datasets::ingest;
-use crate::support::{Output, Project};
+use crate::support::{Output, Project, mock};
 
 fn compare(project: &Project, later: &str) -> Output {
     Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(["compare", "runs/study", later])).succeeds()
@@ -63,6 +63,22 @@ fn a_run_on_the_rewritten_dataset_is_matched_by_id() {
 }
 
 #[test]
+fn a_finding_that_now_pushes_the_other_way_does_not_pass_for_remedied() {
+    let project = swayed();
+    project.run(&[]).succeeds();
+    let opposite = mock("--needs zebra").replace("[model]\n", "model.").replace(" = ", "=");
+    project.run(&[opposite.trim(), "intervene.also=['zebra']", "--out=runs/after"]).succeeds();
+    let arguments = ["compare", "runs/study", "runs/after", "--out=both"];
+    Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(arguments)).succeeds();
+
+    let page = std::fs::read_to_string(project.path("both/index.html")).unwrap();
+    // Inserting it, renaming to it and removing it.
+    assert!(page.contains("But 3 still sway the model, in another direction. It has no new one."));
+    let chart = std::fs::read_to_string(project.path("both/charts/findings.svg")).unwrap();
+    assert!(chart.contains("Pushes another way in after") && !chart.contains("Did not hold up"), "{chart}");
+}
+
+#[test]
 fn augmenting_adds_seeded_copies_that_name_their_originals_and_share_their_groups() {
     let project = swayed();
     project.run(&[]).succeeds();
@@ -100,8 +116,7 @@ fn other_findings_make_a_neutralised_run_stale_and_wrong_settings_are_refused() 
     let after = ["model.remedy=neutralise", "model.findings=runs/study", "--out=runs/after"];
     project.run(&after).succeeds();
     assert!(project.pending(&after).is_empty());
-    let other_model =
-        crate::support::mock("--unless cursor nothing").replace("[model]\n", "model.").replace(" = ", "=");
+    let other_model = mock("--unless cursor nothing").replace("[model]\n", "model.").replace(" = ", "=");
     project.run(&[other_model.trim(), "intervene.also=['cursor']"]).succeeds();
     let findings: Vec<Finding> =
         Run::open(project.path("runs/study")).unwrap().folder(Finding::STAGE).read_table(Finding::NAME).unwrap();

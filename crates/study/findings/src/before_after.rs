@@ -150,6 +150,8 @@ pub struct FindingChange {
     /// `None` where the run did not test it, which says nothing about its effect.
     pub before: Option<Finding>,
     pub after: Option<Finding>,
+    /// Whether both runs have replicated it, but toward different labels.
+    pub is_redirected: bool,
 }
 
 impl FindingChange {
@@ -161,10 +163,18 @@ impl FindingChange {
             let is_reversed = has_two_classes && other.toward != finding.toward;
             Some(if is_reversed { other.turned_toward(finding.toward.clone()) } else { other.clone() })
         };
-        let old = before.replicated().map(|old| Self { before: Some(old.clone()), after: counterpart(old, after) });
+        let old = before.replicated().map(|old| Self {
+            before: Some(old.clone()),
+            after: counterpart(old, after),
+            is_redirected: after.replicated().any(|new| new.tests_the_same_as(old) && new.toward != old.toward),
+        });
         let is_new = |new: &&Finding| !before.replicated().any(|old| old.tests_the_same_as(new));
-        let new = after.replicated().filter(is_new);
-        old.chain(new.map(|new| Self { before: counterpart(new, before), after: Some(new.clone()) })).collect()
+        let new = after.replicated().filter(is_new).map(|new| Self {
+            before: counterpart(new, before),
+            after: Some(new.clone()),
+            is_redirected: false,
+        });
+        old.chain(new).collect()
     }
 
     /// Before and after, if both runs measured it toward the same label.

@@ -45,10 +45,8 @@ impl ComparisonPage<'_> {
             Fate::of(left) == Fate::of(right) && left.finding().toward == right.finding().toward
         };
         let group = |alike: &[&FindingChange]| {
-            let mut heading = Fate::of(alike[0]).heading(&after);
-            if let Some(label) = &alike[0].finding().toward {
-                heading += &format!(", toward \"{}\"", label_name(change.label_names, label));
-            }
+            let toward = alike[0].finding().toward.as_ref().map(|label| label_name(change.label_names, label));
+            let heading = Fate::of(alike[0]).heading(&after, toward);
             RowGroup { heading, rows: alike.iter().map(|both| shifts(both, later)).collect() }
         };
         let groups: Vec<RowGroup> = findings.chunk_by(is_alike).map(group).collect();
@@ -153,7 +151,7 @@ fn shifts(both: &FindingChange, later: usize) -> ChartRow {
         is_code: true,
         detail: edit_in_brief(finding).into(),
         colour: Colour::numbered(later),
-        style: style(after),
+        style: if both.is_redirected { RowStyle::Dot } else { style(after) },
         earlier: Some(earlier),
         ..ChartRow::new(&finding.token, after.map(estimate), format!("{} → {}", number(before), number(after)))
     }

@@ -7,6 +7,8 @@ use distract_findings::FindingChange;
 pub(super) enum Fate {
     /// Only the later run has replicated it.
     New,
+    /// Both have, toward different labels. It still sways the model, so this is no success for a remedy.
+    Redirected,
     Held,
     NotReplicated,
     /// The later run did not test it toward the same label.
@@ -19,19 +21,26 @@ impl Fate {
             return Self::New;
         }
         match change.comparable() {
+            _ if change.is_redirected => Self::Redirected,
             Some([_, after]) if after.replicated => Self::Held,
             Some(_) => Self::NotReplicated,
             None => Self::NotTested,
         }
     }
 
-    /// `later` is the later run's name.
-    pub(super) fn heading(self, later: &str) -> String {
-        match self {
+    /// `later` is the later run's name, and `toward` that of the finding's label.
+    pub(super) fn heading(self, later: &str, toward: Option<String>) -> String {
+        let fate = match self {
             Self::New => format!("Found only in {later}"),
+            Self::Redirected => format!("Pushes another way in {later}"),
             Self::Held => "Found in both".into(),
             Self::NotReplicated => format!("Did not hold up in {later}"),
             Self::NotTested => format!("Not tested in {later}"),
+        };
+        match toward {
+            Some(label) if self == Self::Redirected => format!("{fate}, no longer toward \"{label}\""),
+            Some(label) => format!("{fate}, toward \"{label}\""),
+            None => fate,
         }
     }
 }

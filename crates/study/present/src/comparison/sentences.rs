@@ -56,9 +56,9 @@ impl ComparisonPage<'_> {
         let [before, after] = [0, later].map(|run| self.short_name(run));
         let count = |fate| change.findings.iter().filter(|both| Fate::of(both) == fate).count() as u64;
         let held = count(Fate::Held);
-        // An old token that now pushes the other way did not hold up, and is also a new finding.
-        let new = (found_later.replicated().count() as u64).saturating_sub(held);
-        let tested = held + count(Fate::NotReplicated);
+        let new = count(Fate::New);
+        let redirected = count(Fate::Redirected);
+        let tested = held + redirected + count(Fate::NotReplicated);
         let old = tested + count(Fate::NotTested);
         let held = if held == 0 { "none".into() } else { held.to_string() };
         let of_old = Sentence::new(format!("Of {} in ", counted(old, "finding"))).stressed(&before).words(", ");
@@ -74,6 +74,10 @@ impl ComparisonPage<'_> {
             _ if tested == old => of_old.words(format!("{held} held up in ")).stressed(&after).words("."),
             _ => of_old.stressed(&after).words(format!(" tested {tested}, and {held} of those held up.")),
         };
+        if redirected > 0 {
+            let verb = if redirected == 1 { "sways" } else { "sway" };
+            claim = claim.words(format!(" But {redirected} still {verb} the model, in another direction."));
+        }
         if old > 0 {
             let new = if new == 0 { "no new one".into() } else { counted(new, "new one") };
             claim = claim.words(format!(" It has {new}."));
