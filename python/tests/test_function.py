@@ -83,6 +83,22 @@ def test_a_function_gets_small_batches_with_their_queries_on_the_callers_thread(
     assert (set(threads), max(sizes), set().union(*queries)) == ({threading.current_thread()}, 4, {"p0", "p1"})
 
 
+def test_lengths_are_asked_for_together_and_stored_with_their_own_programs(tmp_path: Path) -> None:
+    sizes = []
+
+    def subwords(programs: list[str]) -> list[int]:
+        sizes.append(len(programs))
+        return [len(code) for code in programs]
+
+    # The second time the answers are stored, so the lengths do not come along with them.
+    for also in ([], ["suspect"]):
+        sizes.clear()
+        study = run(tmp_path, subwords=subwords, version="1", settings={"intervene.also": also})
+    trials = study.table("intervene/trials")
+    assert trials.subwords.tolist() == trials.code.str.len().tolist()
+    assert sizes.count(1) < sum(sizes) / 4
+
+
 def test_a_long_or_invalid_program_is_skipped_with_its_reason_or_clipped(tmp_path: Path) -> None:
     def model(programs: list[str]) -> list[Any]:
         assert max(map(len, programs)) <= 200

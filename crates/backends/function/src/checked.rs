@@ -147,6 +147,10 @@ impl Model for CheckedFunction {
         self.window.subwords(&program_of(query))
     }
 
+    fn subwords_of_each(&self, queries: &[Query<'_>]) -> Result<Vec<Option<usize>>> {
+        self.window.subwords_of_each(&queries.iter().map(program_of).collect::<Vec<_>>())
+    }
+
     fn samples_at_once(&self) -> usize {
         self.batch_size.get().saturating_mul(BATCHES_AT_ONCE).max(LEAST_SAMPLES_AT_ONCE)
     }

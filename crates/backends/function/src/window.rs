@@ -46,10 +46,19 @@ impl Window {
     }
 
     pub(crate) fn subwords(&self, program: &Program) -> Result<Option<usize>> {
-        if let Some(&length) = self.lengths.borrow().get(program) {
-            return Ok(Some(length));
+        Ok(self.subwords_of_each(std::slice::from_ref(program))?[0])
+    }
+
+    /// The function is asked once, about those whose lengths are not kept.
+    pub(crate) fn subwords_of_each(&self, programs: &[Program]) -> Result<Vec<Option<usize>>> {
+        let mut lengths: Vec<_> = programs.iter().map(|program| self.lengths.borrow().get(program).copied()).collect();
+        let unknown = programs.iter().zip(&lengths).filter(|(_, length)| length.is_none());
+        let unknown: Vec<Program> = unknown.map(|(program, _)| program.clone()).collect();
+        if !unknown.is_empty() {
+            let gaps = lengths.iter_mut().filter(|length| length.is_none());
+            gaps.zip(self.count(&unknown)?).for_each(|(gap, length)| *gap = length);
         }
-        Ok(self.count(std::slice::from_ref(program))?[0])
+        Ok(lengths)
     }
 
     /// Why a program of this length cannot be read, if it cannot.

@@ -68,6 +68,10 @@ impl Model for Relabelled {
         self.model.subwords(query)
     }
 
+    fn subwords_of_each(&self, queries: &[Query<'_>]) -> Result<Vec<Option<usize>>> {
+        self.model.subwords_of_each(queries)
+    }
+
     fn samples_at_once(&self) -> usize {
         self.model.samples_at_once()
     }

@@ -71,6 +71,11 @@ pub trait Model {
         Ok(None)
     }
 
+    /// [`subwords`](Self::subwords) of each query, in order. A model that pays for each call may count them together.
+    fn subwords_of_each(&self, queries: &[Query<'_>]) -> Result<Vec<Option<usize>>> {
+        queries.iter().map(|query| self.subwords(query)).collect()
+    }
+
     /// How many samples should take turns for now. More fill batches better, but crowd a model that keeps state for each.
     fn samples_at_once(&self) -> usize {
         128

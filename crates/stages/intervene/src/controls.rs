@@ -5,10 +5,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
-use distract_core::{Category, Model, Query, seeded_rank};
+use distract_core::{Category, Model, seeded_rank};
 use distract_syntax::Language;
 use distract_syntax::edits::{Form, Token};
 
+use crate::ruler::Ruler;
 use crate::survey::{Vocabulary, Word};
 
 /// With fewer real tokens than this to draw from, a control would be a few particular tokens and not a random one.
@@ -20,37 +21,6 @@ const MOST_MEASURED: usize = 5_000;
 const MOST_ATTEMPTS_AT_MAKING_UP: usize = 10 * SMALLEST_POOL;
 /// A token on trial that is shorter than this lies inside too many others to rule them out as controls.
 const SHORTEST_TELLING_PART: usize = 3;
-
-/// Measures pieces of code as the model does.
-#[derive(Default)]
-pub(crate) struct Ruler {
-    known: HashMap<String, usize>,
-    /// Whether the model counts subwords, once it has been asked.
-    counts_subwords: Option<bool>,
-}
-
-impl Ruler {
-    /// In subwords, with whatever the model puts around them, or else in characters.
-    pub(crate) fn length(&mut self, model: &dyn Model, text: &str) -> Result<usize> {
-        if self.counts_subwords == Some(false) {
-            return Ok(text.chars().count());
-        }
-        if let Some(&length) = self.known.get(text) {
-            return Ok(length);
-        }
-        // After a word, since a token seldom starts a text, and tokenizers split it differently there.
-        let code = format!("a {text}");
-        let subwords = model.subwords(&Query { code: &code, query: Some(""), ..Query::default() })?;
-        self.counts_subwords = Some(subwords.is_some());
-        let length = subwords.unwrap_or(text.chars().count());
-        self.known.insert(text.into(), length);
-        Ok(length)
-    }
-
-    pub(crate) fn counts_subwords(&self) -> bool {
-        self.counts_subwords == Some(true)
-    }
-}
 
 /// Tokens that can stand in for each other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -141,6 +111,7 @@ impl<'a> Controls<'a> {
             };
             self.words.iter().copied().filter(is_of_kind).take(MOST_MEASURED).collect()
         }));
+        self.ruler.measure(model, of_kind.iter().map(|word| word.token.text.as_str()))?;
         let mut tokens = Vec::new();
         for word in of_kind.iter() {
             if self.ruler.length(model, &word.token.text)? == length {

@@ -7,7 +7,8 @@ use distract_core::{Model, seeded_rank};
 use distract_findings::interventions::Edit;
 use distract_syntax::edits::{Edited, Editor, Obstacle, Token, is_word_character};
 
-use crate::controls::{Pool, Ruler};
+use crate::controls::Pool;
+use crate::ruler::Ruler;
 use crate::survey::Spelling;
 use crate::suspect::Suspect;
 use crate::trials::Assignment;

@@ -22,6 +22,7 @@ mod loaded;
 mod measure;
 mod nomination;
 mod occurrences;
+mod ruler;
 mod screening;
 mod settings;
 mod stage;

@@ -166,10 +166,10 @@ impl<'a, 'model> Bench<'a, 'model> {
                 }));
             }
         }
-        let mut replies = Vec::new();
-        for (query, answer) in queries.iter().zip(self.answers.ask(&queries)?) {
-            replies.push(Reply { answer, subwords: self.answers.model().subwords(query)? });
-        }
+        let answers = self.answers.ask(&queries)?;
+        let lengths = self.answers.model().subwords_of_each(&queries)?;
+        let replies: Vec<Reply> =
+            answers.into_iter().zip(lengths).map(|(answer, subwords)| Reply { answer, subwords }).collect();
 
         let mut replies = asked.into_iter().map(|place| replies[place].clone());
         let mut outcomes = Vec::new();

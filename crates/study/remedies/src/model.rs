@@ -77,11 +77,19 @@ impl Front {
         let kept = if program.units().len() == query.kept.len() { query.kept.into() } else { program.all() };
         Some(Replacement { code: cleaned.code, kept, query: cleaned.query, program })
     }
+
+    fn replace_all(&self, queries: &[Query<'_>]) -> Vec<Option<Replacement>> {
+        queries.par_iter().map(|query| self.replace(query)).collect()
+    }
 }
 
 fn replaced<'a>(query: &Query<'a>, replacement: Option<&'a Replacement>) -> Query<'a> {
     let Some(Replacement { program, code, kept, query: other }) = replacement else { return query.clone() };
     Query { code, units: program.texts(&program.all()), kept, query: other.as_deref(), ..query.clone() }
+}
+
+fn all_replaced<'a>(queries: &[Query<'a>], replacements: &'a [Option<Replacement>]) -> Vec<Query<'a>> {
+    queries.iter().zip(replacements).map(|(query, replacement)| replaced(query, replacement.as_ref())).collect()
 }
 
 impl Model for Remedied<'_> {
@@ -91,10 +99,7 @@ impl Model for Remedied<'_> {
             queries.iter().all(|query| query.candidates.is_empty()),
             "model.remedy renames the variables that this model answers with; use `distract rewrite` instead"
         );
-        let front = &self.front;
-        let replacements: Vec<Option<Replacement>> = queries.par_iter().map(|query| front.replace(query)).collect();
-        let queries = queries.iter().zip(&replacements).map(|(query, new)| replaced(query, new.as_ref()));
-        self.model.answer(&queries.collect::<Vec<_>>())
+        self.model.answer(&all_replaced(queries, &self.front.replace_all(queries)))
     }
 
     fn labels(&self) -> Labels {
@@ -103,6 +108,10 @@ impl Model for Remedied<'_> {
 
     fn subwords(&self, query: &Query<'_>) -> Result<Option<usize>> {
         self.model.subwords(&replaced(query, self.front.replace(query).as_ref()))
+    }
+
+    fn subwords_of_each(&self, queries: &[Query<'_>]) -> Result<Vec<Option<usize>>> {
+        self.model.subwords_of_each(&all_replaced(queries, &self.front.replace_all(queries)))
     }
 
     fn samples_at_once(&self) -> usize {
