@@ -45,6 +45,8 @@ pub struct ServerModel {
     pub kind: Option<ServerKind>,
     pub concurrency: usize,
     pub retries: u32,
+    /// The user's own fields for the body of each request.
+    pub request: serde_json::Map<String, serde_json::Value>,
     pub timeout: Duration,
     /// It has `{code}` once.
     pub template: String,

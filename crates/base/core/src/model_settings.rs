@@ -179,6 +179,9 @@ pub struct ModelSettings {
     /// How often a request is sent again while a server is busy or away.
     #[schemars(extend("x-affects-results" = false))]
     pub retries: Option<u32>,
+    /// Further fields for the body of each request to a server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<serde_json::Map<String, serde_json::Value>>,
 
     /// The settings of a well-known training script.
     pub preset: Option<Preset>,

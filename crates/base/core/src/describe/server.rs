@@ -37,6 +37,7 @@ impl ModelSettings {
             kind: self.server.take(),
             concurrency,
             retries: self.retries.take().unwrap_or(RETRIES),
+            request: self.request.take().unwrap_or_default(),
             timeout: Duration::from_secs(self.timeout.take().map_or(TIMEOUT_SECONDS, |seconds| seconds.get())),
             template,
             chat: take(&mut self.chat).then(|| Chat { system: self.system.take() }),
