@@ -204,6 +204,8 @@ fn matches_pytorch(manifest: &str, model: &str, dataset: &str) -> Project {
     let project = Project::new(&fs::read_to_string(repository(manifest)).unwrap());
     let mut settings = vec![
         format!("ingest.path={}", data(dataset)),
+        // The local copy is compressed, and the checksum is the published file's.
+        "ingest.sha256=".into(),
         format!("model.source={folder}/model.bin"),
         format!("model.tokenizer={folder}/BPE_1000.json"),
         format!("infer.reference={folder}/reference.csv"),
@@ -246,6 +248,7 @@ fn compressors_defect_detector_matches_pytorch_on_every_function_that_fits() {
     project
         .run(&[
             &format!("ingest.path={}", data("devign/test.jsonl.gz")),
+            "ingest.sha256=",
             "ingest.sample=1",
             "model.preset=",
             "model.tokenizer=",

@@ -26,7 +26,7 @@ class Unpublished:
 
 
 CODEBERT = Commit("surtantheta/CodeBERT-Implementation", "bb8d34d6747f78a9f10b55592b9dbb6ad11dc2e9")
-COMPRESSOR = Commit("soarsmu/Compressor", "fbf435b")
+COMPRESSOR = Commit("soarsmu/Compressor", "fbf435bc4b7584fe6a2c66bc3c254aea51c8e7ce")
 CRUXEVAL = Commit("facebookresearch/cruxeval", "190faf1")
 GENCODESEARCHNET = Commit("drndr/gencodesearchnet", "afeb94f57b7f0f2e80d53a4d3b5dd5b13f865dda")
 GREAT = Commit("google-research-datasets/great", "d536034")

@@ -20,7 +20,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 HOST = "raw.githubusercontent.com"
-COMMIT = "/soarsmu/Compressor/fbf435b"
+COMMIT = "/soarsmu/Compressor/fbf435bc4b7584fe6a2c66bc3c254aea51c8e7ce"
 MODEL = "../models/compressor/defect"
 # Each published path, and its copy under DISTRACT_DATA.
 COPIES = {
