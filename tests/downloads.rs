@@ -216,6 +216,20 @@ fn a_large_file_on_another_host_is_checked_and_that_host_gets_no_token() {
 }
 
 #[test]
+fn the_hubs_token_goes_over_plain_http_neither_to_another_machine_nor_through_a_proxy() {
+    let (address, requests) = server(bert_file);
+    // This spelling reaches our own server, and is not known to be this machine.
+    let (project, mut fetch) = fetching_bert(&address.replace("127.0.0.1", "127.1"));
+    Output::of(fetch.env("HF_TOKEN", "a-test-token").env("NO_PROXY", "*")).succeeds();
+    assert!(cached_weights(&project).is_some() && requests.try_iter().all(|it| !it.contains("a-test-token")));
+
+    let (proxy, proxied) = server(|_| None);
+    let (_project, mut fetch) = fetching_bert(&address);
+    Output::of(fetch.env("HF_TOKEN", "a-test-token").env("ALL_PROXY", proxy).env("NO_PROXY", "")).succeeds();
+    assert!(proxied.try_iter().count() == 0 && requests.try_iter().all(|it| it.contains("a-test-token")));
+}
+
+#[test]
 fn the_hubs_variables_are_read_as_huggingface_hub_reads_them() {
     let (address, requests) = server(bert_file);
     let (project, mut fetch) = fetching_bert(&address);

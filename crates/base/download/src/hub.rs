@@ -10,11 +10,12 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ureq::Body;
 use ureq::http::{Response, StatusCode};
 
+use crate::is_private;
 use crate::transfer::{ExpectedContents, Request, header, refusal};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -155,7 +156,7 @@ impl Hub {
         if head.status() == StatusCode::NOT_FOUND {
             // A missing repository or revision gives the same status, with another code.
             let is_about_file = header(&head, "X-Error-Code").is_none_or(|code| code == "EntryNotFound");
-            ensure!(is_about_file, refusal(head.status()));
+            ensure!(is_about_file, self.refusal(head.status()));
             match commit {
                 Some(commit) => {
                     self.note_lack(LACKING, commit, name);
@@ -166,13 +167,24 @@ impl Hub {
             self.note_unplaced_lacks();
             return Ok(None);
         }
-        ensure!(head.status().is_success() || head.status().is_redirection(), refusal(head.status()));
+        ensure!(head.status().is_success() || head.status().is_redirection(), self.refusal(head.status()));
         let commit =
             commit.context("the answer names no commit, so it is not the Hub's; check HF_ENDPOINT and your proxy")?;
         let path = self.store(name, commit, &head)?;
         self.settle(commit);
         self.note_unplaced_lacks();
         Ok(Some(path))
+    }
+
+    fn refusal(&self, status: StatusCode) -> anyhow::Error {
+        if self.token.is_none() || is_private(&self.endpoint) {
+            return refusal(status);
+        }
+        anyhow!(
+            "{}, and your token is never sent over plain http to another machine; if the model needs it, give \
+             HF_ENDPOINT an https address",
+            refusal(status)
+        )
     }
 
     fn note_lack(&self, notes: &str, commit: &str, name: &str) {

@@ -18,8 +18,10 @@
 mod cache;
 mod connections;
 mod hub;
+mod privacy;
 mod transfer;
 
 pub use cache::{cached_download, check_sha256, is_url};
 pub use connections::{Connections, Reply, Unanswered};
 pub use hub::{Cached, Hub, is_offline};
+pub use privacy::is_private;

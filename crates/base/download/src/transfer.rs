@@ -12,7 +12,7 @@ use ureq::http::{Method, Response, StatusCode};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
-use crate::check_sha256;
+use crate::{check_sha256, is_private};
 
 /// The seconds to wait before each further attempt. They are `huggingface_hub`'s.
 const PAUSES: [u64; 5] = [1, 2, 4, 8, 8];
@@ -31,7 +31,7 @@ pub(crate) struct ExpectedContents<'a> {
 
 pub(crate) struct Request<'a> {
     url: &'a str,
-    /// Sent to the URL's host alone, and never to one that it redirects to.
+    /// Sent to the URL's host alone, never to one that it redirects to, and never where others could read it.
     token: Option<&'a str>,
 }
 
@@ -74,7 +74,7 @@ impl From<ureq::Error> for Failure {
 
 impl<'a> Request<'a> {
     pub(crate) fn new(url: &'a str, token: Option<&'a str>) -> Self {
-        Self { url, token }
+        Self { url, token: token.filter(|_| is_private(url)) }
     }
 
     /// The response's head, which may be a redirect or a refusal.
@@ -102,7 +102,11 @@ impl<'a> Request<'a> {
     }
 
     fn send(&self, method: Method) -> Result<Response<Body>, Failure> {
-        let config = Agent::config_builder()
+        let has_password = self.url.split('/').nth(2).is_some_and(|authority| authority.contains('@'));
+        if has_password && !is_private(self.url) {
+            return Err(anyhow!("its password would go over plain http to another machine; use https").into());
+        }
+        let mut config = Agent::config_builder()
             .tls_config(tls())
             .https_only(self.url.starts_with("https:"))
             .http_status_as_error(false)
@@ -111,6 +115,10 @@ impl<'a> Request<'a> {
             .timeout_connect(Some(PATIENCE))
             .timeout_per_read(Some(PATIENCE))
             .user_agent("distract");
+        // Without TLS, a proxy could read the secret.
+        if (has_password || self.token.is_some()) && !self.url.starts_with("https:") {
+            config = config.proxy(None);
+        }
         let mut request = ureq::http::Request::builder().method(method).uri(self.url);
         if let Some(token) = self.token {
             request = request.header("Authorization", format!("Bearer {token}"));
