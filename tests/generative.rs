@@ -37,6 +37,13 @@ fn every_task_is_reduced_confirmed_reported_and_verified_with_the_same_tables_wi
 }
 
 #[test]
+fn a_checkpoint_that_does_not_answer_with_the_label_words_is_refused() {
+    let words = "template = \"Is it safe? {code}\"\nlabels = [\" certainly not\", \" of course\"]\n";
+    let project = Project::with_methods(&format!("sample = 4\n{}{words}", fixture("llama")));
+    project.run(&[]).fails(1, &["does not answer with the words of model.labels", "it starts with"]);
+}
+
+#[test]
 fn explain_finds_what_a_study_finds() {
     let code = "int f(int a) { int b = a + 1; return g(b); }";
     let project = Project::with_records(&[json!({ "code": code, "language": "java" })], &tasks()[0]);
@@ -92,6 +99,20 @@ fn asking_for_a_gpu_that_is_not_there_says_so() {
         let project = Project::with_methods(&model);
         let mut command = project.command("run", &["model.device=cuda"]);
         Output::of(command.env("CUDA_VISIBLE_DEVICES", "")).fails(1, &["model.device", cause]);
+    }
+}
+
+#[test]
+#[ignore = "downloads models"]
+fn small_instruct_models_answer_yes_or_no_unless_the_words_are_spelt_otherwise() {
+    let records = [json!({ "code": "void f(char *a) { gets(a); }", "language": "c" })];
+    let prompt =
+        "template = \"Is this function vulnerable? Answer Yes or No.\\n\\n{code}\"\nlabels = [\"No\", \"Yes\"]\n";
+    for model in ["\"HuggingFaceTB/SmolLM2-135M-Instruct\"\nchat = true", "\"google/flan-t5-small\""] {
+        let project = Project::with_records(&records, &format!("[model]\nsource = {model}\n{prompt}"));
+        project.run(&["--until=reduce"]).succeeds();
+        assert!(project.table::<Predicted>()[0].score.is_some() && project.table::<Outcome>()[0].unreadable == 0);
+        project.run(&["model.labels=[\"no\", \"yes\"]"]).fails(1, &["spell them as the model does"]);
     }
 }
 

@@ -172,6 +172,27 @@ fn a_key_is_sent_only_when_it_is_named_and_is_written_nowhere_though_the_server_
 }
 
 #[test]
+fn a_key_is_not_sent_over_plain_http_to_a_host_that_may_be_another_machine() {
+    let mock = Mock::openai(Toy::default());
+    // This spelling would reach the mock, and is not known to be this machine.
+    let project = study(&mock.url.replace("127.0.0.1", "127.1"), PROMPT);
+    run_with_key(&project, &["model.api_key_variable=MY_KEY"]).fails(1, &["never sent over plain http"]);
+    assert!(mock.requests().is_empty());
+}
+
+#[test]
+fn answers_to_two_dates_in_a_chat_template_are_never_mixed() {
+    let mock = Mock::new(|request| {
+        let mut body = request.body.clone();
+        if let Some(messages) = body.get_mut("messages").and_then(Value::as_array_mut) {
+            messages.insert(0, json!({ "content": if request.number < 40 { "Mon." } else { "Tue." } }));
+        }
+        Reply::Json(Toy::default().as_vllm(&request.path, &body))
+    });
+    study(&mock.url, &format!("{PROMPT}chat = true\n")).run(&[]).fails(1, &["holds the date"]);
+}
+
+#[test]
 fn a_redirect_is_not_followed() {
     let elsewhere = Mock::openai(Toy::default());
     let headers = format!("Location: {}/completions\r\n", elsewhere.url);

@@ -3,7 +3,9 @@
 use distract_findings::interventions::Trial;
 use distract_store::{Outcome, Predicted};
 
-use super::mock::Mock;
+use serde_json::json;
+
+use super::mock::{Mock, Reply};
 use super::toy::Toy;
 use super::{FUNCTIONS, PROMPT, study};
 
@@ -20,7 +22,7 @@ fn geometric_mean(prompt: &str, text: &str) -> f64 {
 #[test]
 fn a_score_is_a_words_share_by_chat_and_by_plain_prompt_and_vllm_scores_any_word() {
     let (openai, vllm) = (Mock::openai(Toy::default()), Mock::vllm(Toy::default()));
-    for (mock, words) in [(&openai, ["N", "Y"]), (&vllm, ["N", "Y"]), (&vllm, ["z", "Y"]), (&vllm, ["Nz", "Yaz"])] {
+    for (mock, words) in [(&openai, ["N", "Y"]), (&vllm, ["N", "Y"]), (&vllm, ["z", "Y"]), (&vllm, ["Na", "Ya"])] {
         for (chat, system) in [("", ""), ("chat = true\nsystem = \"Be brief.\"\n", "Be brief.")] {
             let project = study(&mock.url, &format!("{PROMPT}{chat}classes = [\"good\", \"bad\"]\n"));
             project.run(&["--until=infer", &format!("model.labels={words:?}")]).succeeds();
@@ -49,11 +51,75 @@ fn candidates_that_get_no_score_are_counted_and_warned_of() {
         if request.prompt().contains("void f") && !request.prompt().contains("strcpy") {
             answer["choices"][0]["logprobs"]["top_logprobs"][0].as_object_mut().unwrap().remove("Y");
         }
-        super::mock::Reply::Json(answer)
+        Reply::Json(answer)
     });
     let project = study(&mock.url, PROMPT);
     project.run(&["reduce.gate=none"]).succeeds().logs("the server gave no score for");
     assert!(project.table::<Outcome>()[0].unreadable > 0);
+}
+
+/// A server whose model starts with `<think>` after the prompts that `thinks` picks.
+fn thinking(thinks: fn(&str) -> bool) -> Mock {
+    Mock::new(move |request| {
+        let mut answer = request.answer();
+        if let Some(lists) = answer.pointer_mut("/choices/0/logprobs").filter(|_| thinks(&request.prompt())) {
+            let listed = json!({ "<think>": -0.02, "Y": -4.0, "N": -9.0 });
+            *lists = json!({ "tokens": ["<think>"], "token_logprobs": [-0.02], "top_logprobs": [listed] });
+        }
+        Reply::Json(answer)
+    })
+}
+
+#[test]
+fn a_model_that_answers_with_other_words_is_refused_and_a_program_that_makes_it_do_so_gets_no_score() {
+    let always = study(&thinking(|_| true).url, PROMPT);
+    for _ in 0..2 {
+        always.run(&[]).fails(1, &["does not answer with the words of model.labels", "it thinks first"]);
+    }
+    let project = study(&thinking(|prompt| !prompt.contains("int g") && !prompt.contains("strcpy")).url, PROMPT);
+    project.run(&["reduce.gate=none"]).succeeds();
+    let rows = project.table::<Predicted>();
+    assert!(rows[2].score.is_none() && rows[2].reason.as_ref().unwrap().contains("\"<think>\" at 0.98"));
+    let outcome = project.table::<Outcome>().remove(1);
+    assert!(outcome.unreadable > 0 && outcome.minimal.unwrap().contains("int g"));
+}
+
+#[test]
+fn a_drafted_subword_is_never_taken_to_be_certain() {
+    let mock = Mock::new(|request| {
+        let mut answer = request.answer();
+        if let Some(second) = answer.pointer_mut("/choices/0/logprobs/content/1") {
+            *second = json!({ "token": "a", "logprob": 0.0, "top_logprobs": [] });
+        }
+        Reply::Json(answer)
+    });
+    study(&mock.url, "chat = true\nmax_new_tokens = 2\n").run(&[]).fails(1, &["speculative decoding"]);
+}
+
+#[test]
+fn a_prompt_that_is_cut_to_well_below_the_window_is_skipped() {
+    let mock = Mock::new(|request| {
+        let window = if request.prompt().len() > 41 { 20 } else { 41 };
+        Reply::Json(Toy { window, ..Toy::default() }.as_openai(&request.path, &request.body))
+    });
+    let project = study(&mock.url, PROMPT);
+    project.run(&["--until=infer"]).succeeds();
+    let rows = project.table::<Predicted>();
+    assert!(rows[3].reason.as_ref().unwrap().starts_with("too long: the server cuts it to 20"), "{rows:?}");
+}
+
+#[test]
+fn a_server_that_gives_no_count_needs_a_limit_which_is_held_against_bytes() {
+    let mock = Mock::new(|request| {
+        let mut answer = request.answer();
+        answer["usage"] = json!(null);
+        Reply::Json(answer)
+    });
+    let project = study(&mock.url, PROMPT);
+    project.run(&[]).fails(1, &["could cut a long prompt", "set model.max_length"]);
+    project.run(&["--until=infer", "model.max_length=42"]).succeeds();
+    let scored: Vec<bool> = project.table::<Predicted>().iter().map(|row| row.score.is_some()).collect();
+    assert_eq!(scored, [true, true, true, false]);
 }
 
 #[test]
@@ -97,7 +163,7 @@ fn a_sample_past_the_window_is_skipped_or_clipped_and_never_cut_by_the_server() 
     // The prompts have 40, 37, 41 and 43 subwords.
     let cutting = study(&Mock::openai(small).url, PROMPT);
     cutting.run(&["--until=infer"]).succeeds();
-    assert_eq!(too_long(&cutting), [false, false, true, true]);
+    assert_eq!(too_long(&cutting), [false, false, false, true]);
     cutting.run(&["--until=infer", "model.max_length=39"]).succeeds();
     assert_eq!(too_long(&cutting), [true, false, true, true]);
     cutting.run(&["model.overlong=clip"]).fails(1, &["remove model.overlong"]);

@@ -12,6 +12,7 @@ use super::toy::{Toy, prompt_of};
 pub(super) struct Request {
     pub(super) path: String,
     pub(super) authorization: Option<String>,
+    pub(super) api_key: Option<String>,
     pub(super) body: Value,
     /// How many came before it.
     pub(super) number: usize,
@@ -96,6 +97,7 @@ fn receive(stream: &TcpStream, requests: &Mutex<Vec<Request>>) -> Request {
     let request = Request {
         path: head[0].split(' ').nth(1).unwrap().into(),
         authorization: header("Authorization"),
+        api_key: header("api-key"),
         body: serde_json::from_slice(&body).unwrap_or_default(),
         number: requests.len(),
     };

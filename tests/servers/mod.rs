@@ -1,6 +1,7 @@
 //! Models behind a server, which is always on the loopback address.
 
 mod faults;
+mod hosted;
 mod meaning;
 mod mock;
 mod real;

@@ -3,14 +3,19 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use distract_core::{Digest, Query};
+use serde_json::{Value, json};
 
-use crate::client::{Client, Unanswerable};
+use crate::client::Client;
 use crate::continuation::Continuation;
 use crate::dialects::{Dialect, Prompt};
+use crate::refusals::{Refused, Unanswerable};
 use crate::template::fill;
 use crate::vocabulary::{Memo, Vocabulary};
+
+/// The limits that servers set on the alternatives to a subword, from the highest down.
+const USUAL_ALTERNATIVES: [usize; 3] = [20, 10, 5];
 
 pub(crate) struct Asker {
     pub(crate) client: Arc<Client>,
@@ -43,6 +48,27 @@ impl Asker {
         Ok(Some(wanted.unwrap_or(window).min(window - written)))
     }
 
+    /// The most alternatives, up to `wanted`, that the server agrees to list.
+    pub(crate) fn find_alternatives(&self, mut wanted: usize) -> Result<usize> {
+        let prompt = self.prompt(&Query { code: "a", query: Some("a"), ..Query::default() })?;
+        loop {
+            let Err(error) = self.dialect.write(&prompt, 1, wanted) else { return Ok(wanted) };
+            match USUAL_ALTERNATIVES.into_iter().find(|&fewer| fewer < wanted) {
+                Some(fewer) if error.is::<Refused>() => wanted = fewer,
+                _ => return Err(error.context("a short first prompt got no answer")),
+            }
+        }
+    }
+
+    /// What the server says of the model, and how it lays out a chat today, since a template may hold the date.
+    pub(crate) fn facts(&self) -> Result<Value> {
+        let mut facts = self.dialect.facts()?;
+        if let (Some(scorer), Some(_)) = (self.dialect.scorer(), &self.client.model.chat) {
+            facts["chat_layout"] = json!(Digest::of(&scorer.encode("a")?)?);
+        }
+        Ok(facts)
+    }
+
     /// However long it is.
     pub(crate) fn prompt(&self, query: &Query<'_>) -> Result<Prompt> {
         let text = fill(&self.client.model.template, query)?;
@@ -56,7 +82,7 @@ impl Asker {
         let prompt = self.prompt(query)?;
         let is_empty = if self.dialect.scorer().is_some() { prompt.ids.is_empty() } else { prompt.text.is_empty() };
         if is_empty {
-            return Err(anyhow!(Unanswerable("no subwords".into())));
+            return Err(Unanswerable::because("no subwords"));
         }
         self.check_length(prompt.ids.len())?;
         Ok(prompt)

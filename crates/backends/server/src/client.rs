@@ -1,6 +1,5 @@
 //! One request, sent again while the server is busy or away. No other file sees the key.
 
-use std::fmt;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -8,23 +7,25 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use distract_core::{ServerModel, excerpt};
-use distract_download::{Connections, Reply, Unanswered};
+use distract_download::{Connections, Reply, Unanswered, is_private};
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
+
+use crate::refusals::{Complaint, Refused};
 
 const LONGEST_BACK_OFF: u64 = 60;
 /// A server that asks for a longer wait has a quota that is used up.
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 /// An address at which nothing has ever answered is more likely wrong than busy.
 const RETRIES_AT_FIRST_CONTACT: u32 = 2;
-/// How llama.cpp, and the other servers, word it when a prompt does not fit.
-const TOO_LONG: [&str; 4] = ["context size", "context length", "context window", "maximum model length"];
 const RESUME: &str = "the answers so far are kept, so run the same command again";
 
 pub(crate) struct Client {
     pub(crate) model: ServerModel,
     connections: Connections,
     key: Option<String>,
+    /// Those that carry the key.
+    headers: Vec<(&'static str, String)>,
     /// No thread sends anything before this.
     paused_until: Mutex<Instant>,
     /// The replies of any kind, and those that were answers.
@@ -32,14 +33,6 @@ pub(crate) struct Client {
     successes: AtomicU64,
     outages: AtomicU64,
 }
-
-/// This one query can get no answer, though nothing is wrong with the server. It holds the reason.
-#[derive(Debug)]
-pub(crate) struct Unanswerable(pub(crate) String);
-
-/// The server understood a request, and will not do it.
-#[derive(Debug)]
-pub(crate) struct Refused(String);
 
 enum Failure {
     /// 429: the server is there, and wants fewer requests.
@@ -57,10 +50,17 @@ enum Failure {
 
 impl Client {
     pub(crate) fn new(model: &ServerModel) -> Result<Self> {
+        ensure!(
+            model.api_key_variable.is_none() || is_private(&model.url),
+            "a key is never sent over plain http to another machine; give model.url an https address, reach the \
+             server through a tunnel to 127.0.0.1 (ssh -L), or remove model.api_key_variable"
+        );
+        let key = model.api_key_variable.as_deref().map(read_key).transpose()?;
         Ok(Self {
             model: model.clone(),
             connections: Connections::new(&model.url, model.timeout, model.concurrency),
-            key: model.api_key_variable.as_deref().map(read_key).transpose()?,
+            headers: key.as_deref().map(|key| key_headers(&model.url, key)).unwrap_or_default(),
+            key,
             paused_until: Mutex::new(Instant::now()),
             replies: AtomicU64::new(0),
             successes: AtomicU64::new(0),
@@ -70,11 +70,22 @@ impl Client {
 
     /// The address of one of the server's own routes, which lie beside `/v1`.
     pub(crate) fn own_route(&self, path: &str) -> String {
-        format!("{}/{path}", self.model.url.strip_suffix("/v1").unwrap_or(&self.model.url))
+        self.route(path, "/v1")
     }
 
     pub(crate) fn openai_route(&self, path: &str) -> String {
-        format!("{}/{path}", self.model.url)
+        self.route(path, "")
+    }
+
+    /// `path` goes before the query of `model.url`, in the place of `replaced`.
+    fn route(&self, path: &str, replaced: &str) -> String {
+        let (base, query) = self.model.url.split_once('?').unwrap_or((&self.model.url, ""));
+        let joint = match query {
+            "" => "",
+            _ if path.contains('?') => "&",
+            _ => "?",
+        };
+        format!("{}/{path}{joint}{query}", base.strip_suffix(replaced).unwrap_or(base))
     }
 
     /// The turns of a chat in which the user says `text`, if the model is asked by chat.
@@ -87,9 +98,10 @@ impl Client {
         self.request(url, None)
     }
 
-    /// `body` gets the model's name.
+    /// `body` gets the model's name, and the fields of `model.request`.
     pub(crate) fn post<T: DeserializeOwned>(&self, url: &str, mut body: Value) -> Result<T> {
         body["model"] = self.model.name.as_str().into();
+        merge(&mut body, &self.model.request);
         self.request(url, Some(&body.to_string()))
     }
 
@@ -146,11 +158,10 @@ impl Client {
     }
 
     fn attempt<T: DeserializeOwned>(&self, url: &str, body: Option<&str>) -> Result<T, Failure> {
-        let reply =
-            self.connections.send(url, self.key.as_deref(), body).map_err(|Unanswered { error, may_pass }| {
-                let error = anyhow!("no whole reply came from {url} ({})", self.shown(&error.to_string()));
-                if may_pass { Failure::Outage { error, wait: None } } else { Failure::Lasting(error) }
-            })?;
+        let reply = self.connections.send(url, &self.headers, body).map_err(|Unanswered { error, may_pass }| {
+            let error = anyhow!("no whole reply came from {url} ({})", self.shown(&error.to_string()));
+            if may_pass { Failure::Outage { error, wait: None } } else { Failure::Lasting(error) }
+        })?;
         self.replies.fetch_add(1, SeqCst);
         if reply.status != 200 {
             return Err(self.refusal(url, &reply));
@@ -172,16 +183,16 @@ impl Client {
     }
 
     fn refusal(&self, url: &str, Reply { status, retry_after, body }: &Reply) -> Failure {
-        let message = message_in(body);
+        let complaint = Complaint::in_body(body);
+        if let Some(unanswerable) = complaint.about_the_prompt(*status) {
+            return Failure::Lasting(unanswerable);
+        }
         let answered = format!("{url} answered {status}");
-        let said = format!("{answered} ({})", self.shown(&message));
+        let said = format!("{answered} ({})", self.shown(&complaint.message));
         let refusal = match status {
             429 => return Failure::Limited { error: anyhow!(said), wait: *retry_after },
             // 501 says that the server has no such route.
             408 | 500 | 502..=599 => return Failure::Outage { error: anyhow!(said), wait: *retry_after },
-            400 | 413 | 422 if TOO_LONG.iter().any(|words| message.contains(words)) => {
-                return Failure::Lasting(Unanswerable::too_long("it does not fit the server's window"));
-            }
             300..=399 => format!("{answered}, a redirect, which is never followed; set model.url to the final address"),
             // The body is left out, because some servers show a part of the key in it.
             401 | 403 => match &self.model.api_key_variable {
@@ -213,36 +224,25 @@ fn read_key(variable: &str) -> Result<String> {
     Ok(key)
 }
 
-/// Each server has its own place for an error's message.
-fn message_in(body: &[u8]) -> String {
-    let Ok(reply) = serde_json::from_slice::<Value>(body) else { return String::from_utf8_lossy(body).into() };
-    let places = [&reply["error"]["message"], &reply["error"], &reply["message"], &reply["detail"]];
-    places.into_iter().find_map(Value::as_str).map_or_else(|| reply.to_string(), String::from)
+/// Azure takes a key in a header of its own, and only a signed token, which starts with `eyJ`, as a bearer's.
+fn key_headers(url: &str, key: &str) -> Vec<(&'static str, String)> {
+    let host = url.split('/').nth(2).unwrap_or_default();
+    let is_azure = url.contains("?api-version=") || host.ends_with(".azure.com");
+    let own = (is_azure && !key.starts_with("eyJ")).then(|| ("api-key", key.into()));
+    own.into_iter().chain([("Authorization", format!("Bearer {key}"))]).collect()
+}
+
+/// A table is merged with the table of the same name, so that one field of it can be set alone.
+fn merge(body: &mut Value, fields: &Map<String, Value>) {
+    for (name, value) in fields {
+        match (&mut body[name], value) {
+            (table @ Value::Object(_), Value::Object(fields)) => merge(table, fields),
+            (place, _) => *place = value.clone(),
+        }
+    }
 }
 
 /// What these locks guard is valid after any panic.
 pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Unanswerable {
-    pub(crate) fn too_long(detail: impl fmt::Display) -> Error {
-        anyhow!(Self(format!("too long: {detail}")))
-    }
-
-    pub(crate) fn unknown_probability(detail: impl fmt::Display) -> Error {
-        anyhow!(Self(format!("a probability is unknown: {detail}")))
-    }
-}
-
-impl fmt::Display for Unanswerable {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl fmt::Display for Refused {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
 }

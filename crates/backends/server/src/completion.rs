@@ -4,9 +4,9 @@ use anyhow::{Context, Result, ensure};
 use distract_core::Prediction;
 
 use crate::asker::Asker;
-use crate::client::Unanswerable;
-use crate::continuation::{BROKEN, Continuation};
+use crate::continuation::{BROKEN, Continuation, Subword};
 use crate::dialects::Prompt;
+use crate::refusals::Unanswerable;
 
 /// Two subwords whose log-probabilities are this near may be ranked either way.
 const TIE: f64 = 0.01;
@@ -51,10 +51,15 @@ impl Completion {
             return Err(Unanswerable::too_long(format!("the server stopped after {written} of {length} subwords")));
         }
         let unscored_end = usize::from(*has_ended && !scores_the_end);
-        if subwords.is_empty() || subwords.len() + unscored_end < written {
+        if subwords.is_empty() || subwords.len() + unscored_end < written || !subwords.iter().all(Subword::has_number) {
             return Err(unscored());
         }
         for subword in subwords {
+            ensure!(
+                !subword.is_drafted(),
+                "the server calls a subword certain and lists no alternatives to it, as it does for one that was \
+                 drafted, so its probability is unknown; turn off the server's speculative decoding"
+            );
             ensure!(
                 subword.alternatives.iter().all(|other| other.log_probability <= subword.log_probability + TIE),
                 "the server did not write the likeliest subword; turn off its sampling and penalties"

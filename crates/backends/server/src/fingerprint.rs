@@ -5,15 +5,14 @@
 
 use std::fmt;
 
-use anyhow::{Context, Result};
-use distract_core::{Digest, Query};
+use anyhow::{Context, Result, ensure};
+use distract_core::{Digest, Query, SHORT_PROGRAMS};
 use serde::{Deserialize, Serialize};
 
 use crate::asker::Asker;
 use crate::continuation::Subword;
 
-/// They go into the user's template, which is where a fine-tuned model differs most. Runs depend on these never changing.
-const PROBES: [&str; 3] = ["strcpy(buffer, input);", "def size(items): return", "if (count > 0) {"];
+/// The probes go into the user's template, where a fine-tuned model differs most. Runs depend on this never changing.
 const PROBE_QUERY: &str = "copy a string";
 /// The most that OpenAI's API for plain prompts lists.
 const ALTERNATIVES: usize = 5;
@@ -48,8 +47,9 @@ pub(crate) struct ModelChanged;
 impl fmt::Display for ModelChanged {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(
-            "the server now has another model, or another window, than when this run began; bring the old one back to \
-             resume, or run the same command again to start afresh with the new one",
+            "the server now has another model, window or chat template than when this run began; bring the old one \
+             back to resume, or run the same command again to start afresh with the new one; if its chat template \
+             holds the date, remove model.chat, and write the turns out in model.template",
         )
     }
 }
@@ -80,7 +80,13 @@ impl Fingerprint {
             let continuation = asker.dialect.write(&prompt, 1, ALTERNATIVES)?;
             anyhow::Ok(continuation.first_alternatives().iter().map(likely).collect())
         };
-        let probes = PROBES.iter().map(probe).collect::<Result<_>>().context("a short first prompt got no answer")?;
+        let probes: Result<Vec<Vec<Likely>>> = SHORT_PROGRAMS.iter().map(probe).collect();
+        let probes = probes.context("a short first prompt got no answer")?;
+        ensure!(
+            !probes.iter().all(|listed| matches!(&listed[..], [only] if only.log_probability == 0.0)),
+            "the server calls whatever it writes certain, so its log-probabilities are those left after sampling; \
+             have it return the model's own"
+        );
         Ok(Self { probes, tolerance: TOLERANCE })
     }
 

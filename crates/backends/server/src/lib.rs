@@ -26,6 +26,7 @@ mod completion;
 mod continuation;
 mod dialects;
 mod fingerprint;
+mod refusals;
 mod rehearsal;
 mod server;
 mod template;

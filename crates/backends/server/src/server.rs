@@ -5,14 +5,17 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
-use distract_core::{Answer, Labels, Model, Query, ServerKind, ServerModel, ServerTask, excerpt};
+use distract_core::{
+    Answer, Labels, Model, OtherWords, Query, ServerKind, ServerModel, ServerTask, check_uses_words, excerpt,
+};
 use serde_json::{Value, json};
 
 use crate::asker::Asker;
-use crate::client::{Client, Unanswerable};
+use crate::client::Client;
 use crate::completion::Completion;
 use crate::dialects;
 use crate::fingerprint::{Fingerprint, ModelChanged};
+use crate::refusals::Unanswerable;
 use crate::words::Words;
 
 /// In a pause this long, a server could be started again without any request failing.
@@ -30,6 +33,8 @@ pub struct Server {
     last_check: Check,
     last_answer: Instant,
     salvaged: Vec<Option<Answer>>,
+    /// Whether any query has got a prediction.
+    has_predicted: bool,
 }
 
 enum Task {
@@ -67,8 +72,8 @@ impl Server {
     }
 
     fn start(client: Arc<Client>, known: &[Fingerprint], warn: &dyn Fn(&str)) -> Result<Self> {
-        let kind = dialects::recognise(&client)?;
-        let mut asker = Asker::new(client.clone(), dialects::dialect(kind, client.clone())?);
+        let (kind, dialect) = dialects::connect(client.clone())?;
+        let mut asker = Asker::new(client.clone(), dialect);
         let has_scorer = asker.dialect.scorer().is_some();
         ensure!(
             has_scorer || !client.model.clips,
@@ -81,9 +86,8 @@ impl Server {
         let last_check = Check { time: Instant::now(), outages: client.outages() };
         let fingerprint = Fingerprint::recognise(&asker, known)?;
         asker.limit = asker.find_limit(task.most_written())?;
-        let facts = asker.dialect.facts()?;
+        let facts = asker.facts()?;
 
-        asker.dialect.warning().iter().for_each(|warning| warn(warning));
         if !has_scorer && matches!(task, Task::Completion(_)) {
             warn(
                 "this server scores only what it writes, so a changed completion has no target_score, and one that ends \
@@ -99,6 +103,7 @@ impl Server {
             last_check,
             last_answer: Instant::now(),
             salvaged: Vec::new(),
+            has_predicted: false,
         })
     }
 
@@ -126,7 +131,9 @@ impl Server {
         });
         match prediction.map_err(Error::downcast) {
             Ok(prediction) => Ok(Answer::Prediction(prediction)),
-            Err(Ok(Unanswerable(reason))) => Ok(Answer::Invalid { reason, fits: self.asker.fitting_units(query)? }),
+            Err(Ok(Unanswerable { reason, .. })) => {
+                Ok(Answer::Invalid { reason, fits: self.asker.fitting_units(query)? })
+            }
             Err(Err(failure)) => Err(failure),
         }
     }
@@ -178,12 +185,17 @@ impl Server {
             self.check_fingerprint()?;
         }
         self.ask_side_by_side(queries, places)?;
-        ensure!(self.asker.dialect.facts()? == self.facts, ModelChanged);
+        ensure!(self.asker.facts()? == self.facts, ModelChanged);
         if self.has_had_outage() {
             self.check_fingerprint()?;
         }
         self.last_answer = Instant::now();
-        Ok(())
+        if self.has_predicted {
+            return Ok(());
+        }
+        let answers: Vec<Answer> = places.iter().filter_map(|place| Some(place.get()?.answer.clone())).collect();
+        self.has_predicted = answers.iter().any(|answer| matches!(answer, Answer::Prediction(_)));
+        check_uses_words(queries, &answers, |short| short.iter().map(|query| self.answer_one(query)).collect())
     }
 }
 
@@ -194,7 +206,8 @@ impl Model for Server {
         let received = places.into_iter().map(OnceLock::into_inner);
         self.salvaged.clear();
         let Err(error) = outcome else { return Ok(received.flatten().map(|received| received.answer).collect()) };
-        if !error.is::<ModelChanged>() {
+        // Stored refusals would let the same command pass a model that has just been refused.
+        if !error.is::<ModelChanged>() && !error.is::<OtherWords>() {
             let trusted = |received: Received| received.is_trusted.then_some(received.answer);
             self.salvaged = received.map(|received| received.and_then(trusted)).collect();
         }

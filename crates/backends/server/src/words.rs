@@ -1,15 +1,22 @@
 //! Prompted classification: a softmax over the probabilities of whole label words.
 
 use anyhow::{Context, Result, ensure};
-use distract_core::{Prediction, excerpt};
+use distract_core::{Likeliest, Prediction, excerpt};
 
 use crate::asker::Asker;
-use crate::client::Unanswerable;
 use crate::continuation::{NO_PROBABILITIES, Subword};
 use crate::dialects::{Prompt, Scorer};
+use crate::refusals::Unanswerable;
 
 /// The most by which a word that the server did not list may leave a score in doubt.
 const MOST_DOUBT: f64 = 1e-3;
+/// How far rounding may take the sum of a list's probabilities.
+const ROUNDING: f64 = 1e-6;
+/// Servers that list only so many, whatever they are asked for, have lost none.
+const SILENT_LIMIT: usize = 5;
+/// A short list has lost a subword if it leaves out this much probability, and so many times a word's own.
+const LOST_PROBABILITY: f64 = 0.01;
+const LOST_ODDS: f64 = 10.0;
 
 pub(crate) struct Words {
     words: Vec<Word>,
@@ -46,7 +53,7 @@ impl Words {
                 );
             }
         }
-        Ok(Self { words, alternatives })
+        Ok(Self { words, alternatives: asker.find_alternatives(alternatives)? })
     }
 
     pub(crate) fn labels(&self) -> Vec<String> {
@@ -59,22 +66,32 @@ impl Words {
     }
 
     pub(crate) fn predict(&self, asker: &Asker, prompt: &Prompt, target: Option<&str>) -> Result<Prediction> {
-        let could_be_listed = self.words.iter().any(|word| word.ids.len() <= 1);
-        let continuation = could_be_listed.then(|| asker.write(prompt, 1, self.alternatives)).transpose()?;
-        let listed = continuation.as_ref().map_or(&[][..], |continuation| continuation.first_alternatives());
-        let has_written = continuation.as_ref().is_some_and(|continuation| !continuation.subwords.is_empty());
-        ensure!(!listed.is_empty() || !has_written, NO_PROBABILITIES);
-        let likelihood = |word: &Word| match asker.dialect.scorer() {
+        let continuation = asker.write(prompt, 1, self.alternatives)?;
+        let listed = continuation.first_alternatives();
+        ensure!(!listed.is_empty() || continuation.subwords.is_empty(), NO_PROBABILITIES);
+        let scorer = asker.dialect.scorer();
+        let likelihood = |word: &Word| match scorer {
             Some(scorer) => word.scored(scorer, prompt, listed),
-            None => Ok(word.looked_up(listed)),
+            None => Ok(word.looked_up(listed, self.alternatives)),
         };
-        self.choose(&self.words.iter().map(likelihood).collect::<Result<Vec<_>>>()?, target)
+        let likelihoods = self.words.iter().map(likelihood).collect::<Result<Vec<_>>>()?;
+        if let Some(first) = listed.first() {
+            let text = match scorer.zip(first.id) {
+                Some((scorer, id)) => asker.vocabulary.continuation_text(scorer, &[id])?,
+                None => first.text.clone(),
+            };
+            let likeliest =
+                Likeliest { text: &asker.client.without_key(&text), log_probability: first.log_probability };
+            if let Some(reason) = likeliest.displaces(&self.labels(), &at_most(&likelihoods)) {
+                return Err(Unanswerable::because(reason));
+            }
+        }
+        self.choose(&likelihoods, target)
     }
 
     /// A word that was not listed is given the most that it can have, so that the score is never too high.
     fn choose(&self, likelihoods: &[Likelihood], target: Option<&str>) -> Result<Prediction> {
-        let most: Vec<f64> =
-            likelihoods.iter().map(|&(Likelihood::Exactly(number) | Likelihood::AtMost(number))| number).collect();
+        let most = at_most(likelihoods);
         let best = (1..most.len()).fold(0, |best, index| if most[index] > most[best] { index } else { best });
         let total: f64 = most.iter().map(|number| (number - most[best]).exp()).sum();
         let share = |index: usize| (most[index] - most[best]).exp() / total;
@@ -83,7 +100,7 @@ impl Words {
             (0..most.len()).filter(|&index| matches!(likelihoods[index], Likelihood::AtMost(_))).collect();
         if unlisted.iter().map(|&index| share(index)).sum::<f64>() > MOST_DOUBT {
             return Err(Unanswerable::unknown_probability(format!(
-                "\"{}\" is not among the likeliest subwords, which are all that this server lists",
+                "\"{}\" is not among the alternatives that the server lists, or shares its entry with a rarer subword",
                 excerpt(&self.words[unlisted[0]].text, 80)
             )));
         }
@@ -92,6 +109,10 @@ impl Words {
         let target_score = target.filter(|index| !unlisted.contains(index)).map(share);
         Ok(Prediction { label: labels.swap_remove(best), score: share(best), target_score })
     }
+}
+
+fn at_most(likelihoods: &[Likelihood]) -> Vec<f64> {
+    likelihoods.iter().map(|&(Likelihood::Exactly(number) | Likelihood::AtMost(number))| number).collect()
 }
 
 impl Word {
@@ -108,8 +129,22 @@ impl Word {
         })
     }
 
-    /// A word that is not listed starts with a listed subword, or else with one that is less likely than all of them.
-    fn looked_up(&self, listed: &[Subword]) -> Likelihood {
+    /// A list that is shorter than was `asked` for may have lost the word's own entry to a rarer subword that is spelt
+    /// alike. The word may then have all the probability that the list leaves out.
+    fn looked_up(&self, listed: &[Subword], asked: usize) -> Likelihood {
+        let left_out = 1.0 - listed.iter().map(|subword| subword.log_probability.exp()).sum::<f64>();
+        let likelihood = self.as_listed(listed, left_out);
+        let (Likelihood::Exactly(number) | Likelihood::AtMost(number)) = likelihood;
+        let is_short = listed.len() < asked && listed.len() != SILENT_LIMIT;
+        if is_short && left_out > LOST_PROBABILITY.max(LOST_ODDS * number.exp()) {
+            return Likelihood::AtMost(left_out.ln());
+        }
+        likelihood
+    }
+
+    /// A word that is not listed starts with a listed subword. Or else it is less likely than each of them, and than
+    /// all that they leave out.
+    fn as_listed(&self, listed: &[Subword], left_out: f64) -> Likelihood {
         if let Some(found) = listed.iter().find(|subword| subword.text == self.text) {
             return Likelihood::Exactly(found.log_probability);
         }
@@ -117,8 +152,12 @@ impl Word {
             let is_half_a_character = !self.text.is_ascii() && !subword.text.is_ascii();
             is_half_a_character || (!subword.text.is_empty() && self.text.starts_with(&subword.text))
         };
-        let bound = listed.iter().find(could_start_it).or(listed.last());
-        Likelihood::AtMost(bound.map_or(0.0, |subword| subword.log_probability))
+        if let Some(start) = listed.iter().find(could_start_it) {
+            return Likelihood::AtMost(start.log_probability);
+        }
+        let rarest = listed.last().map_or(0.0, |subword| subword.log_probability);
+        // A list that leaves out nothing at all has been rounded or sampled from.
+        Likelihood::AtMost(if left_out > 0.0 { rarest.min((left_out + ROUNDING).ln()) } else { rarest })
     }
 }
 
@@ -127,6 +166,10 @@ mod tests {
     use super::*;
 
     fn predict(listed: &[(&str, f64)]) -> Result<Prediction> {
+        predict_of(listed, listed.len())
+    }
+
+    fn predict_of(listed: &[(&str, f64)], asked: usize) -> Result<Prediction> {
         let subword = |&(text, probability): &(&str, f64)| Subword {
             id: None,
             text: text.into(),
@@ -135,7 +178,7 @@ mod tests {
         };
         let listed: Vec<Subword> = listed.iter().map(subword).collect();
         let words = [" safe", " unsafe"].map(|text| Word { text: text.into(), ids: Vec::new() });
-        let likelihoods = words.each_ref().map(|word| word.looked_up(&listed));
+        let likelihoods = words.each_ref().map(|word| word.looked_up(&listed, asked));
         Words { words: words.into(), alternatives: 20 }.choose(&likelihoods, Some("unsafe"))
     }
 
@@ -144,6 +187,18 @@ mod tests {
         let prediction = predict(&[(" maybe", 0.5), (" safe", 0.3), ("unsafe", 0.15), (" unsafe", 0.1)]).unwrap();
         assert_eq!(prediction.label, "safe");
         assert!((prediction.score - 0.75).abs() < 1e-12 && (prediction.target_score.unwrap() - 0.25).abs() < 1e-12);
+    }
+
+    #[test]
+    fn a_word_has_no_more_than_the_list_leaves_out() {
+        let score = predict(&[(" safe", 0.9), (" maybe", 0.0999)]).unwrap().score;
+        assert!((0.9998..0.9999).contains(&score), "{score}");
+    }
+
+    #[test]
+    fn a_short_list_that_leaves_out_much_may_have_lost_a_words_entry() {
+        let listed = [(" safe", 0.6), (" maybe", 0.02), (" unsafe", 0.001)];
+        assert!(predict_of(&listed, 3).is_ok() && predict_of(&listed, 4).unwrap_err().is::<Unanswerable>());
     }
 
     #[test]

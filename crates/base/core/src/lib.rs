@@ -30,6 +30,7 @@ mod describe;
 mod description;
 mod digest;
 mod label;
+mod label_words;
 mod model;
 mod model_settings;
 mod sample;
@@ -43,6 +44,7 @@ pub use description::{
 };
 pub use digest::{Digest, seeded_rank};
 pub use label::{Labels, canonical_label, deserialize_label};
+pub use label_words::{Likeliest, OtherWords, SHORT_PROGRAMS, check_uses_words};
 pub use model::{Answer, Model, Prediction, Query, ask};
 pub use model_settings::{
     ArchitectureSettings, Device, Dtype, Input, ModelSettings, Overlong, Pooling, Preprocessing, Preset, ServerKind,

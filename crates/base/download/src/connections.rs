@@ -52,10 +52,10 @@ impl Connections {
     }
 
     /// A POST of `json`, or else a GET.
-    pub fn send(&self, url: &str, key: Option<&str>, json: Option<&str>) -> Result<Reply, Unanswered> {
+    pub fn send(&self, url: &str, headers: &[(&str, String)], json: Option<&str>) -> Result<Reply, Unanswered> {
         let mut request = Request::builder().uri(url);
-        if let Some(key) = key {
-            request = request.header("Authorization", format!("Bearer {key}"));
+        for (name, value) in headers {
+            request = request.header(*name, value);
         }
         let mut response = match json {
             Some(json) => {

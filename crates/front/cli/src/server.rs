@@ -9,6 +9,10 @@ use serde_json::{Value, json};
 
 const DESCRIPTION: &str = "what the server says of its model and window";
 const FINGERPRINT: &str = "the model's answers to fixed prompts";
+/// Raised when a release changes what is made of a server's replies.
+const REVISION: u32 = 2;
+/// What a run that an earlier revision made is told has changed.
+const REVISION_NAME: &str = "the checks that a server's scores are the model's answer to the whole prompt";
 /// Beside the stored answers: the fingerprint of each model that has some.
 const FINGERPRINTS_FILE: &str = "fingerprints.json";
 
@@ -49,6 +53,7 @@ fn identity(model: &ServerModel, description: Value, fingerprint: Value) -> Iden
     let inputs = Inputs::from([
         ("model.source".into(), json!(model.name)),
         ("model.revision".into(), json!(model.revision)),
+        (REVISION_NAME.into(), REVISION.into()),
         (DESCRIPTION.into(), description),
         (FINGERPRINT.into(), fingerprint),
     ]);

@@ -5,7 +5,7 @@ mod decoding;
 mod words;
 
 use anyhow::{Result, ensure};
-use distract_core::{Answer, CheckpointModel, Device, Labels, Model, Query};
+use distract_core::{Answer, CheckpointModel, Device, Labels, Model, Query, check_uses_words};
 
 pub(crate) use self::completion::Completion;
 pub(crate) use self::words::Words;
@@ -27,6 +27,8 @@ pub(crate) struct Generative {
     task: GenerativeTask,
     /// Follows the length of recent prompts, and rises faster than it falls.
     usual_length: usize,
+    /// Whether any query has got a prediction.
+    has_predicted: bool,
 }
 
 pub(crate) enum GenerativeTask {
@@ -68,6 +70,28 @@ impl Generative {
             reader: Reader { reuse: Reuse::new(bytes / decoder.subword_bytes()), decoder },
             task,
             usual_length: 512,
+            has_predicted: false,
+        })
+    }
+
+    fn answer_in_groups(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
+        let Self { subwords, reader, task, usual_length, .. } = self;
+        let in_flight = SUBWORDS_IN_FLIGHT.max(reader.reuse.most_subwords() / 4);
+        subwords.answer(queries, |queries, inputs| {
+            let total: usize = inputs.iter().map(|input| input.ids.len()).sum();
+            *usual_length = (total / inputs.len().max(1)).max(*usual_length * 7 / 8).max(1);
+            let mut answers = Vec::new();
+            let mut group = Vec::new();
+            let mut size = 0;
+            for (index, (query, input)) in queries.iter().zip(inputs).enumerate() {
+                group.push(Question { prompt: &input.ids, target: query.target });
+                size += input.ids.len() + task.most_written();
+                if size >= in_flight || index + 1 == inputs.len() {
+                    answers.extend(task.answer(reader, subwords, &std::mem::take(&mut group))?);
+                    size = 0;
+                }
+            }
+            Ok(answers)
         })
     }
 }
@@ -85,7 +109,7 @@ impl GenerativeTask {
     fn answer(&self, reader: &mut Reader, subwords: &Subwords, questions: &[Question<'_>]) -> Result<Vec<Answer>> {
         match self {
             Self::Completion(completion) => completion.answer(reader, subwords, questions),
-            Self::Words(words) => words.answer(reader, questions),
+            Self::Words(words) => words.answer(reader, subwords, questions),
             Self::Head { labels, padding } => {
                 // As in transformers, the head reads the last subword that is not the padding one.
                 let read = |question: &Question<'_>| {
@@ -118,24 +142,12 @@ impl Reader {
 
 impl Model for Generative {
     fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
-        let Self { subwords, reader, task, usual_length } = self;
-        let in_flight = SUBWORDS_IN_FLIGHT.max(reader.reuse.most_subwords() / 4);
-        subwords.answer(queries, |queries, inputs| {
-            let total: usize = inputs.iter().map(|input| input.ids.len()).sum();
-            *usual_length = (total / inputs.len().max(1)).max(*usual_length * 7 / 8).max(1);
-            let mut answers = Vec::new();
-            let mut group = Vec::new();
-            let mut size = 0;
-            for (index, (query, input)) in queries.iter().zip(inputs).enumerate() {
-                group.push(Question { prompt: &input.ids, target: query.target });
-                size += input.ids.len() + task.most_written();
-                if size >= in_flight || index + 1 == inputs.len() {
-                    answers.extend(task.answer(reader, subwords, &std::mem::take(&mut group))?);
-                    size = 0;
-                }
-            }
-            Ok(answers)
-        })
+        let answers = self.answer_in_groups(queries)?;
+        if !self.has_predicted {
+            self.has_predicted = answers.iter().any(|answer| matches!(answer, Answer::Prediction(_)));
+            check_uses_words(queries, &answers, |short| self.answer_in_groups(short))?;
+        }
+        Ok(answers)
     }
 
     fn labels(&self) -> Labels {

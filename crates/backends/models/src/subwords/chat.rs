@@ -1,7 +1,10 @@
-//! A checkpoint's chat template, with the options, tags and functions that transformers gives Jinja. Today's date is
-//! left out, since it would make a run unrepeatable.
+//! A checkpoint's chat template, with the options, tags and functions that transformers gives Jinja. Thinking is
+//! turned off, and the date is always the same, so that a run can be repeated.
+
+use std::fmt::Write;
 
 use anyhow::{Context, Result, anyhow};
+use chrono::NaiveDate;
 use distract_core::excerpt;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Kwargs;
@@ -26,13 +29,7 @@ impl ChatTemplate {
             "the tokenizer has no chat template; remove model.chat and model.system, and write the turns out in \
              model.template",
         )?;
-        let mut environment = Environment::new();
-        environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
-        environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-        environment.add_function("raise_exception", |message: String| -> Result<Value, Error> {
-            Err(Error::new(ErrorKind::InvalidOperation, message))
-        });
-        environment.add_filter("tojson", to_json);
+        let mut environment = environment(&source)?;
         let further = config.fields.get("extra_special_tokens").and_then(serde_json::Value::as_object);
         let named =
             config.fields.iter().filter(|(key, _)| key.ends_with("_token")).chain(further.into_iter().flatten());
@@ -41,9 +38,6 @@ impl ChatTemplate {
                 environment.add_global(key.clone(), token.content);
             }
         }
-        // Jinja reads any line ending as a newline.
-        let source = without_generation_tags(&source.replace("\r\n", "\n"));
-        environment.add_template_owned(NAME, source).map_err(plainly)?;
         Ok(Self { environment, system })
     }
 
@@ -55,6 +49,22 @@ impl ChatTemplate {
         let variables = context!(messages, add_generation_prompt => true, tools => absent.clone(), documents => absent);
         self.environment.get_template(NAME).and_then(|template| template.render(variables)).map_err(plainly)
     }
+}
+
+fn environment(source: &str) -> Result<Environment<'static>> {
+    let mut environment = Environment::new();
+    environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
+    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+    environment.add_function("raise_exception", |message: String| -> Result<Value, Error> {
+        Err(Error::new(ErrorKind::InvalidOperation, message))
+    });
+    environment.add_function("strftime_now", fixed_date);
+    environment.add_global("enable_thinking", false);
+    environment.add_filter("tojson", to_json);
+    // Jinja reads any line ending as a newline.
+    let source = without_generation_tags(&source.replace("\r\n", "\n"));
+    environment.add_template_owned(NAME, source).map_err(plainly)?;
+    Ok(environment)
 }
 
 /// transformers 4 kept it in the config, alone or in a list of named ones.
@@ -79,6 +89,15 @@ fn without_generation_tags(source: &str) -> String {
     source.split("{%").map(replace).collect::<Vec<_>>().join("{%")
 }
 
+/// The day that Llama's templates name when they are told none.
+fn fixed_date(format: &str) -> Result<String, Error> {
+    let date = NaiveDate::from_ymd_opt(2024, 7, 26).and_then(|day| day.and_hms_opt(0, 0, 0)).unwrap_or_default();
+    let mut text = String::new();
+    write!(text, "{}", date.and_utc().format(format))
+        .map_err(|_| Error::new(ErrorKind::InvalidOperation, "strftime_now has an unknown format"))?;
+    Ok(text)
+}
+
 /// Jinja's own filter escapes `<`, `>`, `&` and `'`, which code is full of, and transformers' does not. The two also
 /// lay out lists and objects differently, which only a template with tools needs.
 fn to_json(value: &Value, options: Kwargs) -> Result<String, Error> {
@@ -93,4 +112,16 @@ fn plainly(error: Error) -> anyhow::Error {
         "the chat template failed: {}; remove model.chat and model.system, and write the turns out in model.template",
         excerpt(&error.to_string(), 300)
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn thinking_is_off_and_the_date_is_always_the_same() {
+        let source = "{{ strftime_now('%d %b %Y') }} {{ enable_thinking is false }}";
+        let template = ChatTemplate { environment: environment(source).unwrap(), system: None };
+        assert_eq!(template.render("").unwrap().to_lowercase(), "26 jul 2024 true");
+    }
 }

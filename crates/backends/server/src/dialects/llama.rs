@@ -5,19 +5,18 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use distract_core::Digest;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Dialect, ModelList, Prompt, Scorer, Tokenized};
+use super::{Dialect, ModelList, Prompt, Scorer, Tokenized, template_variables};
 use crate::client::Client;
 use crate::continuation::{Continuation, OpenAiReply};
 
 pub(super) struct LlamaCpp {
     client: Arc<Client>,
-    warning: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -46,11 +45,14 @@ struct Detokenized {
 impl LlamaCpp {
     pub(super) fn new(client: Arc<Client>) -> Result<Self> {
         let list = ModelList::of(&client)?;
-        // A server with one model answers to any name.
-        let warning = list.find(&client.model.name).is_none().then(|| {
-            format!("the server calls its model {}, and the run will call it by model.source", list.names(&client))
-        });
-        Ok(Self { client, warning })
+        // A server with one model answers to any name, and its own name for it is often a file's.
+        let name = client.model.name.to_lowercase();
+        ensure!(
+            list.find(&client.model.name).is_some() || list.data.iter().any(|it| it.id.to_lowercase().contains(&name)),
+            "the server has no model of that name; set model.source to one of: {}",
+            list.names(&client)
+        );
+        Ok(Self { client })
     }
 
     fn properties(&self) -> Result<Properties> {
@@ -58,7 +60,27 @@ impl LlamaCpp {
         self.client.get(&self.client.own_route(&format!("props?model={name}")))
     }
 
-    fn complete(&self, prompt: &[u32], length: usize, alternatives: usize, grammar: &str) -> Result<Continuation> {
+    /// The first subword of a reply is never drafted, so each one that was is asked for again as a first.
+    fn complete(&self, prompt: &[u32], length: usize, alternatives: usize, forced: &[u32]) -> Result<Continuation> {
+        let mut continuation = self.request(prompt, length, alternatives, forced)?;
+        let mut before = prompt.to_vec();
+        for subword in &mut continuation.subwords {
+            let Some(id) = subword.id else { break };
+            if subword.is_drafted()
+                && let Some(again) = self.request(&before, 1, alternatives, &[id])?.subwords.pop()
+                && again.id == Some(id)
+            {
+                *subword = again;
+            }
+            before.push(id);
+        }
+        Ok(continuation)
+    }
+
+    /// Unless `forced` is empty, the model may write only that.
+    fn request(&self, prompt: &[u32], length: usize, alternatives: usize, forced: &[u32]) -> Result<Continuation> {
+        let subwords: String = forced.iter().map(|id| format!(" <[{id}]>")).collect();
+        let grammar = if forced.is_empty() { String::new() } else { format!("root ::={subwords}") };
         let body = json!({
             "prompt": prompt,
             "max_tokens": length,
@@ -84,7 +106,7 @@ impl LlamaCpp {
 
 impl Dialect for LlamaCpp {
     fn write(&self, prompt: &Prompt, length: usize, alternatives: usize) -> Result<Continuation> {
-        self.complete(&prompt.ids, length, alternatives, "")
+        self.complete(&prompt.ids, length, alternatives, &[])
     }
 
     fn facts(&self) -> Result<Value> {
@@ -104,10 +126,6 @@ impl Dialect for LlamaCpp {
         Ok(Some(self.properties()?.default_generation_settings.n_ctx))
     }
 
-    fn warning(&self) -> Option<String> {
-        self.warning.clone()
-    }
-
     fn scorer(&self) -> Option<&dyn Scorer> {
         Some(self)
     }
@@ -117,7 +135,8 @@ impl Scorer for LlamaCpp {
     fn encode(&self, text: &str) -> Result<Vec<u32>> {
         let Some(messages) = self.client.messages(text) else { return self.ids(text, true) };
         let route = self.client.own_route("apply-template");
-        self.ids(&self.client.post::<Templated>(&route, json!({ "messages": messages }))?.prompt, true)
+        let body = json!({ "messages": messages, "chat_template_kwargs": template_variables() });
+        self.ids(&self.client.post::<Templated>(&route, body)?.prompt, true)
     }
 
     fn tokenize(&self, text: &str) -> Result<Vec<u32>> {
@@ -129,8 +148,6 @@ impl Scorer for LlamaCpp {
     }
 
     fn score(&self, prompt: &[u32], following: &[u32]) -> Result<Option<f64>> {
-        let subwords: Vec<String> = following.iter().map(|id| format!("<[{id}]>")).collect();
-        let grammar = format!("root ::= {}", subwords.join(" "));
-        Ok(self.complete(prompt, following.len(), 1, &grammar)?.log_probability_of(following))
+        Ok(self.complete(prompt, following.len(), 1, following)?.log_probability_of(following))
     }
 }

@@ -1,5 +1,6 @@
 //! What each kind of server is asked, and how it is recognised.
 
+mod cuts;
 mod llama;
 mod ollama;
 mod openai;
@@ -10,10 +11,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use distract_core::{ServerKind, listed};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::client::{Client, Refused};
+use crate::client::Client;
 use crate::continuation::Continuation;
+use crate::refusals::Refused;
 
 /// The text that a model is to go on from.
 pub(crate) struct Prompt {
@@ -34,11 +36,6 @@ pub(crate) trait Dialect: Send + Sync {
     /// The most subwords in a prompt and its continuation together, if the server says. The model must have written
     /// something first.
     fn window(&self) -> Result<Option<usize>>;
-
-    /// What the user should know, once the model has written something.
-    fn warning(&self) -> Option<String> {
-        None
-    }
 
     fn scorer(&self) -> Option<&dyn Scorer> {
         None
@@ -95,11 +92,13 @@ impl ModelList {
     }
 }
 
-/// The kind that the manifest names, or else the one that the server's replies show.
-pub(crate) fn recognise(client: &Client) -> Result<ServerKind> {
-    if let Some(kind) = client.model.kind {
-        return Ok(kind);
-    }
+/// For a chat template: no thought before the answer, and the date that Llama's templates have of their own.
+fn template_variables() -> Value {
+    json!({ "enable_thinking": false, "date_string": "26 Jul 2024" })
+}
+
+/// The kind that the server's list of models shows.
+fn listed_kind(client: &Client) -> Result<Option<ServerKind>> {
     let list = match ModelList::of(client) {
         // A server need not list its models. Any other cause will show in the next request.
         Err(error) if error.is::<Refused>() => ModelList::default(),
@@ -107,23 +106,31 @@ pub(crate) fn recognise(client: &Client) -> Result<ServerKind> {
     };
     let model = list.find(&client.model.name).or(list.data.first());
     Ok(match model.and_then(|model| model.owned_by.as_deref()) {
-        Some("llamacpp") => ServerKind::LlamaCpp,
-        Some("vllm") => ServerKind::Vllm,
-        // Ollama names a model's publisher as its owner, and itself only in an answer.
-        _ => match openai::request(client, "a", 1, 1)?.system_fingerprint.as_deref() {
-            Some("fp_ollama") => ServerKind::Ollama,
-            _ => ServerKind::OpenAi,
-        },
+        Some("llamacpp") => Some(ServerKind::LlamaCpp),
+        Some("vllm") => Some(ServerKind::Vllm),
+        _ => None,
     })
 }
 
-pub(crate) fn dialect(kind: ServerKind, client: Arc<Client>) -> Result<Arc<dyn Dialect>> {
-    Ok(match kind {
-        ServerKind::LlamaCpp => Arc::new(llama::LlamaCpp::new(client)?),
-        ServerKind::Vllm => Arc::new(vllm::Vllm::new(client)?),
-        ServerKind::Ollama => Arc::new(ollama::Ollama { client }),
-        ServerKind::OpenAi => Arc::new(openai::OpenAi::new(client)),
-    })
+/// Speaks to the kind of server that the manifest names, or else to the one that its replies show.
+pub(crate) fn connect(client: Arc<Client>) -> Result<(ServerKind, Arc<dyn Dialect>)> {
+    let known = match client.model.kind {
+        None => listed_kind(&client)?,
+        named => named,
+    };
+    match known {
+        Some(kind @ ServerKind::LlamaCpp) => return Ok((kind, Arc::new(llama::LlamaCpp::new(client)?))),
+        Some(kind @ ServerKind::Vllm) => return Ok((kind, Arc::new(vllm::Vllm::new(client)?))),
+        Some(ServerKind::Ollama) => {}
+        Some(ServerKind::OpenAi) | None => {
+            let (form, first) = openai::Form::find(client.clone())?;
+            // Ollama names a model's publisher as its owner, and itself only in an answer.
+            if known.is_some() || first.system_fingerprint.as_deref() != Some("fp_ollama") {
+                return Ok((ServerKind::OpenAi, Arc::new(openai::OpenAi::new(form, &first)?)));
+            }
+        }
+    }
+    Ok((ServerKind::Ollama, Arc::new(ollama::Ollama::new(client)?)))
 }
 
 /// The reply to `/tokenize`, from vLLM and llama.cpp alike.

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use distract_core::listed;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -13,9 +13,10 @@ use serde_json::{Value, json};
 use super::{Dialect, Prompt};
 use crate::client::Client;
 use crate::continuation::{Continuation, Message, Subword, Usage};
+use crate::refusals::Refused;
 
 pub(super) struct Ollama {
-    pub(super) client: Arc<Client>,
+    client: Arc<Client>,
 }
 
 #[derive(Deserialize)]
@@ -49,6 +50,26 @@ impl Models {
     }
 }
 
+impl Ollama {
+    /// It does not show the text that it makes of a chat, so a date in that would change unseen.
+    pub(super) fn new(client: Arc<Client>) -> Result<Self> {
+        if client.model.chat.is_some() {
+            let shown: Value = match client.post(&client.own_route("api/show"), json!({})) {
+                // `facts` names the models that there are.
+                Err(error) if error.is::<Refused>() => Value::Null,
+                shown => shown?,
+            };
+            let template = shown["template"].as_str().unwrap_or_default();
+            ensure!(
+                !["currentDate", "yesterdayDate"].iter().any(|function| template.contains(function)),
+                "the server's chat template holds today's date, so scores would change overnight; remove model.chat \
+                 and model.system, and write the turns out in model.template"
+            );
+        }
+        Ok(Self { client })
+    }
+}
+
 impl Dialect for Ollama {
     fn write(&self, prompt: &Prompt, length: usize, alternatives: usize) -> Result<Continuation> {
         let mut body = json!({
@@ -67,6 +88,7 @@ impl Dialect for Ollama {
         });
         let route = if let Some(messages) = self.client.messages(&prompt.text) {
             body["messages"] = messages.into();
+            body["think"] = false.into();
             "api/chat"
         } else {
             body["prompt"] = prompt.text.as_str().into();

@@ -1,85 +1,95 @@
 //! Any other server, of which nothing is asked beyond the OpenAI API.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
+use super::cuts::CutWatch;
 use super::{Dialect, Prompt};
-use crate::client::{Client, Unanswerable};
+use crate::client::Client;
 use crate::continuation::{Continuation, OpenAiReply};
 use crate::fingerprint::ModelChanged;
+use crate::refusals::Refused;
 
-/// The words by which a prompt is lengthened, to see whether the server reads more.
-const PADDING_WORDS: usize = 64;
+/// Enough for those of OpenAI's models that refuse to write only a subword or two.
+const ROOMY_LENGTH: usize = 16;
 
 pub(super) struct OpenAi {
-    client: Arc<Client>,
+    form: Form,
     /// The model that the first reply named, which may be more exact than the name that it is asked by.
     first_named: OnceLock<Option<String>>,
-    /// The most subwords that the server has been seen to read. A prompt with fewer was not cut to fit.
-    most_read: AtomicUsize,
-    /// Whether the server has turned out to give no count of what it reads.
-    is_uncounted: AtomicBool,
+    cuts: CutWatch,
 }
 
-pub(super) fn request(client: &Client, text: &str, length: usize, alternatives: usize) -> Result<OpenAiReply> {
-    let (route, mut body) = match client.messages(text) {
-        Some(messages) => {
-            ("chat/completions", json!({ "messages": messages, "logprobs": true, "top_logprobs": alternatives }))
+/// The form of request that the server takes.
+pub(super) struct Form {
+    client: Arc<Client>,
+    length_field: &'static str,
+    least_length: usize,
+    /// SGLang and gateways take variables for the chat template, and OpenAI refuses any field that it does not know.
+    has_template_variables: bool,
+}
+
+impl Form {
+    /// Follows the server's refusals of the prompt `a` until it answers, and gives that answer too.
+    pub(super) fn find(client: Arc<Client>) -> Result<(Self, OpenAiReply)> {
+        let has_template_variables = client.model.chat.is_some();
+        let mut form = Self { client, length_field: "max_tokens", least_length: 1, has_template_variables };
+        loop {
+            let error = match form.request("a", 1, 1) {
+                Ok(reply) => return Ok((form, reply)),
+                Err(error) => error,
+            };
+            if form.length_field == "max_tokens" && Refused::mentions(&error, &["max_completion_tokens"]) {
+                form.length_field = "max_completion_tokens";
+            } else if form.least_length == 1 && Refused::mentions(&error, &["output limit was reached"]) {
+                form.least_length = ROOMY_LENGTH;
+            } else if form.has_template_variables && error.is::<Refused>() {
+                form.has_template_variables = false;
+            } else {
+                return Err(error);
+            }
         }
-        None => ("completions", json!({ "prompt": text, "logprobs": alternatives })),
-    };
-    body["max_tokens"] = length.into();
-    body["temperature"] = 0.into();
-    client.post(&client.openai_route(route), body)
+    }
+
+    fn request(&self, text: &str, length: usize, alternatives: usize) -> Result<OpenAiReply> {
+        let (route, mut body) = match self.client.messages(text) {
+            Some(messages) => {
+                ("chat/completions", json!({ "messages": messages, "logprobs": true, "top_logprobs": alternatives }))
+            }
+            None => ("completions", json!({ "prompt": text, "logprobs": alternatives })),
+        };
+        body[self.length_field] = length.max(self.least_length).into();
+        body["temperature"] = 0.into();
+        if self.has_template_variables {
+            body["chat_template_kwargs"] = super::template_variables();
+        }
+        self.client.post(&self.client.openai_route(route), body)
+    }
+
+    /// Some servers cut a prompt so as to leave room for `length`.
+    fn count(&self, text: &str, length: usize) -> Result<usize> {
+        Ok(self.request(text, length, 1)?.subwords_read())
+    }
 }
 
 impl OpenAi {
-    pub(super) fn new(client: Arc<Client>) -> Self {
-        Self { client, first_named: OnceLock::new(), most_read: AtomicUsize::new(0), is_uncounted: false.into() }
-    }
-
-    fn ask(&self, text: &str, length: usize, alternatives: usize) -> Result<Continuation> {
-        let reply = request(&self.client, text, length, alternatives)?;
-        ensure!(*self.first_named.get_or_init(|| reply.model.clone()) == reply.model, ModelChanged);
-        reply.continuation(0)
-    }
-
-    /// A server that cuts prompts to its window reports no more subwords for a longer one.
-    fn check_is_whole(&self, text: &str, read: usize) -> Result<()> {
-        let most_read = self.most_read.load(SeqCst);
-        if read < most_read || self.is_uncounted.load(SeqCst) {
-            return Ok(());
-        }
-        let read_of_longer = match self.ask(&("0 ".repeat(PADDING_WORDS) + text), 1, 1) {
-            Ok(longer) => longer.usage.read.unwrap_or(0),
-            // It refuses what is too long, and so did not cut this.
-            Err(error) if error.is::<Unanswerable>() => read + 1,
-            Err(error) => return Err(error),
-        };
-        if read_of_longer > read {
-            self.most_read.fetch_max(read_of_longer, SeqCst);
-        } else if most_read == 0 {
-            // The first prompt is a short one of our own.
-            self.is_uncounted.store(true, SeqCst);
-        } else {
-            return Err(Unanswerable::too_long(format!("the server cuts it to {read} subwords")));
-        }
-        Ok(())
+    /// `first` is the reply with which the form was found.
+    pub(super) fn new(form: Form, first: &OpenAiReply) -> Result<Self> {
+        let cuts = CutWatch::new(&form.client.model, first.subwords_read(), &|text| form.count(text, 1))?;
+        Ok(Self { form, first_named: OnceLock::new(), cuts })
     }
 }
 
 impl Dialect for OpenAi {
     fn write(&self, prompt: &Prompt, length: usize, alternatives: usize) -> Result<Continuation> {
-        let continuation = self.ask(&prompt.text, length, alternatives)?;
-        self.check_is_whole(&prompt.text, continuation.usage.read.unwrap_or(0))?;
-        ensure!(
-            self.client.model.max_length.is_none() || !self.is_uncounted.load(SeqCst),
-            "this server does not say how many subwords it reads; remove model.max_length"
-        );
-        Ok(continuation)
+        let reply = self.form.request(&prompt.text, length, alternatives)?;
+        ensure!(*self.first_named.get_or_init(|| reply.model.clone()) == reply.model, ModelChanged);
+        let read = reply.subwords_read();
+        let continuation = reply.continuation(0)?;
+        self.cuts.check(&prompt.text, read, &|text| self.form.count(text, length))?;
+        Ok(if length < self.form.least_length { continuation.first(length) } else { continuation })
     }
 
     fn facts(&self) -> Result<Value> {
@@ -88,13 +98,5 @@ impl Dialect for OpenAi {
 
     fn window(&self) -> Result<Option<usize>> {
         Ok(None)
-    }
-
-    fn warning(&self) -> Option<String> {
-        self.is_uncounted.load(SeqCst).then(|| {
-            "the server does not say how many subwords it reads, so it could cut a long prompt unnoticed; make sure \
-             that every sample fits its window"
-                .into()
-        })
     }
 }

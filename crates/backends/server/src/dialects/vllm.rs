@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Dialect, ModelList, Prompt, Scorer, Tokenized};
+use super::{Dialect, ModelList, Prompt, Scorer, Tokenized, template_variables};
 use crate::client::Client;
 use crate::continuation::{Continuation, OpenAiReply};
 
@@ -72,7 +72,11 @@ impl Dialect for Vllm {
 impl Scorer for Vllm {
     fn encode(&self, text: &str) -> Result<Vec<u32>> {
         let body = match self.client.messages(text) {
-            Some(messages) => json!({ "messages": messages, "add_generation_prompt": true }),
+            Some(messages) => json!({
+                "messages": messages,
+                "add_generation_prompt": true,
+                "chat_template_kwargs": template_variables(),
+            }),
             None => json!({ "prompt": text, "add_special_tokens": true }),
         };
         Ok(self.tokenized(body)?.tokens)
