@@ -154,6 +154,16 @@ fn a_changed_completion_stops_at_its_first_wrong_subword_and_has_its_target_scor
 }
 
 #[test]
+fn a_target_of_one_subword_is_found_among_the_alternatives() {
+    let rest = "max_new_tokens = 1\n[intervene]\ntokens = 0\nalso = [\"strcpy\"]\nedits = [\"insert\"]\n";
+    let project = study(&Mock::openai(Toy::default()).url, rest);
+    project.run(&[]).succeeds();
+    let changed = project.table::<Trial>().into_iter().find(|it| it.label == "Y" && it.target.as_deref() == Some("N"));
+    let Trial { code, target_score, .. } = changed.unwrap();
+    assert!((target_score.unwrap() - geometric_mean(&code, "N")).abs() < 1e-12);
+}
+
+#[test]
 fn a_sample_past_the_window_is_skipped_or_clipped_and_never_cut_by_the_server() {
     let small = Toy { window: 41, ..Toy::default() };
     let too_long = |project: &crate::support::Project| -> Vec<bool> {

@@ -59,10 +59,19 @@ fn wait_for_server(port: u16) {
 }
 
 fn start_llama(weights: &Path, port: u16) -> Running {
+    start_llama_with(weights, port, &[])
+}
+
+fn start_llama_with(weights: &Path, port: u16, further: &[&str]) -> Running {
     let options = "--host 127.0.0.1 --offline --alias smol --ctx-size 512 --parallel 2 --threads 1 --no-warmup \
                    --cache-type-k f32 --cache-type-v f32 --flash-attn off --repeat-penalty 2";
     let mut command = Command::new("llama-server");
-    command.arg("--model").arg(weights).args(["--port", &port.to_string()]).args(options.split_whitespace());
+    command
+        .arg("--model")
+        .arg(weights)
+        .args(["--port", &port.to_string()])
+        .args(options.split_whitespace())
+        .args(further);
     let server = Running(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("llama-server is missing"));
     wait_for_server(port);
     server
@@ -161,6 +170,14 @@ fn study_with_llama_killed(weights: &Path) {
     assert_same_predictions(port, &words, TOLERANCE);
 }
 
+/// The model drafts for itself, so every subword after the first is drafted.
+fn predictions_with_drafts(weights: &Path) {
+    let port = free_port();
+    let drafts = ["--model-draft", weights.to_str().unwrap(), "--spec-type", "draft-simple", "--spec-draft-p-min", "0"];
+    let _server = start_llama_with(weights, port, &drafts);
+    assert_same_predictions(port, &COMPLETION.replace("max_new_tokens = 2", "max_new_tokens = 5"), TOLERANCE);
+}
+
 fn predictions_of_ollama(folder: &Project) {
     let port = free_port();
     let ollama = |arguments: &[&str]| {
@@ -189,5 +206,6 @@ fn llama_cpp_and_ollama_agree_with_the_checkpoint_and_a_killed_server_loses_noth
     let script = repository("scripts/testing/export_gguf.py");
     Output::of(folder.program("python3").args([&script, MODEL, "smol.gguf"])).succeeds();
     study_with_llama_killed(&folder.path("smol.gguf"));
+    predictions_with_drafts(&folder.path("smol.gguf"));
     predictions_of_ollama(&folder);
 }

@@ -10,6 +10,8 @@ use crate::refusals::Unanswerable;
 
 /// Two subwords whose log-probabilities are this near may be ranked either way.
 const TIE: f64 = 0.01;
+/// As many as every server lists.
+const ALTERNATIVES: usize = 5;
 
 pub(crate) struct Completion {
     /// In subwords.
@@ -26,7 +28,9 @@ struct Written<'a> {
 
 impl Completion {
     pub(crate) fn predict(&self, asker: &Asker, prompt: &Prompt, target: Option<&str>) -> Result<Prediction> {
-        let continuation = asker.write(prompt, self.length, 1)?;
+        // A target of one subword may be among the alternatives, even on a server that scores nothing else.
+        let looks_up = self.length == 1 && asker.dialect.scorer().is_none();
+        let continuation = asker.write(prompt, self.length, if looks_up { ALTERNATIVES } else { 1 })?;
         self.check(&continuation, asker.dialect.scorer().is_some())?;
         let written = Written::new(asker, continuation);
         let subwords = &written.continuation.subwords;
@@ -36,6 +40,7 @@ impl Completion {
         let score = (log_probability / count as f64).exp();
         let target_score = match target {
             Some(target) if target == label => Some(score),
+            Some(target) if looks_up => listed_probability(written.continuation.first_alternatives(), target),
             Some(target) => self.score_target(asker, prompt, target)?,
             None => None,
         };
@@ -75,6 +80,12 @@ impl Completion {
         let Some(ids) = ids.filter(|ids| ids.len() == self.length) else { return Ok(None) };
         Ok(scorer.score(&prompt.ids, &ids)?.map(|total| (total / self.length as f64).exp()))
     }
+}
+
+/// A short list may hold a rarer subword of the same spelling in the target's place.
+fn listed_probability(listed: &[Subword], target: &str) -> Option<f64> {
+    let found = listed.iter().find(|subword| subword.text == target).filter(|_| listed.len() >= ALTERNATIVES)?;
+    Some(found.log_probability.exp())
 }
 
 fn unscored() -> anyhow::Error {

@@ -90,8 +90,8 @@ impl Server {
 
         if !has_scorer && matches!(task, Task::Completion(_)) {
             warn(
-                "this server scores only what it writes, so a changed completion has no target_score, and one that ends \
-                 early may be scored without its end; vLLM and llama.cpp score both",
+                "this server scores only what it writes, so a changed completion may have no target_score, and one that \
+                 ends early may be scored without its end; vLLM and llama.cpp score both",
             );
         }
         Ok(Self {
