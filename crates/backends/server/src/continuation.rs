@@ -82,8 +82,10 @@ struct LogProbabilities {
     content: Option<Vec<Subword>>,
     tokens: Option<Vec<String>>,
     token_logprobs: Option<Vec<Option<f64>>>,
-    top_logprobs: Option<Vec<Option<BTreeMap<String, Option<f64>>>>>,
+    top_logprobs: Option<Vec<Option<NumbersByText>>>,
 }
+
+type NumbersByText = BTreeMap<String, Option<f64>>;
 
 impl OpenAiReply {
     /// 0 if the server does not say.
