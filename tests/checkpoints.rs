@@ -89,7 +89,10 @@ fn what_could_be_read_in_two_ways_or_has_no_head_is_refused_with_the_choices() {
         &["more than one way", "linevul", "\"encoder.roberta\", \"roberta\"", "\"classifier\", \"encoder.classifier\""],
     );
     run("linevul", &["model.prefix=encoder.roberta"]).fails(1, &["2 heads"]);
-    run("linevul", &["model.prefix=encoder.roberta", "model.head=classifier"]).succeeds();
+    let chosen = ["model.prefix=encoder.roberta", "model.head=classifier"];
+    let unused = "model.unused = [\"encoder.classifier\", \"roberta\"]";
+    run("linevul", &chosen).fails(1, &[unused]);
+    run("linevul", &[chosen[0], chosen[1], &unused.replace(" = ", "=")]).succeeds();
     run("codexglue", &[]).fails(1, &["codexglue-defect"]);
     run("codexglue", &["model.preset=linevul"]).fails(1, &["no head \"classifier\"", "codexglue-defect"]);
     run("roberta", &["model.max_length=513"]).fails(1, &["at most 512"]);
@@ -103,7 +106,7 @@ fn what_could_be_read_in_two_ways_or_has_no_head_is_refused_with_the_choices() {
 #[test]
 fn traces_are_the_same_bit_for_bit_with_any_threads_and_shards() {
     for name in ["roberta", "deberta-v3"] {
-        let project = Project::with_methods(&fixture(name));
+        let project = Project::with_methods(&(fixture(name) + "input = \"pair\"\n"));
         let steps = [["--jobs=1", "ingest.shard_size=36"], ["--jobs=2", "ingest.shard_size=3"]].map(|settings| {
             project.run(&[&settings[..], &["reduce.limit=6", "--until=reduce"]].concat()).succeeds();
             project.table::<Step>()
@@ -126,7 +129,7 @@ fn a_bi_encoder_chooses_between_the_samples_own_query_and_others_of_the_dataset(
 
 #[test]
 fn a_reference_that_differs_stops_the_run_before_any_reduction() {
-    let project = Project::with_methods(&fixture("bert-2019"));
+    let project = Project::with_methods(&(fixture("bert-2019") + "pooling = \"pooler\"\ninput = \"pair\"\n"));
     project.run(&["--until=infer"]).succeeds();
     let rows = project.table::<Predicted>();
     let lines = |line: &dyn Fn(&str, &str, f64) -> String| -> String {

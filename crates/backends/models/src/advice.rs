@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use distract_core::{CheckpointModel, Input, TaskDescription};
+use distract_core::{CheckpointModel, Input, TaskDescription, TrainingFacts};
 use distract_download::is_url;
 
 /// For a model that neither we nor the ready adapters compute.
@@ -11,7 +11,10 @@ pub(crate) const OWN_SCRIPT: &str = "serve it from a script of your own with mod
 /// For a sequence classifier that we do not compute: the ready adapter, if that would run it as the manifest says.
 pub(crate) fn adapter(model: &CheckpointModel) -> String {
     let TaskDescription::Classification {
-        head: None, pooling: None, input: input @ (None | Some(Input::Code)), ..
+        head: None,
+        pooling: None,
+        input: input @ (None | Some(Input::Code | Input::Pair)),
+        ..
     } = &model.task
     else {
         return OWN_SCRIPT.into();
@@ -22,6 +25,7 @@ pub(crate) fn adapter(model: &CheckpointModel) -> String {
         && places.config.is_none()
         && places.base.is_none()
         && model.lora_alpha.is_none()
+        && model.training == TrainingFacts::default()
         && model.prefix.is_none();
     if !loads_as_it_stands || model.format.template.is_some() || model.format.whitespace.is_some() {
         return OWN_SCRIPT.into();
@@ -36,8 +40,8 @@ pub(crate) fn adapter(model: &CheckpointModel) -> String {
         words.extend(["--tokenizer", tokenizer]);
         replaced.push("model.tokenizer");
     }
-    if input.is_some() {
-        words.push("--code-only");
+    if let Some(input) = input {
+        words.push(if *input == Input::Pair { "--pair" } else { "--code-only" });
         replaced.push("model.input");
     }
     let words: Vec<String> = words.into_iter().map(toml_text).collect();

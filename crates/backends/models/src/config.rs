@@ -1,9 +1,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use distract_core::{ArchitectureSettings, excerpt, listed};
+use distract_core::{ArchitectureSettings, TrainingFacts, excerpt, listed};
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::advice::OWN_SCRIPT;
 
@@ -74,15 +74,66 @@ impl Config {
         Ok(())
     }
 
-    /// transformers runs a checkpoint's own Python only when told to, and otherwise does as we do.
-    pub(crate) fn warn_of_own_code(&self, warn: &dyn Fn(&str)) {
-        if self.fields.get("auto_map").is_some_and(|map| !map.is_null()) {
-            warn(&format!(
-                "{} names Python code of its own in auto_map, which is not run; if you load it with \
-                 trust_remote_code, prove the load with infer.reference",
-                self.path.display()
-            ));
-        }
+    /// A checkpoint's own Python is never run, and may compute anything from the same tensors.
+    pub(crate) fn check_no_own_code(&self, training: &TrainingFacts) -> Result<()> {
+        let names_code = self.fields.get("auto_map").is_some_and(|map| !map.is_null() && *map != json!({}));
+        ensure!(
+            !names_code || training.as_transformers,
+            "{} names Python code of its own in auto_map, which is not run here; if your script loads it without \
+             trust_remote_code, set model.as_transformers = true, or else {OWN_SCRIPT}",
+            self.path.display()
+        );
+        Ok(())
+    }
+
+    /// A class that the weights were saved from, and that is not one of transformers'.
+    pub(crate) fn own_class(&self) -> Result<Option<String>> {
+        const FAMILIES: [&str; 16] = [
+            "bert",
+            "roberta",
+            "xlmroberta",
+            "camembert",
+            "distilbert",
+            "modernbert",
+            "debertav2",
+            "llama",
+            "mistral",
+            "qwen2",
+            "qwen3",
+            "starcoder2",
+            "gpt2",
+            "gptbigcode",
+            "t5",
+            "peftmodel",
+        ];
+        const PURPOSES: [&str; 10] = [
+            "model",
+            "encodermodel",
+            "lmheadmodel",
+            "withlmheadmodel",
+            "doubleheadsmodel",
+            "formaskedlm",
+            "forpretraining",
+            "forcausallm",
+            "forconditionalgeneration",
+            "forsequenceclassification",
+        ];
+        let is_stock = |class: &str| {
+            FAMILIES.iter().filter_map(|family| class.strip_prefix(family)).any(|purpose| PURPOSES.contains(&purpose))
+        };
+        Ok(self.classes()?.into_iter().find(|class| !is_stock(&class.to_lowercase())))
+    }
+
+    /// Whether sentence-transformers saved it as a classifier of pairs.
+    pub(crate) fn is_cross_encoder(&self) -> bool {
+        ["sentence_transformers", "sbert_ce_default_activation_function"]
+            .iter()
+            .any(|key| self.fields.contains_key(*key))
+    }
+
+    /// The release of transformers that saved it, without its minor version.
+    pub(crate) fn transformers_version(&self) -> Option<u8> {
+        self.fields.get("transformers_version")?.as_str()?.split('.').next()?.parse().ok()
     }
 
     /// The classes of transformers that the weights were saved from.

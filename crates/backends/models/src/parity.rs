@@ -63,7 +63,7 @@ fn cases_in(root: PathBuf) -> impl Iterator<Item = (Expected, Checkpoint)> {
         }
         let checkpoint =
             Checkpoint::find(&case.settings, true).unwrap_or_else(|error| panic!("{}: {error:#}", case.name));
-        (case, checkpoint)
+        (case, checkpoint.with_queries_meant(true))
     })
 }
 

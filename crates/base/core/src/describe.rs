@@ -17,7 +17,7 @@ use serde_json::Value;
 use crate::{
     BuiltinModel, Chat, CheckpointModel, CheckpointPlaces, CommandModel, Competitors, Compute, Device, Dtype,
     FunctionModel, InputFormat, ModelDescription, ModelSettings, Overlong, Preprocessing, SearchTask, Task,
-    TaskDescription, canonical_label, listed,
+    TaskDescription, TrainingFacts, canonical_label, listed,
 };
 
 /// Long enough to load a large model, or to score a full batch with one on a CPU.
@@ -151,10 +151,23 @@ impl ModelSettings {
             architecture: self.architecture.take().unwrap_or_default(),
             prefix: self.prefix.take(),
             lora_alpha: self.lora_alpha.take(),
+            training: self.take_training()?,
             format,
             task,
             reuse_megabytes: self.reuse_megabytes.take(),
             compute: self.take_compute()?,
+        })
+    }
+
+    fn take_training(&mut self) -> Result<TrainingFacts> {
+        ensure!(matches!(self.transformers_version, None | Some(4 | 5)), "model.transformers_version must be 4 or 5");
+        Ok(TrainingFacts {
+            lora_merged: self.lora_merged.take(),
+            unused: self.unused.take().unwrap_or_default(),
+            as_transformers: self.as_transformers.take().unwrap_or(false),
+            spare_subwords: self.spare_subwords.take(),
+            lower_case: self.lower_case.take(),
+            transformers_version: self.transformers_version.take(),
         })
     }
 
@@ -274,6 +287,8 @@ mod tests {
             (json!({ "command": ["x"], "preset": "linevul" }), "model.preset"),
             (json!({ "command": ["x"], "device": "cuda" }), "model.device"),
             (json!({ "source": "builtin:code2vec", "template": "{code}" }), "model.template"),
+            (json!({ "command": ["x"], "unused": ["gate"] }), "model.unused"),
+            (json!({ "source": "m", "transformers_version": 3 }), "model.transformers_version"),
             (json!({ "source": "m", "timeout": 9 }), "model.timeout"),
             (json!({ "source": "m", "softmax_top": 9 }), "model.softmax_top"),
             (json!({ "source": "m", "scale": 9 }), "model.scale"),

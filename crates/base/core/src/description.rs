@@ -105,6 +105,7 @@ pub struct CheckpointModel {
     pub prefix: Option<String>,
     /// Above 0.
     pub lora_alpha: Option<f64>,
+    pub training: TrainingFacts,
     pub format: InputFormat,
     pub task: TaskDescription,
     pub reuse_megabytes: Option<usize>,
@@ -123,6 +124,20 @@ pub struct CheckpointPlaces {
     pub tokenizer_sha256: Option<String>,
     /// The model that a LoRA adapter was trained on.
     pub base: Option<String>,
+}
+
+/// What the user states about a checkpoint's training, where its files leave that in doubt.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct TrainingFacts {
+    pub lora_merged: Option<bool>,
+    /// Names of layers, each of which stands for all the tensors under it.
+    pub unused: Vec<String>,
+    pub as_transformers: bool,
+    pub spare_subwords: Option<usize>,
+    pub lower_case: Option<bool>,
+    /// 4 or 5.
+    pub transformers_version: Option<u8>,
 }
 
 /// How code becomes a checkpoint's input.

@@ -251,6 +251,25 @@ pub struct ModelSettings {
     /// For a LoRA with no adapter_config.json: the `lora_alpha` that it was trained with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lora_alpha: Option<f64>,
+
+    /// Whether a LoRA's changes are already in the weights that it is saved with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lora_merged: Option<bool>,
+    /// The names of layers in the weights that have no part in a prediction.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unused: Option<Vec<String>>,
+    /// That the model computes what transformers' own class does, though its files suggest code of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub as_transformers: Option<bool>,
+    /// How many of the model's subword vectors belong to no subword.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spare_subwords: Option<usize>,
+    /// Whether the model was trained on text in lower case.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lower_case: Option<bool>,
+    /// The release of transformers that the model was trained with: 4 or 5.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transformers_version: Option<u8>,
 }
 
 impl ModelSettings {

@@ -37,6 +37,8 @@ pub(super) fn load(config: &Config, encoder: &Scope<'_>, readout: Readout<'_>) -
         serde_json::from_value(fields).with_context(|| format!("{} is malformed", config.path.display()))?;
     ensure!(sizes.type_vocab_size <= 2, "a DeBERTa with more than two segments is not supported");
     let model = DebertaV2Model::load(variables(encoder, ""), &sizes).map_err(plainly)?;
+    // The published v3 models hold these and do not add them.
+    encoder.set_aside("embeddings.position_embeddings");
     let window = sizes.max_position_embeddings;
     let encoder = Box::new(move |ids: &Tensor, segments| model.forward(ids, Some(segments), None));
     let Head { scope: head, logits } = match readout {

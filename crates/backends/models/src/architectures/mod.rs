@@ -154,6 +154,7 @@ pub(crate) trait Network: Send + Sync {
 
 /// The config's architecture, if we compute it and it can do what the manifest asks.
 pub(crate) fn named(config: &Config, model: &CheckpointModel) -> Result<&'static Architecture> {
+    config.check_no_own_code(&model.training)?;
     let shown = config.path.display();
     let mut known: Vec<&str> = ARCHITECTURES.iter().map(|architecture| architecture.model_type).collect();
     known.dedup();

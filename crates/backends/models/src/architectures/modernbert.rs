@@ -48,6 +48,11 @@ pub(super) fn load(config: &Config, encoder: &Scope<'_>, readout: Readout<'_>) -
     for layer in 1..sizes.num_hidden_layers {
         encoder.at("layers").at(layer).get("attn_norm.weight", &[width])?;
     }
+    // The layers that predict masked subwords. A classifier has a `head` too, and uses it.
+    encoder.parent().set_aside("decoder");
+    if config.classes()? == ["ModernBertForMaskedLM"] {
+        encoder.parent().set_aside("head");
+    }
     let encoder = Box::new(move |ids: &Tensor, _| model.forward(ids, &ids.ones_like()?));
     let window = sizes.max_position_embeddings;
     let Head { scope: head, logits } = match readout {

@@ -146,12 +146,14 @@ fn lines_to_add(
         add("head", &name);
     }
     let Ok(shape) = HeadShape::of(&weights.scope(&name)) else { return lines };
-    if input.is_none() && shape.inputs == 2 * width {
+    let reads_two_programs = shape.inputs == 2 * width;
+    if input.is_none() && reads_two_programs {
         add("input", "two-programs");
     }
-    if pooling.is_none() && !shape.has_dense_layer {
+    let is_stock = if reads_two_programs { HeadShape::is_stock_for_two_programs } else { HeadShape::is_stock };
+    if pooling.is_none() && !is_stock(shape, &weights.scope(&name), &Config::default()).unwrap_or(false) {
         let has_pooler = weights.names().any(|name| name.ends_with("pooler.dense.weight"));
-        add("pooling", if has_pooler { "pooler" } else { "cls" });
+        add("pooling", if has_pooler && !shape.has_dense_layer { "pooler" } else { "cls" });
     }
     lines
 }

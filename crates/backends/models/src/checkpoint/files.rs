@@ -249,7 +249,7 @@ impl Finder<'_> {
         if let Some(alpha) = self.model.lora_alpha {
             lora = Some(LoraScale { alpha, ..lora.unwrap_or_default() });
         }
-        Ok(WeightFiles { own, base, lora })
+        Ok(WeightFiles { own, base, lora, is_merged: self.model.training.lora_merged })
     }
 }
 

@@ -51,7 +51,12 @@ impl HeadShape {
     pub(super) fn is_stock(self, head: &Scope<'_>, config: &Config) -> Result<bool> {
         let is_robertas = self.has_dense_layer && head.parent().at("roberta").has(WORDS);
         let has_stock_name = matches!(head.name(), "classifier" | "score" | "classification_head");
-        Ok(has_stock_name && (is_robertas || config.is_sequence_classifier()?))
+        Ok(has_stock_name && (is_robertas || config.is_sequence_classifier()?) && config.own_class()?.is_none())
+    }
+
+    /// Whether it is the head that CodeXGLUE's and CodeT5's clone detectors share.
+    pub(super) fn is_stock_for_two_programs(self, head: &Scope<'_>, config: &Config) -> Result<bool> {
+        Ok(self.has_dense_layer && head.name() == "classifier" && config.own_class()?.is_none())
     }
 
     /// Refuses a head that does not give one class to a whole input. `model` is for the advice.

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use distract_core::{CheckpointModel, TaskDescription, listed};
 
 use super::presets;
-use crate::advice::toml_text;
+use crate::advice::{OWN_SCRIPT, toml_text};
 use crate::architectures::{Architecture, TensorNames};
 use crate::weights::{Scope, Weights};
 
@@ -122,10 +122,18 @@ impl<'a> Layout<'a> {
     }
 
     /// After loading. A tensor of the network that was not needed means that the config describes another model, and
-    /// any other that was not may be a layer of the user's own. `expected` are names under which none matters.
-    pub(super) fn check_leftovers(&self, weights: &Weights, expected: &[&str], warn: &dyn Fn(&str)) -> Result<()> {
+    /// any other that was not may be a layer of the user's own. None matters under the names that a preset has
+    /// `expected`, or that the user has `stated`.
+    pub(super) fn check_leftovers(&self, weights: &Weights, expected: &[&str], stated: &[String]) -> Result<()> {
         let mut unread = weights.unread();
-        unread.retain(|name| !is_pretraining(name));
+        let stated: Vec<String> = stated.iter().map(|layer| plain_name(layer)).collect();
+        if let Some(layer) = stated.iter().find(|layer| !unread.iter().any(|name| is_under(layer, name))) {
+            bail!(
+                "model.unused has {}, and the weights hold no unused tensor of that name; remove it",
+                toml_text(layer)
+            );
+        }
+        unread.retain(|name| !is_pretraining(name) && !is_training_state(name));
         let inside: Vec<&str> =
             unread.iter().copied().filter(|name| is_in_network(&self.encoder, self.names, name)).collect();
         if let Some(first) = inside.first() {
@@ -135,18 +143,31 @@ impl<'a> Layout<'a> {
                 inside.len()
             );
         }
-        unread.retain(|name| expected.iter().all(|prefix| weights.scope(prefix).relative(name).is_none()));
-        if !unread.is_empty() {
-            let layers: BTreeSet<&str> = unread.iter().map(|name| layer_of(name)).collect();
-            warn(&format!(
-                "{} tensors are not used, those of {}; if your model computes with them, these scores are not its own, \
-                 so prove the load with infer.reference",
-                unread.len(),
-                listed(layers)
-            ));
+        let stated = || stated.iter().map(String::as_str);
+        unread.retain(|name| !expected.iter().copied().chain(stated()).any(|layer| is_under(layer, name)));
+        if unread.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let layers = unused_layers(weights, &unread);
+        let line: Vec<String> = stated().chain(layers.iter().copied()).map(toml_text).collect();
+        bail!(
+            "{} tensors are not used, those of {}, and a model that computes with them has other scores; if they served \
+             only in training, set model.unused = [{}], or else {OWN_SCRIPT}",
+            unread.len(),
+            listed(&layers),
+            line.join(", ")
+        )
     }
+}
+
+fn is_under(layer: &str, tensor: &str) -> bool {
+    tensor.strip_prefix(layer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// For each of these tensors, the shortest name under which it lies and nothing was used.
+fn unused_layers<'a>(weights: &Weights, tensors: &[&'a str]) -> BTreeSet<&'a str> {
+    let layers_of = |name: &'a str| name.match_indices('.').map(move |(dot, _)| &name[..dot]);
+    tensors.iter().map(|name| layers_of(name).find(|layer| !weights.scope(layer).is_read()).unwrap_or(name)).collect()
 }
 
 /// A name as a user may have copied it from a `state_dict`.
@@ -168,11 +189,12 @@ fn is_pretraining(name: &str) -> bool {
     let dotted = format!(".{name}.");
     let of_bert = [".pooler.dense.", ".lm_head.", ".cls.predictions.", ".cls.seq_relationship."];
     let of_distilbert = [".vocab_transform.", ".vocab_layer_norm.", ".vocab_projector."];
-    of_bert.iter().chain(&of_distilbert).any(|part| dotted.contains(part))
+    let of_deberta = [".lm_predictions.", ".mask_predictions."];
+    of_bert.iter().chain(&of_distilbert).chain(&of_deberta).any(|part| dotted.contains(part))
 }
 
-/// A tensor's name without `weight` or `bias`, and with a whole stack of layers as one.
-fn layer_of(tensor: &str) -> &str {
-    let end = tensor.find(".layer").or_else(|| tensor.rfind('.'));
-    &tensor[..end.unwrap_or(tensor.len())]
+/// Whether a tensor is what a training loop saves beside the model, so that it can resume.
+fn is_training_state(name: &str) -> bool {
+    let root = name.split('.').next().unwrap_or_default();
+    root == "loss" || ["optimizer", "scheduler", "rng_state"].iter().any(|word| root.contains(word))
 }

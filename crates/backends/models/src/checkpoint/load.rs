@@ -1,8 +1,9 @@
 //! From a checkpoint's files to its network, its tokenizer and what its task needs.
 
 use anyhow::{Result, bail, ensure};
-use distract_core::{CheckpointModel, Input, Pooling, SearchTask, TaskDescription};
+use distract_core::{CheckpointModel, Input, Pooling, SearchTask, TaskDescription, excerpt};
 
+use super::Checkpoint;
 use super::files::Files;
 use super::head::HeadShape;
 use super::layout::Layout;
@@ -31,21 +32,18 @@ pub(super) struct Loader<'a> {
     architecture: &'static Architecture,
     weights: &'a Weights,
     layout: Layout<'a>,
+    are_queries_meant: bool,
     warn: &'a dyn Fn(&str),
 }
 
 impl<'a> Loader<'a> {
-    pub(super) fn new(
-        model: &'a CheckpointModel,
-        files: &'a Files,
-        weights: &'a Weights,
-        warn: &'a dyn Fn(&str),
-    ) -> Result<Self> {
+    pub(super) fn new(checkpoint: &'a Checkpoint, weights: &'a Weights, warn: &'a dyn Fn(&str)) -> Result<Self> {
+        let Checkpoint { model, files, are_queries_meant } = checkpoint;
         let config = &files.config;
         let architecture = architectures::named(config, model)?;
-        config.warn_of_own_code(warn);
         let layout = Layout::find(weights, architecture, model)?;
-        Ok(Self { model, files, config, architecture, weights, layout, warn })
+        let are_queries_meant = *are_queries_meant || config.is_cross_encoder() || files.sentence.has_modules();
+        Ok(Self { model, files, config, architecture, weights, layout, are_queries_meant, warn })
     }
 
     pub(super) fn load(&self) -> Result<Parts> {
@@ -58,7 +56,8 @@ impl<'a> Loader<'a> {
             (Load::Encoder(_), ..) => unreachable!("architectures::named refuses an encoder for any other task"),
         };
         let expected = self.model.preset.map(|preset| presets::script(preset).unused).unwrap_or_default();
-        self.layout.check_leftovers(self.weights, expected, self.warn)?;
+        self.layout.check_leftovers(self.weights, expected, &self.model.training.unused)?;
+        self.files.weights.check_merging(self.weights)?;
         Ok(parts)
     }
 
@@ -67,19 +66,25 @@ impl<'a> Loader<'a> {
             files: &self.files.tokenizer,
             config: self.config,
             format: &self.model.format,
+            training: &self.model.training,
+            saved_with: self.config.transformers_version().filter(|_| self.has_config_of_its_own()),
             window,
             saved_length: None,
             masks_padding: self.model.preset.is_some_and(|preset| presets::script(preset).masks_padding),
             is_encoder_decoder: self.architecture.is_encoder_decoder(),
-            warn: self.warn,
         }
+    }
+
+    /// Whether the config was saved with these weights, and not with the model that they were trained from.
+    fn has_config_of_its_own(&self) -> bool {
+        self.config.path.parent() == self.files.weights.own.first().and_then(|file| file.parent())
     }
 
     fn bi_encoder(&self, load: LoadEncoder, search: &SearchTask) -> Result<Parts> {
         let &[_, width] = self.layout.encoder.shape(self.architecture.names.embeddings)? else {
             bail!("{} is not a matrix; check that the config is theirs", self.architecture.names.embeddings);
         };
-        let saved = SentenceModel::read(&self.files.sentence, search, width, self.layout.encoder.engine(), self.warn)?;
+        let saved = SentenceModel::read(&self.files.sentence, search, width, self.layout.encoder.engine())?;
         let network = load(self.config, &self.layout.encoder, Readout::Pooled(saved.pooling))?;
         let settings = TextSettings { saved_length: saved.code_length, ..self.text_settings(network.window()) };
         Ok(Parts::Search {
@@ -102,6 +107,9 @@ impl<'a> Loader<'a> {
         if input == Some(Input::TwoPrograms) {
             // As in CodeT5's clone detector, and in CodeXGLUE's.
             let usual = if self.architecture.is_encoder_decoder() { Pooling::Pooler } else { Pooling::Cls };
+            if pooling.is_none() && !shape.is_stock_for_two_programs(head, self.config)? {
+                self.check_reading_is_known(head, &format!("as model.pooling = \"{usual}\" would"))?;
+            }
             let network = encoder(Readout::Pooled(pooling.unwrap_or(usual)))?;
             let subwords =
                 Subwords::for_separate_texts(&self.text_settings(network.window()), SeparateTexts::programs())?;
@@ -111,13 +119,14 @@ impl<'a> Loader<'a> {
             Some(pooling) => shape.load(head)?.after(encoder(Readout::Pooled(pooling))?),
             None => {
                 let network = encoder(Readout::Head(Head { scope: head.clone(), logits: shape.logits }))?;
-                self.warn_of_own_head(head, shape)?;
+                self.check_stock_head(head, shape)?;
                 network
             }
         };
         let saved_length = self.files.sentence.cross_encoder_length()?;
         let settings = TextSettings { saved_length, ..self.text_settings(network.window()) };
-        Ok(Parts::Classifier { subwords: Subwords::for_classifier(&settings, input)?, network, labels })
+        let subwords = Subwords::for_classifier(&settings, input, self.are_queries_meant)?;
+        Ok(Parts::Classifier { subwords, network, labels })
     }
 
     fn generative(&self, load: LoadDecoder) -> Result<Parts> {
@@ -125,9 +134,17 @@ impl<'a> Loader<'a> {
         if let (Some(scope), TaskDescription::Classification { input, .. }) = (&self.layout.head, &self.model.task) {
             let shape = self.checked_head(scope, *input)?;
             ensure!(!shape.has_dense_layer, "a generative model's head must be one linear layer; {OWN_SCRIPT}");
-            self.warn_of_own_head(scope, shape)?;
+            self.check_stock_head(scope, shape)?;
             self.files.sentence.cross_encoder_length()?;
             head = Some(Head { scope: scope.clone(), logits: shape.logits });
+        }
+        if let Some(class) = self.config.own_class()? {
+            ensure!(
+                self.model.training.as_transformers,
+                "it was saved from the class {}, which is not one of transformers'; if that predicts as the class \
+                 that it extends does, set model.as_transformers = true, or else {OWN_SCRIPT}",
+                excerpt(&class, 80)
+            );
         }
         let labels = head.as_ref().map(|head| self.config.labels(head.logits)).transpose()?;
         let decoder = load(self.config, &self.layout.encoder, head)?;
@@ -186,27 +203,34 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// The file does not say what a head of the user's own reads.
-    fn warn_of_own_head(&self, head: &Scope<'_>, shape: HeadShape) -> Result<()> {
-        let is_the_presets = self.model.preset.is_some_and(|preset| presets::script(preset).head.is_some());
-        if is_the_presets || shape.is_stock(head, self.config)? {
+    /// Refuses to read a head as transformers' sequence classifier does, unless that is what saved it.
+    fn check_stock_head(&self, head: &Scope<'_>, shape: HeadShape) -> Result<()> {
+        if shape.is_stock(head, self.config)? {
             return Ok(());
         }
-        let (reading, advice) = match (self.architecture.is_generative(), shape.has_dense_layer) {
-            (true, _) => ("on the last subword", ""),
-            _ if self.architecture.is_encoder_decoder() => {
-                ("on the decoder's vector for the closing subword", SET_POOLING)
-            }
-            (false, true) => ("on the first row, with tanh between its layers", SET_POOLING),
-            (false, false) => ("after the pooler", SET_POOLING),
+        let reading = match shape.has_dense_layer {
+            _ if self.architecture.is_generative() => "the last subword",
+            _ if self.architecture.is_encoder_decoder() => "the decoder's vector for the closing subword",
+            true => "the first row, with tanh between its layers",
+            false => "the pooler's output",
         };
-        (self.warn)(&format!(
-            "the head \"{}\" may be your own, and is read as transformers' would be, {reading}; {advice}prove the load \
-             with infer.reference",
+        self.check_reading_is_known(head, &format!("what transformers' sequence classifier does, {reading}"))
+    }
+
+    /// The file does not say what a head of the user's own reads. `usual` completes "if it reads".
+    fn check_reading_is_known(&self, head: &Scope<'_>, usual: &str) -> Result<()> {
+        let is_the_presets = self.model.preset.is_some_and(|preset| presets::script(preset).head.is_some());
+        let pooling = if self.architecture.is_generative() {
+            ""
+        } else {
+            "set model.pooling = \"cls\" for the first row, or \"mean\" or \"pooler\"; "
+        };
+        ensure!(
+            is_the_presets || self.model.training.as_transformers,
+            "the head \"{}\" may be your own, and the files do not say what it reads; {pooling}if it reads {usual}, \
+             set model.as_transformers = true; or else {OWN_SCRIPT}",
             head.name()
-        ));
+        );
         Ok(())
     }
 }
-
-const SET_POOLING: &str = "set model.pooling to \"cls\", \"mean\" or \"pooler\" to say what it reads, or ";

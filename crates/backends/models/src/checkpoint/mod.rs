@@ -30,6 +30,7 @@ pub struct Checkpoint {
     /// With its preset applied.
     model: CheckpointModel,
     files: Files,
+    are_queries_meant: bool,
 }
 
 impl Checkpoint {
@@ -45,7 +46,13 @@ impl Checkpoint {
     pub fn of(model: &CheckpointModel, download: bool) -> Result<Self> {
         let mut model = model.clone();
         presets::apply(&mut model);
-        Ok(Self { files: Files::find(&model, download)?, model })
+        Ok(Self { files: Files::find(&model, download)?, model, are_queries_meant: false })
+    }
+
+    /// Whether the user has shown, outside `[model]`, that a classifier is to read the samples' queries. A dataset may
+    /// have a column of that name for any reason, so without this or another sign a query is refused.
+    pub fn with_queries_meant(self, are_queries_meant: bool) -> Self {
+        Self { are_queries_meant, ..self }
     }
 
     /// The commit of each hub repository that was used.
@@ -96,6 +103,6 @@ impl Checkpoint {
 
     pub(crate) fn load_parts(&self, engine: Engine, warn: &dyn Fn(&str)) -> Result<Parts> {
         let weights = self.files.weights.open(engine)?;
-        Loader::new(&self.model, &self.files, &weights, warn)?.load()
+        Loader::new(self, &weights, warn)?.load()
     }
 }

@@ -103,13 +103,18 @@ fn a_t5_with_no_decoder_is_sent_to_pooling_which_loads_it() {
 }
 
 #[test]
-fn code_llamas_marker_for_a_gap_is_refused_in_a_template_and_in_code() {
+fn code_llamas_marker_for_a_gap_is_refused_in_a_template_in_code_and_in_a_query() {
     const GAPPED: &str = "int f() { <FILL_ME> }";
     let folder = completing("llama");
     assert_eq!(refusal_of(&folder, GAPPED), None);
     folder.edit("tokenizer_config.json", json!({ "tokenizer_class": "CodeLlamaTokenizer" }));
     assert!(refusal_of(&folder, GAPPED).unwrap().contains("infilling"));
     assert_eq!(refusal_of(&folder, CODE), None);
+
+    let with_gapped_query = Query { code: CODE, query: Some(GAPPED), ..Query::default() };
+    assert!(matches!(folder.answer(with_gapped_query.clone()), Answer::Prediction(_)));
+    let folder = folder.with_keys(json!({ "template": "{query}{code}" }));
+    assert!(matches!(folder.answer(with_gapped_query), Answer::Invalid { .. }));
 
     let folder = folder.with_keys(json!({ "template": "{code}<FILL_ME>}" }));
     folder.assert_refused(&["<FILL_ME>", "prefix_token"]);

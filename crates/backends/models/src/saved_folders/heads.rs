@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use candle_core::{DType, Device, Tensor};
+use candle_core::{Device, Tensor};
 use serde_json::json;
 
 use super::{SavedFolder, assert_close};
@@ -19,33 +19,34 @@ fn rename(folder: &SavedFolder, from: &str, to: &str) {
 }
 
 #[test]
-fn a_head_of_the_users_own_is_named_until_they_say_what_it_reads() {
+fn a_head_of_the_users_own_is_refused_until_they_say_what_it_reads() {
     let folder = SavedFolder::copy_of("bert");
     let after_the_pooler = folder.load().output(CODE);
     rename(&folder, "classifier.", "out.");
     folder.assert_refused(&["set model.head to one of \"out\""]);
 
     let folder = folder.with_keys(json!({ "head": "out" }));
-    assert_eq!(folder.load_with_warning("set model.pooling").output(CODE), after_the_pooler);
-    let folder = folder.with_keys(json!({ "pooling": "pooler" }));
+    let folder = folder.advised("may be your own", "as_transformers");
+    assert_eq!(folder.load().output(CODE), after_the_pooler);
+    let folder = folder.with_keys(json!({ "pooling": "pooler", "as_transformers": null }));
     assert_close(&folder.load().output(CODE), &after_the_pooler);
 
-    let folder = folder.with_keys(json!({ "pooling": "cls" }));
+    let folder = folder.with_keys(json!({ "pooling": null })).advised("may be your own", "pooling");
     let on_the_first_row = folder.load().output(CODE);
     let bi_encoder = SavedFolder::copy_of("bert").with_keys(json!({ "task": "search", "pooling": "cls" }));
-    let first_row = Tensor::new(bi_encoder.load_with_warning("classifier").output(CODE), &Device::Cpu).unwrap();
+    let first_row = Tensor::new(bi_encoder.advised("classifier", "unused").load().output(CODE), &Device::Cpu).unwrap();
     let tensors = candle_core::safetensors::load(folder.path("model.safetensors"), &Device::Cpu).unwrap();
     let products = tensors["out.weight"].broadcast_mul(&first_row).unwrap().sum(1).unwrap();
     assert_close(&on_the_first_row, &products.add(&tensors["out.bias"]).unwrap().to_vec1::<f32>().unwrap());
 }
 
 #[test]
-fn a_head_like_robertas_in_a_class_of_the_users_own_is_named() {
+fn a_head_like_robertas_in_a_class_of_the_users_own_is_refused() {
     let folder = SavedFolder::copy_of("roberta");
     folder.edit("config.json", json!({ "architectures": null }));
-    folder.load();
+    let expected = folder.load().output(CODE);
     rename(&folder, "roberta.", "body.");
-    folder.load_with_warning("may be your own");
+    assert_close(&folder.advised("may be your own", "pooling").load().output(CODE), &expected);
 }
 
 #[test]
@@ -58,15 +59,6 @@ fn a_head_without_its_architectures_dense_layer_is_sent_to_pooling_which_loads_i
         folder.assert_refused(&["set model.pooling"]);
         assert_eq!(folder.with_keys(json!({ "pooling": "cls" })).load().output(CODE).len(), 2);
     }
-}
-
-#[test]
-fn a_layer_that_the_load_does_not_use_is_named_even_when_the_head_was_chosen() {
-    let folder = SavedFolder::copy_of("bert").with_keys(json!({ "head": "classifier" }));
-    folder.edit_tensors(|tensors| {
-        tensors.insert("gate.weight".into(), Tensor::ones((24, 24), DType::F32, &Device::Cpu).unwrap());
-    });
-    folder.load_with_warning("those of gate");
 }
 
 #[test]

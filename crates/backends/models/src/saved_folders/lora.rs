@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::SavedFolder;
+use super::{SavedFolder, assert_close};
 use crate::parity::fixtures;
 
 const CODE: &str = "int a = 1;";
@@ -63,6 +63,56 @@ fn a_whole_model_with_an_unmerged_adapter_takes_the_scale_from_a_config_beside_i
     // It needs nothing from its base, which may therefore be gone.
     folder.edit(CONFIG, json!({ "lora_alpha": 5, "base_model_name_or_path": folder.path("gone") }));
     assert_eq!(folder.with_keys(json!({ "lora_alpha": null })).load().output(CODE), expected);
+}
+
+/// The adapter for Qwen3 with its changes multiplied by `size`, and its base with them `merged` in or not. `in_one_file`
+/// is as `torch.save(model.state_dict(), …)` has them.
+fn saved(size: f64, merged: bool, in_one_file: bool) -> SavedFolder {
+    let folder = SavedFolder::copy_of("qwen3")
+        .with_keys(json!({ "tokenizer": fixtures().join("qwen2"), "input": "code", "as_transformers": true }));
+    let file = fixtures().join("lora-qwen3-score/adapter_model.safetensors");
+    let mut changes = candle_core::safetensors::load(file, &candle_core::Device::Cpu).unwrap();
+    let ups: Vec<String> = changes.keys().filter(|name| name.contains("lora_B")).cloned().collect();
+    folder.edit_tensors(|tensors| {
+        for name in ups {
+            let up = changes[&name].affine(size, 0.0).unwrap();
+            let change = up.matmul(&changes[&name.replace("lora_B", "lora_A")]).unwrap().affine(5.0 / 3.0, 0.0);
+            let weight = tensors.get_mut(&name.replace("base_model.model.", "").replace("lora_B.", "")).unwrap();
+            if merged {
+                *weight = weight.to_dtype(candle_core::DType::F32).unwrap().add(&change.unwrap()).unwrap();
+            }
+            changes.insert(name, up);
+        }
+        if in_one_file {
+            tensors.extend(changes.drain());
+        }
+    });
+    let folder = folder.with_keys(json!({ "lora_alpha": 5 }));
+    if in_one_file {
+        return folder;
+    }
+    candle_core::safetensors::save(&changes, folder.path("adapter_model.safetensors")).unwrap();
+    let files = json!({ "source": folder.path("adapter_model.safetensors"), "base": folder.path("model.safetensors") });
+    folder.with_keys(files)
+}
+
+#[test]
+fn a_lora_that_is_already_merged_is_refused_until_the_user_says_so_and_is_then_added_once() {
+    for in_one_file in [true, false] {
+        let expected = saved(2.0, false, in_one_file).load().output(CODE);
+        let merged = saved(2.0, true, in_one_file).advised("twice", "lora_merged");
+        assert_close(&merged.load().output(CODE), &expected);
+    }
+}
+
+#[test]
+fn a_lora_that_is_too_small_to_show_is_trusted_only_apart_from_its_base() {
+    let expected = saved(0.01, false, false).load().output(CODE);
+    for merged in [true, false] {
+        let folder = saved(0.01, merged, true);
+        folder.assert_refused(&["do not show", "model.lora_merged = true", "model.lora_merged = false"]);
+        assert_close(&folder.with_keys(json!({ "lora_merged": merged })).load().output(CODE), &expected);
+    }
 }
 
 #[test]
@@ -125,7 +175,8 @@ fn tensors_that_are_not_one_whole_lora_are_refused_by_name() {
 
 #[test]
 fn settings_for_an_adapter_are_refused_where_there_is_none() {
-    for keys in [json!({ "lora_alpha": 8 }), json!({ "base": fixtures().join("bert") })] {
+    for keys in [json!({ "lora_alpha": 8 }), json!({ "lora_merged": true }), json!({ "base": fixtures().join("bert") })]
+    {
         SavedFolder::copy_of("bert").with_keys(keys).assert_refused(&["hold no LoRA"]);
     }
 }

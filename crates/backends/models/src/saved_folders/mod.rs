@@ -6,6 +6,7 @@ mod heads;
 mod lora;
 mod sentence;
 mod tokenizers;
+mod training;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -15,7 +16,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use candle_core::{Device, Tensor};
 use distract_core::{Answer, ModelSettings, Query};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
 use crate::checkpoint::Parts;
@@ -132,6 +133,16 @@ impl SavedFolder {
         let message = format!("{:#}", self.try_to_load().err().expect("it is refused"));
         assert!(parts.iter().all(|part| message.contains(part)), "expected {parts:?} in: {message}");
         message
+    }
+
+    /// With the first setting of `key` that the refusal spells out, as a user would paste it.
+    #[track_caller]
+    fn advised(self, cause: &str, key: &str) -> Self {
+        let start = format!("model.{key} = ");
+        let message = self.assert_refused(&[cause, &start]);
+        let rest = message.split_once(&start).unwrap().1;
+        let value = (1..=rest.len()).rev().find_map(|end| serde_json::from_str::<Value>(rest.get(..end)?).ok());
+        self.with_keys(json!({ key: value.unwrap() }))
     }
 
     /// A bi-encoder chooses between the query's own text and `model.queries`.

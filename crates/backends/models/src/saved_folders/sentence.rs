@@ -47,12 +47,11 @@ fn saved_prompts_go_before_their_texts_unless_the_manifest_has_others() {
 }
 
 #[test]
-fn a_prompt_that_may_or_may_not_apply_is_named_until_the_user_chooses() {
+fn a_prompt_that_may_or_may_not_apply_is_refused_until_the_user_chooses() {
     let folder = bi_encoder(&[]);
     folder.edit(MODEL, json!({ "prompts": { "retrieval": "find: " }, "default_prompt_name": "retrieval" }));
-    let by_default = folder.load_with_warning("model.query_prompt and model.code_prompt");
-    let chosen = folder.with_keys(json!({ "query_prompt": "find: ", "code_prompt": "find: " })).load();
-    assert_eq!(by_default.ids("a"), chosen.ids("a"));
+    let chosen = folder.advised("retrieval", "query_prompt").advised("retrieval", "code_prompt").load();
+    assert_eq!(chosen.ids("a"), bi_encoder(&[]).load().ids("find: a"));
 }
 
 #[test]

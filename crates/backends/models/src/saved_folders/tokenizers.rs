@@ -37,9 +37,11 @@ fn a_token_is_added_from_whichever_file_lists_it() {
 }
 
 #[test]
-fn one_lost_token_gets_a_warning_and_one_with_another_id_is_refused() {
-    let folder = with_a_spare_vector();
-    folder.load_with_warning("only 420 of the model's 421 subwords");
+fn one_lost_token_is_refused_until_it_is_said_to_be_spare_and_so_is_one_with_another_id() {
+    let folder = with_a_spare_vector().advised("only 420 of the model's 421 subwords", "spare_subwords");
+    folder.load();
+    let folder = folder.with_keys(json!({ "spare_subwords": 2 }));
+    folder.assert_refused(&["lacks 1 of"]);
     folder.edit("added_tokens.json", json!({ "gets": 500 }));
     folder.assert_refused(&["gets cannot have its id 500"]);
 }
@@ -116,13 +118,18 @@ fn a_pair_has_a_second_segment_only_if_the_tokenizer_gives_token_type_ids() {
     // As transformers 4 saved it.
     let folder = SavedFolder::copy_of("bert");
     folder.edit(CONFIG, json!({ "tokenizer_class": "PreTrainedTokenizerFast", "backend": null }));
-    assert_eq!(folder.load_with_warning("set model.template").encode(Some("?"), ";").segments, both);
-    let chosen = folder.with_keys(json!({ "template": "[CLS] {query} [SEP] {code} [SEP]" }));
+    folder.edit("config.json", json!({ "transformers_version": "4.40.0" }));
+    assert_eq!(folder.load().encode(Some("?"), ";").segments, both);
+    // Then its weights were saved by 5.
+    folder.edit("config.json", json!({ "transformers_version": "5.1.0" }));
+    let folder = folder.advised("token_type_ids", "transformers_version");
+    assert_eq!(folder.load().encode(Some("?"), ";").segments, both);
+    let chosen = folder.with_keys(json!({ "transformers_version": 5 }));
     assert_eq!(chosen.load().encode(Some("?"), ";").segments, [0; 5]);
 }
 
 #[test]
-fn robertas_class_adds_no_space_by_default_and_a_normalizer_that_it_may_drop_is_named() {
+fn robertas_class_adds_no_space_by_default_and_keeps_a_normalizer_only_in_transformers_4() {
     let folder = SavedFolder::copy_of("roberta");
     let plain = folder.load().ids("int");
     let spaced = json!({ "type": "ByteLevel", "add_prefix_space": true, "trim_offsets": true, "use_regex": true });
@@ -131,7 +138,35 @@ fn robertas_class_adds_no_space_by_default_and_a_normalizer_that_it_may_drop_is_
     assert_eq!(folder.load().ids("int"), plain);
 
     folder.edit("tokenizer.json", json!({ "normalizer": { "type": "Lowercase" } }));
-    assert_eq!(folder.load_with_warning("normalizer").ids("INT"), plain);
+    assert_ne!(folder.load().ids("INT"), plain);
+    folder.edit(CONFIG, json!({ "backend": null }));
+    assert_eq!(folder.advised("normalizer", "transformers_version").load().ids("INT"), plain);
+}
+
+#[test]
+fn llamas_class_obeys_add_bos_token_and_add_eos_token_only_in_transformers_4() {
+    let folder = SavedFolder::copy_of("llama").with_keys(json!({ "task": "completion" }));
+    let as_in_the_file = folder.load().ids("int");
+    folder.edit(CONFIG, json!({ "add_bos_token": false, "add_eos_token": true }));
+    assert_eq!(folder.load().ids("int"), as_in_the_file);
+
+    folder.edit(CONFIG, json!({ "backend": null }));
+    let folder = folder.advised("add_bos_token", "transformers_version");
+    assert_eq!(folder.load().ids("int"), [&as_in_the_file[1..], &[END]].concat());
+    folder.edit("tokenizer.json", json!({ "post_processor": null }));
+    folder.edit(CONFIG, json!({ "add_bos_token": true, "add_eos_token": false }));
+    assert_eq!(folder.load().ids("int"), as_in_the_file);
+}
+
+#[test]
+fn a_vocabulary_with_capitals_and_no_settings_is_refused_until_its_case_is_given() {
+    let folder = SavedFolder::copy_of("bert-2019").with_keys(json!({ "pooling": "pooler" }));
+    let pieces = fs::read_to_string(folder.path("vocab.txt")).unwrap();
+    folder.write("vocab.txt", pieces.replace("\n;\n", "\nA\n"));
+    let folder = folder.advised("capitals", "lower_case");
+    assert_ne!(folder.load().ids("A"), folder.load().ids("a"));
+    let lowering = folder.with_keys(json!({ "lower_case": true })).load();
+    assert_eq!(lowering.ids("A"), lowering.ids("a"));
 }
 
 #[test]
@@ -145,7 +180,7 @@ fn a_tokenizers_setting_that_is_not_obeyed_is_refused_by_name() {
         ("bert-2019", CONFIG, "do_basic_tokenize", json!(false)),
     ];
     for (fixture, file, key, value) in settings {
-        let folder = SavedFolder::copy_of(fixture);
+        let folder = SavedFolder::copy_of(fixture).with_keys(json!({ "as_transformers": true }));
         folder.edit(file, json!({ key: value }));
         folder.assert_refused(&[key, "model.command"]);
     }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Similarity;
-use crate::advice::OWN_SCRIPT;
+use crate::advice::{OWN_SCRIPT, toml_text};
 use crate::checkpoint::Repository;
 use crate::config::{Config, read_json};
 use crate::ops::{Activation, Engine, Linear};
@@ -107,6 +107,11 @@ impl SentenceFiles {
         Ok(files)
     }
 
+    /// Whether sentence-transformers saved the model.
+    pub(crate) fn has_modules(&self) -> bool {
+        self.list.is_some()
+    }
+
     pub(crate) fn paths(&self) -> Vec<&PathBuf> {
         let mut paths: Vec<_> =
             [&self.list, &self.model, &self.transformer, &self.pooling].into_iter().flatten().collect();
@@ -145,13 +150,7 @@ pub(crate) struct SentenceModel {
 
 impl SentenceModel {
     /// `width` is that of the pooled vector.
-    pub(crate) fn read(
-        files: &SentenceFiles,
-        search: &SearchTask,
-        width: usize,
-        engine: &Engine,
-        warn: &dyn Fn(&str),
-    ) -> Result<Self> {
+    pub(crate) fn read(files: &SentenceFiles, search: &SearchTask, width: usize, engine: &Engine) -> Result<Self> {
         let model = Config::read_if_any(files.model.as_deref())?;
         model.require("model_type", "SentenceTransformer")?;
         let transformer = Config::read_if_any(files.transformer.as_deref())?;
@@ -167,7 +166,7 @@ impl SentenceModel {
             None if files.pooling.is_some() => pooling_of(&saved_pooling)?,
             None => bail!("the checkpoint does not say how to pool; set model.pooling to \"mean\" or \"cls\""),
         };
-        let prompts = Prompts::read(&model, search, warn)?;
+        let prompts = Prompts::read(&model, search)?;
         if pooling != Pooling::Mean && !(prompts.query.is_empty() && prompts.code.is_empty()) {
             saved_pooling.require("include_prompt", true)?;
         }
@@ -232,7 +231,7 @@ struct Prompts {
 }
 
 impl Prompts {
-    fn read(model: &Config, search: &SearchTask, warn: &dyn Fn(&str)) -> Result<Self> {
+    fn read(model: &Config, search: &SearchTask) -> Result<Self> {
         let saved: BTreeMap<String, Option<String>> = model.get("prompts")?.unwrap_or_default();
         let text = |name: &str| saved.get(name)?.clone().filter(|text| !text.is_empty());
         let default: Option<String> = model.get("default_prompt_name")?;
@@ -249,17 +248,16 @@ impl Prompts {
         // Which of any others applies depends on the method that the user's script calls, and on its release.
         let mut others = saved.keys().filter(|name| !matches!(name.as_str(), "query" | "document")).chain(&default);
         let is_chosen = search.query_prompt.is_some() && search.code_prompt.is_some();
-        if others.any(|name| text(name).is_some()) && !is_chosen {
-            warn(&format!(
-                "{} has the prompts {} and the default_prompt_name {}; queries get \"{}\" and code gets \"{}\"; set \
-                 model.query_prompt and model.code_prompt to those that your script uses",
-                model.path.display(),
-                listed(saved.keys()),
-                listed(&default),
-                excerpt(&prompts.query, 80),
-                excerpt(&prompts.code, 80)
-            ));
-        }
+        ensure!(
+            is_chosen || others.all(|name| text(name).is_none()),
+            "{} has the prompts {} and the default_prompt_name {}, and which of them apply depends on your script; \
+             set model.query_prompt = {} and model.code_prompt = {}, or to the texts that it uses",
+            model.path.display(),
+            listed(saved.keys()),
+            listed(&default),
+            toml_text(&prompts.query),
+            toml_text(&prompts.code)
+        );
         Ok(prompts)
     }
 }

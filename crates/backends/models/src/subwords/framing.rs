@@ -9,9 +9,9 @@ use super::saved::SavedTokenizer;
 use super::template::Template;
 
 pub(super) enum Framing {
-    /// A classifier's texts are tokenized apart, and joined. `single` is for samples without a query, if those can
-    /// be read.
-    Joined { single: Option<Template>, pair: Template },
+    /// A classifier's texts are tokenized apart, and joined. `single` is for samples without a query, and `pair`
+    /// for those with one, if they can be read.
+    Joined { single: Option<Template>, pair: Option<Template> },
     /// The code and the query are each an input of their own.
     Separate { template: Template, texts: SeparateTexts },
     /// A decoder's prompt is one text, around which the tokenizer may put special subwords.
@@ -42,22 +42,30 @@ impl SeparateTexts {
 }
 
 impl Framing {
-    pub(super) fn joined(saved: &SavedTokenizer, settings: &TextSettings<'_>, input: Option<Input>) -> Result<Self> {
+    pub(super) fn joined(
+        saved: &SavedTokenizer,
+        settings: &TextSettings<'_>,
+        input: Option<Input>,
+        are_queries_meant: bool,
+    ) -> Result<Self> {
         if let Some(template) = &settings.format.template {
             let pair = Template::parse(template, &saved.tokenizer)?;
             ensure!(
                 input != Some(Input::Pair) || pair.has_query(),
                 "model.input is \"pair\", and the template has no {{query}}; put it in model.template"
             );
-            return Ok(Self::Joined { single: (!pair.has_query()).then(|| pair.clone()), pair });
+            return Ok(Self::Joined { single: (!pair.has_query()).then(|| pair.clone()), pair: Some(pair) });
         }
         let single = tokenizers_own(saved, settings)?;
+        if input.is_none() && !are_queries_meant {
+            return Ok(Self::Joined { single: Some(single), pair: None });
+        }
         let mut pair = Template::of(&saved.tokenizer, input != Some(Input::Code))?;
         let model_type = settings.config.model_type()?.unwrap_or_default();
-        if pair.has_second_segment() && !saved.settings.gives_segments(&model_type, settings.warn)? {
+        if pair.has_second_segment() && !saved.settings.gives_segments(&model_type)? {
             pair = pair.in_one_segment();
         }
-        Ok(Self::Joined { single: (input != Some(Input::Pair)).then_some(single), pair })
+        Ok(Self::Joined { single: (input != Some(Input::Pair)).then_some(single), pair: Some(pair) })
     }
 
     pub(super) fn separate(saved: &SavedTokenizer, settings: &TextSettings<'_>, texts: SeparateTexts) -> Result<Self> {
@@ -79,32 +87,27 @@ impl Framing {
         if settings.format.chat.is_some() {
             return Ok(Self::Prompted { prompt, specials: Template::parse("{code}", &saved.tokenizer)? });
         }
-        let mut specials = Template::of(&saved.tokenizer, false)?;
-        let config = &saved.settings.config;
-        let first = saved.settings.token("bos_token").and_then(|token| saved.tokenizer.token_to_id(&token));
-        if let Some(first) = first
-            && config.get("add_bos_token")? == Some(true)
-            && !specials.starts_with_special()
-        {
-            (settings.warn)(
-                "tokenizer_config.json sets add_bos_token, and tokenizer.json adds none; it is added, as in \
-                 transformers 4 and unlike in 5",
-            );
-            specials = specials.after(first);
-        }
-        let is_added =
-            [("add_bos_token", specials.starts_with_special()), ("add_eos_token", specials.ends_with_special())];
-        for (key, is_added) in is_added {
-            if config.get(key)? == Some(!is_added) {
-                (settings.warn)(&format!(
-                    "tokenizer_config.json has {key} = {}, and tokenizer.json does otherwise; that is followed, as in \
-                     transformers 5 and unlike in 4",
-                    !is_added
-                ));
-            }
-        }
-        Ok(Self::Prompted { prompt, specials })
+        Ok(Self::Prompted { prompt, specials: specials_around_a_prompt(saved)? })
     }
+}
+
+/// In transformers 4, Llama's class goes by `add_bos_token` and `add_eos_token`. All else goes by tokenizer.json.
+fn specials_around_a_prompt(saved: &SavedTokenizer) -> Result<Template> {
+    let own = Template::of(&saved.tokenizer, false)?;
+    let settings = &saved.settings;
+    if !matches!(settings.class.as_deref(), None | Some("Llama" | "CodeLlama")) {
+        return Ok(own);
+    }
+    let end = |name: &str, in_file: Vec<u32>| {
+        let key = format!("add_{name}");
+        let is_contradicted = settings.config.get(&key)? == Some(in_file.is_empty());
+        if !is_contradicted || !settings.follows_4(&format!("the tokenizer's {key} overrides tokenizer.json"))? {
+            return anyhow::Ok(in_file);
+        }
+        let named = settings.token(name).and_then(|token| saved.tokenizer.token_to_id(&token));
+        Ok(named.filter(|_| in_file.is_empty()).into_iter().collect())
+    };
+    Ok(Template::around(&end("bos_token", own.leading_specials())?, &end("eos_token", own.trailing_specials())?))
 }
 
 fn tokenizers_own(saved: &SavedTokenizer, settings: &TextSettings<'_>) -> Result<Template> {

@@ -3,6 +3,7 @@
 mod added;
 mod chat;
 mod files;
+mod fit;
 mod framing;
 mod overrides;
 mod prompt;
@@ -14,16 +15,18 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use distract_core::{Answer, Input, InputFormat, Query, TaskDescription, Whitespace, excerpt};
+use distract_core::{Answer, Input, InputFormat, Query, TaskDescription, TrainingFacts, Whitespace, excerpt};
 use rayon::prelude::*;
 use tokenizers::Tokenizer;
 
 pub(crate) use self::files::TokenizerFiles;
 use self::files::Vocabulary;
+use self::fit::load_matching;
 use self::framing::Framing;
 pub(crate) use self::framing::SeparateTexts;
 use self::saved::SavedTokenizer;
 use self::template::Template;
+use crate::advice::toml_text;
 use crate::config::Config;
 
 const NO_QUERY: &str = "the model reads query/code pairs, and it has no query; set ingest.fields.query";
@@ -65,13 +68,15 @@ pub(crate) struct TextSettings<'a> {
     /// The model's.
     pub(crate) config: &'a Config,
     pub(crate) format: &'a InputFormat,
+    pub(crate) training: &'a TrainingFacts,
+    /// The release of transformers that saved the weights, if that is recorded.
+    pub(crate) saved_with: Option<u8>,
     /// The most subwords that the network has positions for.
     pub(crate) window: usize,
     /// A limit that was saved apart from the tokenizer's, and overrides that.
     pub(crate) saved_length: Option<usize>,
     pub(crate) masks_padding: bool,
     pub(crate) is_encoder_decoder: bool,
-    pub(crate) warn: &'a dyn Fn(&str),
 }
 
 pub(crate) struct Subwords {
@@ -94,23 +99,34 @@ pub(crate) struct Subwords {
 struct Unreadable {
     text: String,
     meaning: &'static str,
+    is_query_read: bool,
 }
 
 impl Unreadable {
     fn of(saved: &SavedTokenizer, settings: &TextSettings<'_>) -> Option<Self> {
         // T5 counts the positions of what it hides, so hiding a subword is not the same as leaving it out.
-        if settings.masks_padding && settings.is_encoder_decoder {
-            return Some(Self { text: "<pad>".into(), meaning: "which the training script hides from the model" });
-        }
-        let text = saved.settings.fill_token()?;
-        Some(Self { text, meaning: "at which transformers would rearrange the text for infilling" })
+        let (text, meaning) = if settings.masks_padding && settings.is_encoder_decoder {
+            ("<pad>".into(), "which the training script hides from the model")
+        } else {
+            (saved.settings.fill_token()?, "at which transformers would rearrange the text for infilling")
+        };
+        let is_query_read = settings.format.template.as_ref().is_some_and(|template| template.contains("{query}"));
+        Some(Self { text, meaning, is_query_read })
+    }
+
+    fn is_in(&self, query: &Query<'_>) -> bool {
+        query.query.filter(|_| self.is_query_read).into_iter().chain([query.code]).any(|text| text.contains(&self.text))
     }
 }
 
 impl Subwords {
-    pub(crate) fn for_classifier(settings: &TextSettings<'_>, input: Option<Input>) -> Result<Self> {
+    pub(crate) fn for_classifier(
+        settings: &TextSettings<'_>,
+        input: Option<Input>,
+        are_queries_meant: bool,
+    ) -> Result<Self> {
         let saved = load_matching(settings, true)?;
-        let framing = Framing::joined(&saved, settings, input)?;
+        let framing = Framing::joined(&saved, settings, input, are_queries_meant)?;
         Self::new(saved, framing, settings)
     }
 
@@ -197,7 +213,10 @@ impl Subwords {
             Framing::Prompted { prompt, specials } => Ok(specials.fill(&[], &self.ids(&prompt.fill(query, &code)?)?)),
             Framing::Separate { texts, .. } => self.encode_alone(&texts.code_prompt, &code, usize::MAX),
             Framing::Joined { single, pair } => {
-                let template = if query.is_some() { pair } else { single.as_ref().context(NO_QUERY)? };
+                let template = match query {
+                    Some(query) => pair.as_ref().with_context(|| stray(query))?,
+                    None => single.as_ref().context(NO_QUERY)?,
+                };
                 let query = query.filter(|_| template.has_query()).unwrap_or_default();
                 Ok(self.fill(template, &self.cut_ids(query, self.max_query_length)?, &self.ids(&code)?))
             }
@@ -299,8 +318,8 @@ impl Subwords {
     }
 
     fn prepare(&self, query: &Query<'_>) -> Result<Prepared> {
-        if let Some(Unreadable { text, meaning }) = &self.unreadable
-            && query.code.contains(text)
+        if let Some(unreadable @ Unreadable { text, meaning, .. }) = &self.unreadable
+            && unreadable.is_in(query)
         {
             return Ok(Prepared::Refusal(Answer::invalid(format!("it holds {text}, {meaning}"))));
         }
@@ -352,6 +371,14 @@ fn sample(query: &Query<'_>) -> String {
     format!("sample {}", excerpt(query.sample, 200))
 }
 
+fn stray(query: &str) -> String {
+    format!(
+        "it has the query {}, and the checkpoint does not say whether it was trained to read one; set model.input = \
+         \"code\" if it reads the code alone, or model.input = \"pair\" if it reads the query and then the code",
+        toml_text(&excerpt(query, 80))
+    )
+}
+
 fn respaced(code: &str, whitespace: Whitespace) -> Cow<'_, str> {
     // Python's `split()` and `strip()` also take these four separators for whitespace.
     let is_space = |character: char| character.is_whitespace() || matches!(character, '\x1c'..='\x1f');
@@ -366,37 +393,4 @@ fn respaced(code: &str, whitespace: Whitespace) -> Cow<'_, str> {
 
 fn failed(error: tokenizers::Error) -> anyhow::Error {
     anyhow!("the tokenizer failed: {error}")
-}
-
-/// Another model's tokenizer gives ids that are valid and mean nothing. A decoder's is held to less: Code Llama's
-/// has added subwords that some of its models lack, and any subword may have been chosen for padding.
-fn load_matching(settings: &TextSettings<'_>, is_encoder: bool) -> Result<SavedTokenizer> {
-    const FIX: &str = "set model.tokenizer to the one that the model was trained with";
-    let is_encoder = is_encoder && !settings.is_encoder_decoder;
-    let embedded = settings.config.size("vocab_size")?;
-    let saved = SavedTokenizer::load(settings.files, settings.config, settings.warn)?;
-    let tokenizer = &saved.tokenizer;
-    let size = tokenizer.get_vocab_size(true);
-    ensure!(
-        tokenizer.get_vocab_size(is_encoder) <= embedded,
-        "the tokenizer has {size} subwords with its added tokens, and the model only {embedded}; {FIX}"
-    );
-    let models_padding = settings.config.get::<i64>("pad_token_id")?.and_then(|id| u32::try_from(id).ok());
-    if let Some(id) = models_padding.filter(|_| is_encoder) {
-        let padding: Vec<u32> = ["<pad>", "[PAD]"].iter().filter_map(|token| tokenizer.token_to_id(token)).collect();
-        ensure!(
-            padding.is_empty() || padding.contains(&id),
-            "the tokenizer pads with id {}, and the model with {id}; {FIX}",
-            padding[0]
-        );
-    }
-    // Decoders' tables are often rounded up, for the speed of their logits.
-    let is_rounded_up = !is_encoder && embedded % 64 == 0 && size * 100 >= embedded * 98;
-    if size < embedded && !is_rounded_up {
-        (settings.warn)(&format!(
-            "the tokenizer has only {size} of the model's {embedded} subwords, and may lack tokens that were added for \
-             training; unless the others are spare, {FIX}"
-        ));
-    }
-    Ok(saved)
 }

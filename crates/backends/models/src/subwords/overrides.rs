@@ -52,19 +52,19 @@ impl Steps {
     }
 }
 
-pub(super) fn apply(tokenizer: &mut Tokenizer, settings: &TokenizerSettings, warn: &dyn Fn(&str)) -> Result<()> {
+pub(super) fn apply(tokenizer: &mut Tokenizer, settings: &TokenizerSettings) -> Result<()> {
     if settings.is_generic() {
         return Ok(());
     }
     let saved_normalizers = Steps::normalizers(tokenizer)?;
     let saved_splitters = Steps::of(tokenizer.get_pre_tokenizer(), "pretokenizers")?;
-    if settings.class.as_deref() == Some("Roberta") && !saved_normalizers.list.is_empty() {
-        warn(
-            "tokenizer.json has a normalizer, and its tokenizer_class is RoBERTa's; it is applied, as in transformers \
-             4 and unlike in 5, so take it out if the model was trained with 5",
-        );
-    }
     let mut normalizers = saved_normalizers.clone();
+    if settings.class.as_deref() == Some("Roberta")
+        && !normalizers.list.is_empty()
+        && !settings.follows_4("RoBERTa's class applies the normalizer of tokenizer.json")?
+    {
+        normalizers.list.clear();
+    }
     let mut splitters = saved_splitters.clone();
     override_case(&mut normalizers, settings)?;
     override_prefix_space(&mut normalizers, &mut splitters, settings)?;

@@ -15,8 +15,8 @@ use tokenizers::processors::roberta::RobertaProcessing;
 use tokenizers::{ModelWrapper, Tokenizer, TruncationDirection};
 
 use super::added::{add_tokens, added_token};
-use super::files::{TokenizerFiles, Vocabulary};
-use super::{failed, overrides};
+use super::files::Vocabulary;
+use super::{TextSettings, failed, overrides};
 use crate::advice::OWN_SCRIPT;
 use crate::config::Config;
 
@@ -49,25 +49,30 @@ pub(super) struct TokenizerSettings {
     pub(super) config: Config,
     /// `tokenizer_class` without its `Tokenizer` or `TokenizerFast`, such as `Roberta`.
     pub(super) class: Option<String>,
+    /// The release of transformers that the model was trained with, if that is known.
+    trained_with: Option<u8>,
 }
 
 impl SavedTokenizer {
-    pub(super) fn load(files: &TokenizerFiles, model_config: &Config, warn: &dyn Fn(&str)) -> Result<Self> {
-        let embedded = model_config.size("vocab_size")?;
-        let mut settings = TokenizerSettings::read(files, model_config)?;
-        settings.config.warn_of_own_code(warn);
+    pub(super) fn load(text: &TextSettings<'_>) -> Result<Self> {
+        let files = text.files;
+        let embedded = text.config.size("vocab_size")?;
+        let mut settings = TokenizerSettings::read(text)?;
         let mut build = || {
             let mut tokenizer = match &files.vocabulary {
                 Vocabulary::Whole(path) => {
                     let mut tokenizer = Tokenizer::from_file(path).map_err(|error| anyhow!(error))?;
                     settings.keep_truncation_side_of(&tokenizer);
                     make_repeatable(&mut tokenizer)?;
-                    overrides::apply(&mut tokenizer, &settings, warn)?;
+                    overrides::apply(&mut tokenizer, &settings)?;
                     tokenizer
                 }
                 Vocabulary::BytePairs { vocabulary, merges } => byte_pairs(vocabulary, merges, &mut settings)?,
-                Vocabulary::WordPieces(path) => word_pieces(path, &mut settings, warn)?,
+                Vocabulary::WordPieces(path) => word_pieces(path, &mut settings)?,
             };
+            if text.training.lower_case == Some(true) {
+                overrides::lower_case(&mut tokenizer)?;
+            }
             add_tokens(&mut tokenizer, &settings.config, files.added.as_deref(), embedded)?;
             frame_like_its_class(&mut tokenizer, &files.vocabulary, &settings)?;
             tokenizer.set_encode_special_tokens(settings.config.get("split_special_tokens")?.unwrap_or(false));
@@ -79,8 +84,11 @@ impl SavedTokenizer {
 }
 
 impl TokenizerSettings {
-    fn read(files: &TokenizerFiles, model_config: &Config) -> Result<Self> {
+    fn read(text: &TextSettings<'_>) -> Result<Self> {
+        let &TextSettings { files, config: model_config, training, .. } = text;
         let mut config = Config::read_if_any(files.config.as_deref())?;
+        config.check_no_own_code(training)?;
+        config.fields.extend(training.lower_case.map(|lowers| ("do_lower_case".into(), lowers.into())));
         // Since 4.34, transformers lists every token in the config, and then does not read the older files.
         if !config.fields.contains_key("added_tokens_decoder") {
             config.fields.extend(Config::read_if_any(files.special.as_deref())?.fields);
@@ -102,7 +110,21 @@ impl TokenizerSettings {
         };
         let class = class.or(usual_class.map(String::from));
         let class = class.map(|class| class.trim_end_matches("Fast").trim_end_matches("Tokenizer").into());
-        Ok(Self { config, class })
+        // Only transformers 5 writes `backend`. Files of two releases do not say which one ran the training.
+        let own_release = if config.fields.contains_key("backend") { 5 } else { 4 };
+        let trained_with = training.transformers_version.or(text.saved_with.filter(|&release| release == own_release));
+        Ok(Self { config, class, trained_with })
+    }
+
+    /// Whether to read it as transformers 4 does, which differs from 5 in this way.
+    pub(super) fn follows_4(&self, difference: &str) -> Result<bool> {
+        let release = self.trained_with.with_context(|| {
+            format!(
+                "{difference} in transformers 4 and not in 5, and the files do not say which the model was trained \
+                 with; set model.transformers_version = 4, or 5"
+            )
+        })?;
+        Ok(release == 4)
     }
 
     /// The side that tokenizer.json was last cut on holds where the config names none.
@@ -143,23 +165,14 @@ impl TokenizerSettings {
     }
 
     /// Whether the model is told which of a pair's texts each subword is from.
-    pub(super) fn gives_segments(&self, model_type: &str, warn: &dyn Fn(&str)) -> Result<bool> {
+    pub(super) fn gives_segments(&self, model_type: &str) -> Result<bool> {
         if let Some(names) = self.config.get::<Vec<String>>("model_input_names")? {
             return Ok(names.iter().any(|name| name == "token_type_ids"));
         }
         let reads_segments = matches!(model_type, "bert" | "deberta-v2");
         Ok(match self.class.as_deref() {
             None => reads_segments,
-            // Only transformers 5 writes `backend`, so this one was saved, and its model trained, with 4.
-            Some("PreTrained") if !self.config.fields.contains_key("backend") => {
-                if reads_segments {
-                    warn(
-                        "tokenizer_config.json has no model_input_names, so a pair's second text gets token_type_ids \
-                         of 1, as in transformers 4 and unlike in 5; set model.template to choose",
-                    );
-                }
-                reads_segments
-            }
+            Some("PreTrained") => reads_segments && self.follows_4("a pair's second text gets token_type_ids of 1")?,
             Some(_) if self.is_generic() => false,
             Some(class) => {
                 !["Roberta", "XLMRoberta", "GPT2", "DistilBert", "MPNet", "Bart", "Longformer"].contains(&class)
@@ -216,7 +229,7 @@ fn byte_pairs(vocabulary: &Path, merges: &Path, settings: &mut TokenizerSettings
     Ok(tokenizer)
 }
 
-fn word_pieces(path: &Path, settings: &mut TokenizerSettings, warn: &dyn Fn(&str)) -> Result<Tokenizer> {
+fn word_pieces(path: &Path, settings: &mut TokenizerSettings) -> Result<Tokenizer> {
     settings.expect_class(&["Bert", "DistilBert", "Electra", "MobileBert"], &BERT_TOKENS)?;
     let config = &settings.config;
     config.require("do_basic_tokenize", true)?;
@@ -225,12 +238,11 @@ fn word_pieces(path: &Path, settings: &mut TokenizerSettings, warn: &dyn Fn(&str
     let mut tokenizer =
         Tokenizer::new(WordPiece::from_file(&path.to_string_lossy()).unk_token(unknown).build().map_err(failed)?);
     let lower_case: Option<bool> = config.get("do_lower_case")?;
-    if lower_case.is_none() && tokenizer.token_to_id("A").is_some() {
-        warn(
-            "the vocabulary is cased, but text is lower-cased, as in transformers, because tokenizer_config.json \
-             does not set do_lower_case",
-        );
-    }
+    ensure!(
+        lower_case.is_some() || tokenizer.token_to_id("A").is_none(),
+        "its vocabulary has capitals, and no do_lower_case is saved with it, so transformers would turn the text to \
+         lower case; set model.lower_case = false if the model was trained with capitals, or else model.lower_case = true"
+    );
     let chinese = config.get("tokenize_chinese_chars")?.unwrap_or(true);
     let normalizer = BertNormalizer::new(true, chinese, config.get("strip_accents")?, lower_case.unwrap_or(true));
     tokenizer.with_normalizer(Some(normalizer)).map_err(failed)?;

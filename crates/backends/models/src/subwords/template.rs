@@ -64,6 +64,11 @@ impl Template {
         self.0.iter().map_while(|(piece, _)| if let Piece::Special(id) = piece { Some(*id) } else { None }).collect()
     }
 
+    /// Of a template for one text.
+    pub(super) fn trailing_specials(&self) -> Vec<u32> {
+        self.fill(&[], &[]).ids.split_off(self.leading_specials().len())
+    }
+
     pub(super) fn ends_with_special(&self) -> bool {
         matches!(self.0.last(), Some((Piece::Special(_), _)))
     }
@@ -76,9 +81,10 @@ impl Template {
         Self(self.0.into_iter().map(|(piece, _)| (piece, 0)).collect())
     }
 
-    pub(super) fn after(mut self, special: u32) -> Self {
-        self.0.insert(0, (Piece::Special(special), 0));
-        self
+    /// The code between these special subwords.
+    pub(super) fn around(before: &[u32], after: &[u32]) -> Self {
+        let special = |&id: &u32| (Piece::Special(id), 0);
+        Self(before.iter().map(special).chain([(Piece::Code, 0)]).chain(after.iter().map(special)).collect())
     }
 
     pub(super) fn has_query(&self) -> bool {

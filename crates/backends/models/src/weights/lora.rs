@@ -3,11 +3,13 @@
 //! The product is added when the weight is read, so no architecture knows of it, and it costs nothing afterwards.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use distract_core::{excerpt, listed};
 use tokenizers::utils::SysRegex;
 
+use super::merging::Overlap;
 use super::{TensorInFile, Tensors, transposed};
 use crate::advice::MERGE;
 use crate::ops::{Activation, Engine, Linear};
@@ -48,6 +50,8 @@ pub(super) struct Update {
     /// `[outputs, rank]`, which PEFT calls B.
     up: TensorInFile,
     scale: f32,
+    /// Known once it has been added.
+    pub(super) overlap: OnceLock<Overlap>,
 }
 
 impl Update {
@@ -65,6 +69,7 @@ impl Update {
         // On the CPU whatever the model runs on, so that the sum is made in f32.
         let times_down = Linear::new(&Engine::default(), &transposed(&self.down.read()?, inputs), vec![0.0; inputs])?;
         let product = times_down.apply(&self.up.read()?, Activation::Identity)?;
+        self.overlap.get_or_init(|| Overlap::of(weight, &product, self.scale));
         weight.iter_mut().zip(product).for_each(|(value, change)| *value += self.scale * change);
         Ok(())
     }
@@ -90,14 +95,20 @@ struct Adapter {
 }
 
 /// The model that `saved` describes. `base` is empty unless `saved` is only a part of one.
-pub(super) fn apply(saved: Tensors, base: Tensors, scale: Option<&LoraScale>) -> Result<Tensors> {
+pub(super) fn apply(
+    saved: Tensors,
+    base: Tensors,
+    scale: Option<&LoraScale>,
+    is_merged: Option<bool>,
+) -> Result<Tensors> {
     if !saved.keys().any(|name| name.contains(".lora_")) {
         if let Some(name) = saved.keys().find(|name| name.contains(".base_layer.")) {
             bail!("the weights hold a PEFT adapter that is not a LoRA, as {} shows; {MERGE}", excerpt(name, 200));
         }
         ensure!(
-            scale.is_none() && base.is_empty(),
-            "the weights hold no LoRA; remove model.base and model.lora_alpha, and any adapter_config.json beside them"
+            scale.is_none() && base.is_empty() && is_merged.is_none(),
+            "the weights hold no LoRA; remove model.base, model.lora_alpha and model.lora_merged, and any \
+             adapter_config.json beside them"
         );
         return Ok(saved);
     }
@@ -110,16 +121,18 @@ pub(super) fn apply(saved: Tensors, base: Tensors, scale: Option<&LoraScale>) ->
         "the weights hold several adapters ({}), and do not say which is active; save that one with save_pretrained()",
         listed(&adapter.names)
     );
-    let scale = scale.context(
-        "the weights hold a LoRA that is not merged, and no adapter_config.json is beside them to give its scale; copy \
-         that there, or set model.lora_alpha as the training script has it",
-    )?;
-
     let mut tensors = adapter.rename_base(base)?;
     for (name, mut tensor) in adapter.whole {
         tensor.replaces_another = tensors.contains_key(&name);
         tensors.insert(name, tensor);
     }
+    if is_merged == Some(true) {
+        return Ok(tensors);
+    }
+    let scale = scale.context(
+        "the weights hold a LoRA, and no adapter_config.json is beside them to give its scale; copy that there, or set \
+         model.lora_alpha as the training script has it",
+    )?;
     for (name, pair) in adapter.pairs {
         let shown = excerpt(&name, 200);
         let (Some(down), Some(up)) = (pair.down, pair.up) else {
@@ -130,7 +143,8 @@ pub(super) fn apply(saved: Tensors, base: Tensors, scale: Option<&LoraScale>) ->
         let weight = tensors.get_mut(&name).with_context(|| {
             format!("there is a LoRA for {shown}, but not that weight; set model.base to the model it was trained on")
         })?;
-        weight.update = Some(Box::new(Update { down, up, scale: scale.of(&pair.inner_name, rank)? }));
+        let scale = scale.of(&pair.inner_name, rank)?;
+        weight.update = Some(Box::new(Update { down, up, scale, overlap: OnceLock::new() }));
     }
     Ok(tensors)
 }

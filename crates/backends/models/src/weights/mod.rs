@@ -4,6 +4,7 @@
 //! with a second, unused encoder costs no memory, and neither does a memory map of what is already packed.
 
 mod lora;
+mod merging;
 mod pickle;
 mod safetensors;
 mod stored;
@@ -50,12 +51,23 @@ pub(crate) struct WeightFiles {
     /// Those of the model that an adapter was trained on. Empty where `own` is a whole model.
     pub(crate) base: Vec<PathBuf>,
     pub(crate) lora: Option<LoraScale>,
+    /// Whether the LoRA is already in the weights, if the user has said.
+    pub(crate) is_merged: Option<bool>,
 }
 
 impl WeightFiles {
     pub(crate) fn open(&self, engine: Engine) -> Result<Weights> {
-        let tensors = lora::apply(index_all(&self.own)?, index_all(&self.base)?, self.lora.as_ref())?;
+        let tensors = lora::apply(index_all(&self.own)?, index_all(&self.base)?, self.lora.as_ref(), self.is_merged)?;
         Ok(Weights { tensors, embedded: None, read: Mutex::default(), engine })
+    }
+
+    /// After loading. Refuses a LoRA that may have been added to weights that already held it.
+    pub(crate) fn check_merging(&self, weights: &Weights) -> Result<()> {
+        if self.is_merged.is_some() {
+            return Ok(());
+        }
+        let overlaps = weights.tensors.values().filter_map(|tensor| tensor.update.as_ref()?.overlap.get().copied());
+        merging::check(&overlaps.collect::<Vec<_>>(), !self.base.is_empty())
     }
 }
 
@@ -207,6 +219,13 @@ impl<'a> Scope<'a> {
     /// Whether an adapter changes this tensor of its base, or has one of its own in its place.
     pub(crate) fn is_adapted(&self, name: &str) -> bool {
         self.find(&self.full_name(name)).is_ok_and(|tensor| tensor.replaces_another || tensor.update.is_some())
+    }
+
+    /// Whether any tensor in this scope has been asked for.
+    pub(crate) fn is_read(&self) -> bool {
+        let start = self.full_name("");
+        let read = self.weights.read.lock().expect("no reader panics");
+        read.range(start.clone()..).next().is_some_and(|name| name.starts_with(&start))
     }
 
     /// Notes that this tensor, or every tensor under this name, is rightly left unused.
