@@ -95,6 +95,17 @@ impl Model for ChildModel {
     }
 }
 
+/// For lending the child to what wraps a model.
+impl Model for &mut ChildModel {
+    fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
+        ChildModel::answer(self, queries)
+    }
+
+    fn labels(&self) -> Labels {
+        ChildModel::labels(self)
+    }
+}
+
 impl Connection {
     fn open(command: &mut Command, timeout: Duration) -> Result<Self> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -33,7 +33,10 @@ mod child;
 mod client;
 mod messages;
 mod server;
+mod watched;
 
 pub use child::{Supervised, command};
 pub use client::ChildModel;
+pub use messages::OwnedQuery;
 pub use server::serve;
+pub use watched::{Stamps, Watched};

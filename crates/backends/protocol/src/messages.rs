@@ -54,8 +54,8 @@ pub(crate) struct Response<A> {
 }
 
 /// A [`Query`] that owns its parts. Only `code` is required.
-#[derive(Deserialize)]
-pub(crate) struct ReceivedQuery {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct OwnedQuery {
     code: String,
     #[serde(default, deserialize_with = "null_as_default")]
     sample: String,
@@ -72,8 +72,22 @@ pub(crate) struct ReceivedQuery {
     target: Option<String>,
 }
 
-impl ReceivedQuery {
-    pub(crate) fn borrow(&self) -> Query<'_> {
+impl OwnedQuery {
+    pub fn of(query: &Query<'_>) -> Self {
+        Self {
+            code: query.code.into(),
+            sample: query.sample.into(),
+            units: query.units.iter().map(|&unit| unit.into()).collect(),
+            kept: query.kept.into(),
+            pinned: query.pinned.into(),
+            candidates: query.candidates.into(),
+            query: query.query.map(Into::into),
+            name: query.name.map(Into::into),
+            target: query.target.map(Into::into),
+        }
+    }
+
+    pub fn borrow(&self) -> Query<'_> {
         Query {
             sample: &self.sample,
             code: &self.code,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use distract_core::{Model, ask};
 use serde::Serialize;
 
-use crate::messages::{Hello, ReceivedQuery, Request, Response};
+use crate::messages::{Hello, OwnedQuery, Request, Response};
 
 /// Offers a model over the protocol until the input ends. `name` must change when the model's answers would.
 pub fn serve(model: &mut dyn Model, name: String, input: impl BufRead, mut output: impl Write) -> Result<()> {
@@ -16,9 +16,9 @@ pub fn serve(model: &mut dyn Model, name: String, input: impl BufRead, mut outpu
         if line.trim().is_empty() {
             continue;
         }
-        let request: Request<Vec<ReceivedQuery>> = serde_json::from_str(&line)
+        let request: Request<Vec<OwnedQuery>> = serde_json::from_str(&line)
             .with_context(|| format!("request {number} is not of the form {{\"queries\": [{{\"code\": ...}}]}}"))?;
-        let queries: Vec<_> = request.queries.iter().map(ReceivedQuery::borrow).collect();
+        let queries: Vec<_> = request.queries.iter().map(OwnedQuery::borrow).collect();
         let answers = ask(model, &queries)?;
         send(&mut output, &Response { answers })?;
     }

@@ -3,12 +3,24 @@
 use std::process::Stdio;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use distract_protocol::Supervised;
+use distract_core::listed;
+use distract_protocol::{Supervised, Watched};
 use distract_store::{Folder, Job};
 use serde::de::IgnoredAny;
 
 use crate::Manifest;
 use crate::planned::PlannedStage;
+
+/// In the stage's folder: the files that the command named when it ran.
+const WATCHED: &str = ".watched.json";
+
+/// Says which of the files that the stage's command reads have changed since it ran, if any have.
+pub(crate) fn changed_files(planned: &PlannedStage, results: &Folder) -> Result<Option<String>> {
+    let Some(words) = &planned.command else { return Ok(None) };
+    let Some(watched) = results.read_json::<Watched>(WATCHED)? else { return Ok(None) };
+    let changed = watched.changed(words, &planned.command_folder);
+    Ok((!changed.is_empty()).then(|| format!("changed: {}", listed(changed))))
+}
 
 pub(crate) fn run(job: Job<'_>, manifest: &Manifest, planned: &PlannedStage, words: &[String]) -> Result<()> {
     let stage = planned.stage();
@@ -27,11 +39,14 @@ pub(crate) fn run(job: Job<'_>, manifest: &Manifest, planned: &PlannedStage, wor
         .env("DISTRACT_MANIFEST", shown.to_string())
         .stdin(Stdio::null())
         .stdout(std::io::stderr());
+    let mut watched = Watched::of(words, &manifest.folder);
     let mut process = Supervised::spawn(&mut command).map_err(|error| anyhow!("{error:#}; check {stage}.command"))?;
     let status = process.child.wait()?;
     ensure!(status.success(), "{stage}.command failed ({status})");
     drop(process);
     import(job, planned, &scratch).with_context(|| format!("the output of {stage}.command is not valid"))?;
+    watched.note_writes(words, &manifest.folder, &watched.stamps());
+    job.out.write_json(WATCHED, &watched)?;
     scratch.remove()
 }
 

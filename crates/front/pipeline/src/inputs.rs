@@ -10,7 +10,9 @@ use distract_store::{Inputs, Stage, StageRecord};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
+use crate::defaults::{first_default, implied};
 use crate::planned::PlannedStage;
+use crate::registry::Entry;
 use crate::{Identity, Manifest};
 
 /// Raised when a release changes what every kind of model answers, so that stored answers are not used. A change to
@@ -28,14 +30,23 @@ pub(crate) struct PassedStage {
     pub(crate) record: StageRecord,
 }
 
-/// The settings that can change a result and differ from their defaults. Leaving out the others keeps stored runs up
-/// to date when a release adds a setting.
+/// The settings that can change a result and differ from their [first defaults](first_default).
 fn of_section(name: &str, settings: &Value, defaults: &Value, schema: &Schema) -> Inputs {
-    let affects_results = |key: &str| schema.as_value()["properties"][key][AFFECTS_RESULTS] != false;
-    let set = settings.as_object().into_iter().flatten();
-    set.filter(|(key, value)| defaults[key] != **value && affects_results(key))
-        .map(|(key, value)| (format!("{name}.{key}"), without_nulls(value.clone())))
-        .collect()
+    let mut inputs = Inputs::new();
+    for (key, value) in settings.as_object().into_iter().flatten() {
+        let full_key = format!("{name}.{key}");
+        let affects_results = schema.as_value()["properties"][key][AFFECTS_RESULTS] != false;
+        if affects_results && *value != first_default(&full_key, &defaults[key]) {
+            inputs.insert(full_key, without_nulls(value.clone()));
+        }
+    }
+    inputs
+}
+
+/// A stage's inputs if none of its keys is set: the defaults that are not the first ones.
+pub(crate) fn new_defaults(entry: &Entry) -> Result<Inputs> {
+    let defaults = (entry.defaults)()?;
+    Ok(of_section(entry.name(), &defaults, &defaults, &(entry.schema)(&mut SchemaGenerator::default())))
 }
 
 fn without_nulls(value: Value) -> Value {
@@ -45,8 +56,8 @@ fn without_nulls(value: Value) -> Value {
     }
 }
 
-/// A command, with its program and scripts given by their contents. Other files that it names are left as names:
-/// they may be its own logs.
+/// A command, with its program and scripts given by their contents. Other files that it names may be its own logs,
+/// which only [`Watched`](distract_protocol::Watched) can tell.
 pub fn command_inputs(words: &[String], folder: &Path) -> Result<Value> {
     const SCRIPTS: [&str; 9] = ["py", "sh", "js", "mjs", "r", "jl", "rb", "pl", "jar"];
     let word = |(position, word): (usize, &String)| {
@@ -65,6 +76,7 @@ pub fn command_inputs(words: &[String], folder: &Path) -> Result<Value> {
 pub(crate) fn of_model(manifest: &Manifest, identity: &Identity) -> Inputs {
     let schema = ModelSettings::json_schema(&mut SchemaGenerator::default());
     let mut inputs = of_section("model", &json!(manifest.model), &json!(ModelSettings::default()), &schema);
+    inputs.extend(implied(manifest, "model"));
     inputs.extend(identity.inputs.clone());
     inputs.insert("the revision of the models".into(), MODELS_REVISION.into());
     inputs
@@ -84,6 +96,7 @@ pub(crate) fn of_stage(
     let entry = &planned.entry;
     let schema = (entry.schema)(&mut SchemaGenerator::default());
     let mut inputs = of_section(entry.name(), &planned.settings()?, &(entry.defaults)()?, &schema);
+    inputs.extend(implied(manifest, entry.name()));
     inputs.extend(model.into_iter().flat_map(|model| of_model(manifest, model)));
     inputs.extend(planned.definition.other_inputs()?);
     // Our corrections say nothing about another program's results.
@@ -105,8 +118,14 @@ pub(crate) fn of_stage(
     Ok(inputs)
 }
 
-/// Says which inputs differ, among those that count, and what has been corrected since the stage ran.
-pub(crate) fn changes(outline: &Outline, now: &Inputs, then: &Inputs, counts: impl Fn(&str) -> bool) -> Option<String> {
+/// Says which inputs differ, among those that count, and which corrections and defaults are new since the stage ran.
+pub(crate) fn changes(
+    outline: &Outline,
+    new_defaults: &Inputs,
+    now: &Inputs,
+    then: &Inputs,
+    counts: impl Fn(&str) -> bool,
+) -> Option<String> {
     let keys = now.keys().chain(then.keys());
     let mut changed: BTreeSet<&str> =
         keys.filter(|key| counts(key) && now.get(*key) != then.get(*key)).map(String::as_str).collect();
@@ -114,10 +133,19 @@ pub(crate) fn changes(outline: &Outline, now: &Inputs, then: &Inputs, counts: im
     let missed =
         corrections_in(then).zip(corrections_in(now)).and_then(|(then, now)| outline.corrections.get(then..now));
 
-    let mut reasons = Vec::new();
+    let mut news = Vec::new();
     if let Some(missed @ [_, ..]) = missed {
         changed.remove(REVISION);
-        reasons.push(format!("new in this release: {}", missed.join("; ")));
+        news.extend(missed.iter().map(|&correction| correction.to_owned()));
+    }
+    for (key, default) in new_defaults {
+        if now.get(key) == Some(default) && !then.contains_key(key) && changed.remove(key.as_str()) {
+            news.push(format!("{key} is {default} by default"));
+        }
+    }
+    let mut reasons = Vec::new();
+    if !news.is_empty() {
+        reasons.push(format!("new in this release: {}", news.join("; ")));
     }
     if !changed.is_empty() {
         reasons.insert(0, format!("changed: {}", listed(changed)));
@@ -132,17 +160,31 @@ mod tests {
     #[derive(Default, serde::Serialize, JsonSchema)]
     struct Settings {
         limit: u32,
-        size: u32,
+        size: Option<u32>,
         #[schemars(extend("x-affects-results" = false))]
         place: Option<String>,
     }
 
     #[test]
     fn only_settings_that_are_changed_and_affect_results_are_inputs() {
-        let settings = json!(Settings { limit: 3, size: 0, place: Some("elsewhere".into()) });
+        let settings = json!(Settings { limit: 3, size: None, place: Some("elsewhere".into()) });
         let schema = Settings::json_schema(&mut SchemaGenerator::default());
         let inputs = of_section("toy", &settings, &json!(Settings::default()), &schema);
         assert_eq!(inputs, Inputs::from([("toy.limit".into(), 3.into())]));
+    }
+
+    #[test]
+    fn a_changed_default_makes_results_stale_unless_the_old_value_is_set() {
+        let schema = Schema::default();
+        let inputs = |samples: u32, default: u32| {
+            of_section("intervene", &json!({ "samples": samples }), &json!({ "samples": default }), &schema)
+        };
+        let outline = Outline::new(Stage::Named("intervene"), "");
+        let since_stored = |now: Inputs| changes(&outline, &inputs(900, 900), &now, &inputs(400, 400), |_| true);
+        assert_eq!(inputs(400, 400), Inputs::new());
+        assert_eq!(since_stored(inputs(900, 900)).unwrap(), "new in this release: intervene.samples is 900 by default");
+        assert_eq!(since_stored(inputs(50, 900)).unwrap(), "changed: intervene.samples");
+        assert_eq!(since_stored(inputs(400, 900)), None);
     }
 
     #[test]
@@ -150,7 +192,7 @@ mod tests {
         let outline = Outline { corrections: &["first", "second"], ..Outline::new(Stage::Named("toy"), "") };
         let inputs =
             |revision: u32, seed: u32| Inputs::from([(REVISION.into(), revision.into()), ("seed".into(), seed.into())]);
-        let since = |then: Inputs| changes(&outline, &inputs(3, 0), &then, |_| true);
+        let since = |then: Inputs| changes(&outline, &Inputs::new(), &inputs(3, 0), &then, |_| true);
         assert_eq!(since(inputs(3, 0)), None);
         assert_eq!(since(inputs(2, 0)).unwrap(), "new in this release: second");
         assert_eq!(since(inputs(1, 7)).unwrap(), "changed: seed; new in this release: first; second");

@@ -18,6 +18,7 @@
 //! ```
 
 mod backend;
+mod defaults;
 mod execute;
 mod external;
 mod inputs;

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::inputs::{self, PassedStage};
 use crate::planned::PlannedStage;
-use crate::{Backend, Identity, Manifest};
+use crate::{Backend, Identity, Manifest, external};
 
 choices! {
     State {
@@ -56,7 +56,8 @@ pub fn status(manifest: &Manifest, run: &Run, backend: &mut dyn Backend) -> Resu
             (Some(pending), Some(record)) => {
                 let is_own = |key: &str| !inputs::is_about_earlier(key);
                 let now = planner.inputs(&mut planned, backend)?;
-                match now.and_then(|now| inputs::changes(planned.outline(), &now, &record.inputs, is_own)) {
+                let defaults = inputs::new_defaults(&planned.entry)?;
+                match now.and_then(|now| inputs::changes(planned.outline(), &defaults, &now, &record.inputs, is_own)) {
                     Some(reason) => StageStatus::new(stage, State::Stale, reason),
                     None => {
                         let reason = format!("runs again if the output of {} changes", pending.stage);
@@ -84,7 +85,8 @@ pub fn status(manifest: &Manifest, run: &Run, backend: &mut dyn Backend) -> Resu
 pub(crate) fn status_of(planned: &PlannedStage, folder: &Folder, inputs: &Inputs) -> Result<StageStatus> {
     let stage = planned.stage();
     let Some(record) = StageRecord::of(folder) else { return Ok(StageStatus::new(stage, State::Missing, NEVER_RUN)) };
-    if let Some(reason) = inputs::changes(planned.outline(), inputs, &record.inputs, |_| true) {
+    let defaults = inputs::new_defaults(&planned.entry)?;
+    if let Some(reason) = inputs::changes(planned.outline(), &defaults, inputs, &record.inputs, |_| true) {
         return Ok(StageStatus::new(stage, State::Stale, reason));
     }
     if record.files.is_none() {
@@ -95,6 +97,9 @@ pub(crate) fn status_of(planned: &PlannedStage, folder: &Folder, inputs: &Inputs
         return Ok(StageStatus::new(stage, State::Partial, format!("missing or damaged: {}", listed(damaged))));
     }
     if let Some(reason) = planned.definition.outdated(folder)? {
+        return Ok(StageStatus::new(stage, State::Stale, reason));
+    }
+    if let Some(reason) = external::changed_files(planned, folder)? {
         return Ok(StageStatus::new(stage, State::Stale, reason));
     }
     Ok(StageStatus { stage, state: State::UpToDate, up_to_date: true, reason: None })

@@ -1,5 +1,7 @@
 //! The stages that one manifest runs.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use distract_stage::{Experiment, Outline, StageDefinition};
 use distract_store::Stage;
@@ -17,6 +19,8 @@ pub(crate) struct PlannedStage {
     section: Value,
     /// Another program in its place.
     pub(crate) command: Option<Vec<String>>,
+    /// Where that runs.
+    pub(crate) command_folder: PathBuf,
     pub(crate) asks_model: bool,
 }
 
@@ -29,10 +33,10 @@ impl PlannedStage {
             has_live_model: manifest.has_model() && !manifest.is_replay(),
         };
         let entries = manifest.registry.entries().iter().filter(|entry| manifest.runs(entry.outline.stage));
-        entries.map(|entry| Self::new(entry, &experiment, manifest.has_model())).collect()
+        entries.map(|entry| Self::new(entry, &experiment, manifest)).collect()
     }
 
-    fn new(entry: &Entry, experiment: &Experiment, has_model: bool) -> Result<Self> {
+    fn new(entry: &Entry, experiment: &Experiment, manifest: &Manifest) -> Result<Self> {
         let section = experiment.manifest.get(entry.name()).cloned().map_or_else(entry.defaults, Ok)?;
         let command = Option::<Vec<String>>::deserialize(&section["command"])?;
         ensure!(command.as_ref().is_none_or(|words| !words.is_empty()), "{}.command is empty", entry.name());
@@ -41,8 +45,15 @@ impl PlannedStage {
             keys.remove("command");
         }
         let definition = (entry.set_up)(own_keys, experiment)?;
-        let asks_model = has_model && entry.outline.uses_model && definition.asks_model();
-        Ok(Self { entry: entry.clone(), definition, section, command, asks_model })
+        let asks_model = manifest.has_model() && entry.outline.uses_model && definition.asks_model();
+        Ok(Self {
+            entry: entry.clone(),
+            definition,
+            section,
+            command,
+            command_folder: manifest.folder.clone(),
+            asks_model,
+        })
     }
 
     pub(crate) fn outline(&self) -> &Outline {

@@ -80,7 +80,11 @@ impl Update<'_> {
             }
         }
         if out != published {
-            self.withdraw(self.planned.outline())?;
+            // Results that are outdated under the same inputs would take the new ones' place on the shelf.
+            match StageRecord::of(&published) {
+                Some(record) if record.inputs == self.inputs => published.remove()?,
+                _ => self.withdraw(self.planned.outline())?,
+            }
             out.move_to(&published)?;
         }
         self.record_run()

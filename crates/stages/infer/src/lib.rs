@@ -26,7 +26,7 @@ use anyhow::{Result, ensure};
 use distract_answers::Answers;
 use distract_cases::Case;
 use distract_core::{Answer, Labels, Model, Overlong, Query, UnitIndex};
-use distract_store::{Folder, Job, Part, Predicted, Shard, Skip, SkipKind, Stage};
+use distract_store::{Folder, Job, Part, Predicted, Run, Shard, Skip, SkipKind, Stage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -55,6 +55,10 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn rechecked(&self) -> usize {
+        self.recheck.unwrap_or(noise::RECHECKED)
+    }
+
     /// The default allows for scores that were rounded to four places, or computed on a GPU.
     fn tolerance(&self) -> f64 {
         self.tolerance.unwrap_or(1e-3)
@@ -97,22 +101,36 @@ pub fn run(job: Job<'_>, settings: &Settings, overlong: Overlong, answers: &mut 
     }
     let model = answers.model();
     let metrics = Metrics::measure(job, &model.labels())?;
-    let noise = Noise::measure(job, settings.recheck.unwrap_or(noise::RECHECKED), model)?;
+    let noise = Noise::measure(job.run, job.out, settings.rechecked(), model)?;
     job.out.write_json(Report::FILE, &Report { metrics, noise, labels: model.labels() })
 }
 
 /// Fails unless predictions that another program made are this model's. A reduction would otherwise look for a label
 /// that the model never gives, or take the difference between two scorers for a first step's change.
 pub fn check_predictions(job: Job<'_>, settings: &Settings, model: &mut dyn Model) -> Result<()> {
-    let job = Job { out: &job.run.folder(Stage::Infer), ..job };
     let Noise { inputs, floor, label_changes } =
-        Noise::measure(job, settings.recheck.unwrap_or(noise::RECHECKED), model)?;
+        Noise::measure(job.run, &job.run.folder(Stage::Infer), settings.rechecked(), model)?;
     ensure!(
         label_changes == 0 && floor <= settings.tolerance(),
         "infer.command and the model disagree: of {inputs} samples, {label_changes} get another label, and a score \
          differs by {floor:.4}; they must spell labels alike, and agree within infer.tolerance"
     );
     Ok(())
+}
+
+/// Whether a run's finished predictions are still this model's, within `tolerance` and the noise that it had then.
+pub fn repeats_predictions(run: &Run, tolerance: f64, model: &mut dyn Model) -> Result<bool> {
+    const ASKED: usize = 128;
+    /// The largest of a few differences understates the largest of many.
+    const NOISE_FLOORS: f64 = 3.0;
+    let folder = run.folder(Stage::Infer);
+    let Some(Report { noise: then, .. }) = Report::of(&folder)? else { return Ok(false) };
+    if !run.shards().into_iter().all(|shard| is_done(&folder, shard)) {
+        return Ok(false);
+    }
+    let now = Noise::measure(run, &folder, ASKED, model)?;
+    let keeps_labels = now.label_changes == 0 || (then.label_changes > 0 && now.label_changes < now.inputs);
+    Ok(keeps_labels && now.floor <= tolerance + NOISE_FLOORS * then.floor)
 }
 
 /// Hides from the model what follows the last unit that is one of `marks`, which is then its to complete.

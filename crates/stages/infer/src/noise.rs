@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, btree_map::Entry};
 use anyhow::{Context, Result};
 use distract_cases::Case;
 use distract_core::{Answer, Model, ask};
-use distract_store::{Job, Predicted, Shard};
+use distract_store::{Folder, Predicted, Run, Shard};
 use serde::{Deserialize, Serialize};
 
 use crate::ask_originals;
@@ -33,11 +33,11 @@ struct Rechecked {
 }
 
 /// The least confident predictions, because a saturated score hides noise in its logits.
-fn least_confident(job: Job<'_>, count: usize) -> Result<Vec<Rechecked>> {
+fn least_confident(run: &Run, predictions: &Folder, count: usize) -> Result<Vec<Rechecked>> {
     let mut chosen = Vec::new();
-    for shard in job.run.shards() {
-        let (_, joined) = job.run.heads(shard)?;
-        for (position, row) in joined.one_each_in::<Predicted>(job.out)?.into_iter().enumerate() {
+    for shard in run.shards() {
+        let (_, joined) = run.heads(shard)?;
+        for (position, row) in joined.one_each_in::<Predicted>(predictions)?.into_iter().enumerate() {
             if let (Some(label), Some(score)) = (row.label, row.score) {
                 chosen.push(Rechecked { shard, position, label, score, visible: row.visible });
             }
@@ -49,13 +49,13 @@ fn least_confident(job: Job<'_>, count: usize) -> Result<Vec<Rechecked>> {
 }
 
 /// Their cases, as the model first saw them.
-fn cases_of(job: Job<'_>, chosen: &[Rechecked]) -> Result<Vec<Case>> {
+fn cases_of(run: &Run, chosen: &[Rechecked]) -> Result<Vec<Case>> {
     let mut shards = BTreeMap::new();
     let mut cases = Vec::new();
     for rechecked in chosen {
         let shard = match shards.entry(rechecked.shard) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(Case::load(job.run, rechecked.shard)?),
+            Entry::Vacant(entry) => entry.insert(Case::load(run, rechecked.shard)?),
         };
         let mut case = shard[rechecked.position].clone();
         case.clip(rechecked.visible.unwrap_or(u32::MAX));
@@ -65,9 +65,9 @@ fn cases_of(job: Job<'_>, chosen: &[Rechecked]) -> Result<Vec<Case>> {
 }
 
 impl Noise {
-    pub(crate) fn measure(job: Job<'_>, count: usize, model: &mut dyn Model) -> Result<Self> {
-        let chosen = least_confident(job, count)?;
-        let cases = cases_of(job, &chosen)?;
+    pub(crate) fn measure(run: &Run, predictions: &Folder, count: usize, model: &mut dyn Model) -> Result<Self> {
+        let chosen = least_confident(run, predictions, count)?;
+        let cases = cases_of(run, &chosen)?;
         let mut ask = |cases: &[&Case]| ask_originals(cases, |queries| ask(model, queries)).context("the model failed");
         let in_batch = ask(&cases.iter().collect::<Vec<_>>())?;
         let mut noise = Self { inputs: cases.len(), ..Self::default() };
