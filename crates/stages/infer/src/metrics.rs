@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use distract_core::{Labels, canonical_label};
@@ -95,7 +95,27 @@ impl Metrics {
         let unmatched = readings.iter().filter(|(_, class)| class.is_none()).map(|(label, _)| label.clone());
         metrics.unmatched = unmatched.take(MOST_UNMATCHED_EXAMPLES).collect();
         metrics.likely_classes = metrics.guess_classes(labels, &readings);
+        if metrics.misreads_labels(labels) {
+            metrics.leave_unscored();
+        }
         Ok(metrics)
+    }
+
+    /// Whether the figures compare two spellings of the classes: a model that lists none says words where the dataset
+    /// says 0 and 1, or the other way round.
+    pub(crate) fn misreads_labels(&self, labels: &Labels) -> bool {
+        let is_index = |label: &str| label == "0" || label == "1";
+        let all_have = |indices: (bool, bool)| {
+            self.confusion.iter().all(|cell| (is_index(&cell.expected), is_index(&cell.predicted)) == indices)
+        };
+        *labels == Labels::Open && self.labelled > 0 && (all_have((true, false)) || all_have((false, true)))
+    }
+
+    fn leave_unscored(&mut self) {
+        let labels: BTreeSet<String> = self.confusion.drain(..).map(|cell| cell.expected).collect();
+        self.unmatched = labels.into_iter().take(MOST_UNMATCHED_EXAMPLES).collect();
+        self.unmatched_labels += self.labelled;
+        self.score(&Labels::Text);
     }
 
     fn counts_by_class(&self) -> BTreeMap<String, ClassCounts> {
@@ -209,6 +229,18 @@ mod tests {
         // Too few to tell, and a model that always gives the rare label.
         assert!(!is_under([4, 6, 6, 4]));
         assert!(!is_under([0, 900, 0, 100]));
+    }
+
+    #[test]
+    fn words_against_indices_have_no_accuracy() {
+        let mut metrics = scored(&Labels::Open, &[("0", "safe", 3), ("1", "unsafe", 2)]);
+        assert!(metrics.misreads_labels(&Labels::Open));
+        metrics.leave_unscored();
+        assert_eq!((metrics.accuracy, metrics.f1, metrics.labelled, metrics.unmatched_labels), (None, None, 0, 5));
+        assert!(!metrics.misreads_labels(&Labels::Open));
+        for wrong in [("0", "1", 3), ("get", "set", 3)] {
+            assert!(!scored(&Labels::Open, &[wrong]).misreads_labels(&Labels::Open));
+        }
     }
 
     #[test]

@@ -16,7 +16,9 @@ use crate::{Report, Settings};
 #[derive(Debug)]
 struct ReferenceRow {
     label: Option<String>,
-    /// The probability of `label`.
+    /// Whether that is from a column called `label`, which may as well hold the dataset's right answers.
+    may_be_truth: bool,
+    /// The probability of the predicted label.
     score: Option<f64>,
     /// The probability of the dataset's label 1.
     probability: Option<f64>,
@@ -32,6 +34,9 @@ struct Comparison {
     differences: Vec<String>,
     /// The predictions that would agree if the model's two classes changed places.
     agree_if_swapped: usize,
+    /// The rows whose column `label` is the dataset's right answer, and those of which that is known to be false.
+    true_labels: usize,
+    untrue_labels: usize,
 }
 
 /// Fails if any prediction differs from the reference. Otherwise says what was compared, if there is a reference.
@@ -40,8 +45,17 @@ pub fn check_reference(run: &Run, settings: &Settings) -> Result<Option<String>>
     let shown = path.display();
     ensure!(path.is_file(), "{shown} does not exist; check infer.reference");
     let labels = Report::of(&run.folder(Stage::Infer))?.map(|report| report.labels).unwrap_or_default();
-    let Comparison { compared, scored, uncompared, differences, agree_if_swapped } =
-        compare(run, &read(path)?, &labels, settings)?;
+    let mut reference = read(path)?;
+    let mut comparison = compare(run, &reference, &labels, settings)?;
+    // A perfect model's predictions are the right answers too, and ours are then none of them if the classes are swapped.
+    let holds_truth = comparison.true_labels > 0
+        && comparison.untrue_labels == 0
+        && comparison.agree_if_swapped < comparison.compared;
+    if holds_truth && comparison.scored == comparison.compared {
+        reference.values_mut().for_each(|row| row.label = None);
+        comparison = compare(run, &reference, &labels, settings)?;
+    }
+    let Comparison { compared, scored, uncompared, differences, agree_if_swapped, .. } = comparison;
     ensure!(
         compared > 0,
         "{shown} has none of the ids of the samples that fit the model; its ids must be the dataset's"
@@ -52,6 +66,10 @@ pub fn check_reference(run: &Run, settings: &Settings) -> Result<Option<String>>
                 "yours are ours with the two classes swapped, 1 − p for p: set {}",
                 classes_setting(&swapped_classes(&labels))
             )
+        } else if holds_truth && scored < compared {
+            "its column \"label\" is read as your model's prediction, and holds the dataset's right answers: put the \
+             predictions in a column \"prediction\""
+                .into()
         } else {
             "the model or its input is not yours: check model.preset, model.template, model.whitespace and \
              tokenize.units"
@@ -87,6 +105,11 @@ fn compare(
                 continue;
             };
             comparison.compared += 1;
+            if let (Some(stated), Some(truth)) = (&theirs.label, &row.expected) {
+                // For a search model, the dataset's 1 stands for the sample's own query.
+                let is_truth = theirs.may_be_truth && labels.judge(truth, stated, Some(truth)) == Some(true);
+                *(if is_truth { &mut comparison.true_labels } else { &mut comparison.untrue_labels }) += 1;
+            }
             comparison.scored += usize::from(theirs.score.or(theirs.probability).is_some());
             if let Some(difference) = theirs.difference(label, score, labels, tolerance)? {
                 comparison.differences.push(format!("sample {}: {difference}", excerpt(&row.sample_id, 200)));
@@ -146,7 +169,7 @@ impl ReferenceRow {
 fn read(path: &Path) -> Result<HashMap<String, ReferenceRow>> {
     const IDS: [&str; 4] = ["sample_id", "id", "idx", "url"];
     // A file with both has the dataset's truth under "label".
-    const LABELS: [&str; 3] = ["prediction", "predicted", "label"];
+    const LABELS: [&str; 7] = ["prediction", "predicted", "predicted_label", "pred", "pred_label", "y_pred", "label"];
     let mut reference = HashMap::new();
     let mut add = |line: u64, record: Result<(String, ReferenceRow)>| {
         let place = || format!("{} line {line}", path.display());
@@ -164,8 +187,12 @@ fn read(path: &Path) -> Result<HashMap<String, ReferenceRow>> {
                 .transpose()
         };
         let id = first(&IDS)?.with_context(|| format!("no \"id\" (found: {})", row.names()))?;
-        let theirs =
-            ReferenceRow { label: first(&LABELS)?, score: number("score")?, probability: number("probability")? };
+        let theirs = ReferenceRow {
+            label: first(&LABELS)?,
+            may_be_truth: LABELS.into_iter().find(|name| row.has(name)) == Some("label"),
+            score: number("score")?,
+            probability: number("probability")?,
+        };
         ensure!(
             theirs.label.is_some() || theirs.probability.is_some(),
             "no \"label\" or \"probability\" (found: {})",
@@ -198,5 +225,5 @@ fn codexglue_line(line: &str) -> Result<(String, ReferenceRow)> {
         [first, second, label] => (format!("{first}-{second}"), label),
         _ => bail!("expected an id and a label, or for a pair of programs two ids and a label"),
     };
-    Ok((id, ReferenceRow { label: Some(label.into()), score: None, probability: None }))
+    Ok((id, ReferenceRow { label: Some(label.into()), may_be_truth: false, score: None, probability: None }))
 }

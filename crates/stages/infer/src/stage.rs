@@ -52,6 +52,11 @@ impl StageDefinition for Infer {
         Ok(Inputs::from([("model.overlong".into(), json!(self.overlong))]))
     }
 
+    fn outdated(&self, out: &Folder) -> Result<Option<String>> {
+        let is_misread = Report::of(out)?.is_some_and(|report| report.metrics.misreads_labels(&report.labels));
+        Ok(is_misread.then(|| "new in this release: words are not scored against the labels 0 and 1".into()))
+    }
+
     fn import(&self, job: Job<'_>, written: &Folder) -> Result<()> {
         swapped::one_row_each(job, written, |_, row: &Predicted| {
             ensure!(row.label.is_some() == row.score.is_some(), "it must have both a label and a score, or neither");

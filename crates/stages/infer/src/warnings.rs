@@ -39,7 +39,17 @@ fn never_right(metrics: &Metrics, labels: &Labels) -> Option<String> {
 }
 
 fn unmatched_labels(metrics: &Metrics, labels: &Labels) -> Option<String> {
-    let Labels::Classes(names) = labels else { return None };
+    let Labels::Classes(names) = labels else {
+        let (example, _) = metrics.commonest.as_ref()?;
+        return (*labels == Labels::Open && metrics.unmatched_labels > 0).then(|| {
+            format!(
+                "no prediction equals its label, since the model gives labels such as \"{}\" and the dataset has {}, so \
+                 there is no accuracy; have the model list its labels",
+                excerpt(example, 40),
+                listed(&metrics.unmatched)
+            )
+        });
+    };
     let examples =
         if metrics.unmatched.is_empty() { String::new() } else { format!(" ({})", listed(&metrics.unmatched)) };
     let advice = match &metrics.likely_classes {
