@@ -6,6 +6,7 @@
 mod adapters;
 mod browsing;
 mod builtin_models;
+mod changed_models;
 mod checkpoints;
 mod confirming;
 mod crates;
@@ -36,4 +37,5 @@ mod statistics;
 mod stored_runs;
 mod support;
 mod swapped_stages;
+mod trusting;
 mod whole_runs;

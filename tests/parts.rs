@@ -25,7 +25,7 @@ fn no_two_parts_write_one_table_file_or_log() {
         let before = files(&project.path("runs/study"));
         reduce(&project, &[part]).succeeds();
         let mut changed = files(&project.path("runs/study"));
-        changed.retain(|name, bytes| before.get(name) != Some(bytes) && !name.ends_with(".json"));
+        changed.retain(|name, bytes| before.get(name) != Some(bytes) && !name.contains(".json"));
         assert!(changed.keys().any(|name| name.starts_with(".answers")));
         for name in changed.into_keys() {
             assert!(written.insert(name.clone()), "{name}");

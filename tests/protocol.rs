@@ -61,7 +61,7 @@ fn no_child_outlives_a_finished_or_a_killed_run() {
     assert_children_end(&project.take_log());
 
     let mut run = project.command("run", &[]).env("MOCK_FAULT", "hang").stderr(Stdio::null()).spawn().unwrap();
-    wait_until(|| std::fs::read_to_string(project.path("mock.log")).unwrap().lines().count() > 1);
+    wait_until(|| std::fs::read_to_string(project.path("mock.log")).unwrap().contains("code"));
     project.run(&[]).fails(1, &["another run is using"]);
     run.kill().unwrap();
     run.wait().unwrap();
@@ -168,4 +168,23 @@ fn a_class_index_stands_for_a_listed_label_and_any_other_label_is_refused() {
     );
     project.write("mine.py", script("'risky'"));
     project.run(&[]).fails(1, &["\"risky\"", "safe, unsafe"]);
+}
+
+#[test]
+fn a_references_column_of_right_answers_is_not_taken_for_its_predictions() {
+    let records = [
+        json!({"id": 1, "code": "int f() { return 1; }", "label": 1}),
+        json!({"id": 2, "code": "void g() { }", "label": 1}),
+    ];
+    let project = Project::with_records(&records, &mock(""));
+    let check = |reference: &str| {
+        project.write("mine.csv", reference);
+        project.run(&["--until=infer", "infer.reference=mine.csv"])
+    };
+    check("id,label,probability\n1,1,0.6\n2,1,0.4\n").succeeds().logs("2 predictions agree");
+    check("id,label,score\n1,1,0.6\n2,1,0.6\n").succeeds();
+    check("id,label,pred\n1,1,1\n2,1,0\n").succeeds();
+    check("id,label,probability\n1,1,0.6\n2,1,0.7\n").fails(1, &["our probability of label 1"]);
+    check("id,label\n1,1\n2,1\n").fails(1, &["the dataset's right answers"]);
+    check("id,prediction,score\n1,1,0.6\n2,1,0.6\n").fails(1, &["our label is \"no\""]);
 }

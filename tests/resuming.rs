@@ -23,7 +23,8 @@ fn threads_and_locations_make_nothing_stale() {
     fs::rename(project.path("runs/study"), project.path("moved/run")).unwrap();
     let settings = ["ingest.path=moved/renamed.jsonl", "--out=moved/run", "--jobs=1"];
     assert_eq!(project.pending(&settings), [""; 0]);
-    assert!(!project.run(&settings).succeeds().stderr.contains("running"));
+    let output = Output::of(project.command("run", &settings).env("MOCK_RUN", "moved/run")).succeeds();
+    assert!(!output.stderr.contains("running"));
     assert!(project.take_queries().is_empty());
 }
 
@@ -176,7 +177,7 @@ fn a_changed_adapter_or_watched_file_is_asked_afresh_and_makes_only_the_model_st
         project.write(file, text);
         let status = project.run(&["--dry-run"]).succeeds().stdout;
         assert_eq!((status.matches(reason).count(), status.matches("up to date").count()), (3, 2), "{status}");
-        project.run(&[]).succeeds();
+        Output::of(project.command("run", &[]).env_remove("MOCK_RUN")).succeeds();
         assert_eq!(take_candidates(&project), asked);
     }
 }

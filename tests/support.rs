@@ -80,6 +80,8 @@ impl Project {
         command
             .current_dir(self.folder.path())
             .env("MOCK_LOG", self.path("mock.log"))
+            .env("MOCK_RUN", self.path("runs/study"))
+            .env("XDG_DATA_HOME", self.path("home"))
             .env("DISTRACT_CACHE", self.path("cache"));
         command
     }

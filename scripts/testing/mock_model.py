@@ -10,6 +10,7 @@ its command, and so without making a run stale:
   MOCK_FAULT   how to fail: crash, hang, stray, nan, range, count, twice or shape
   MOCK_DELAY   the seconds that each query takes
   MOCK_AFTER   the number of queries to answer properly first
+  MOCK_RUN     a run's folder. Its witnesses are answered at once and properly, and are logged only as a number
 """
 
 import argparse
@@ -20,6 +21,8 @@ import re
 import subprocess
 import sys
 import time
+from collections import Counter
+from pathlib import Path
 from typing import Any
 
 
@@ -58,6 +61,21 @@ def log(entry: dict[str, Any]) -> None:
             print(json.dumps(entry), file=file)
 
 
+def key_of(query: dict[str, Any]) -> tuple[Any, ...]:
+    return query["sample"], query["code"], query.get("target")
+
+
+def witnesses(name: str) -> Counter[tuple[Any, ...]]:
+    """The queries that the run will ask again before any new one: none if it last ran another model."""
+    run = Path(os.environ.get("MOCK_RUN", os.devnull))
+    files = sorted(run.glob(".witnesses/*.jsonl"), key=lambda path: path.stat().st_mtime_ns)
+    model = json.loads((run / "run.json").read_bytes()).get("model") if files else None
+    if not files or (model and (model.get("name") != name or model.get("command", [])[1:] != sys.argv)):
+        return Counter()
+    lines = files[-1].read_text(encoding="utf-8").split("\n")[1:-1]
+    return Counter(key_of(json.loads(line)["program"]) for line in lines)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--needs", default="return")
@@ -73,12 +91,18 @@ def main() -> None:
 
     workers = [subprocess.Popen(["sleep", "600"]).pid] if arguments.worker else []
     log({"pids": [os.getpid(), *workers]})
-    print(
-        json.dumps({"protocol": 1, "model": os.environ.get("MOCK_NAME", "mock"), "labels": ["no", "yes"]}), flush=True
-    )
+    name = os.environ.get("MOCK_NAME", "mock")
+    expected = witnesses(name)
+    print(json.dumps({"protocol": 1, "model": name, "labels": ["no", "yes"]}), flush=True)
     asked = 0
     for line in sys.stdin:
         queries = json.loads(line)["queries"]
+        if (keys := Counter(map(key_of, queries))) <= expected:
+            expected -= keys
+            log({"witnesses": len(queries)})
+            print(json.dumps({"answers": [answer(query, arguments) for query in queries]}), flush=True)
+            continue
+        expected.clear()
         for query in queries:
             log(query)
             time.sleep(float(os.environ.get("MOCK_DELAY", "0")))

@@ -8,22 +8,23 @@ use distract_core::{Answer, Digest, Labels, Model, Overlong, Query};
 use distract_store::Progress;
 
 use crate::mending::Mendable;
+use crate::pairs::Pairs;
 use crate::reply::labels_of;
 use crate::window::Window;
-use crate::witnesses::{Witness, Witnesses};
-use crate::{Edition, Facts, Program, Reply, Supplied};
+use crate::witnesses::Witnesses;
+use crate::{Edition, Facts, Program, Recheck, Reply, Supplied};
 
-/// A function that has a version is asked again about no more than so many witnesses.
-const CHECKED_WITH_VERSION: usize = 256;
-/// Witnesses that are asked about at a time, so that a changed function is found out early.
-const BATCH: usize = 256;
+/// The replies with one label from which its scores are judged: among the first originals, and later on.
+const ENOUGH_FIRST_PAIRS: usize = 2;
+const ENOUGH_PAIRS: usize = 16;
 /// Enough to sort a few batches by length, so that little of each is padding.
 const BATCHES_AT_ONCE: usize = 4;
 const LEAST_SAMPLES_AT_ONCE: usize = 128;
 
 pub struct CheckedFunction {
     window: Window,
-    witnesses: Witnesses,
+    witnesses: Witnesses<Program>,
+    pairs: Pairs,
     labels: Labels,
     batch_size: NonZeroUsize,
     /// Whether a long program's start is wanted. Finding its end takes a dozen counts of subwords.
@@ -41,25 +42,23 @@ impl CheckedFunction {
         };
         let path = file_of(Some(&edition))?;
         let (function, most) = match edition {
-            Edition::Version(_) => (supplied.function, CHECKED_WITH_VERSION),
+            Edition::Version(_) => (supplied.function, Recheck::BRIEF),
             Edition::Code(_) => {
                 (Box::new(Mendable::new(supplied.function, path.clone(), file_of(None)?)?) as _, usize::MAX)
             }
         };
         let window = Window::new(function, max_length);
+        let recheck = Recheck { most, tolerance };
         let witnesses = match Witnesses::open(&path)? {
-            Some(known) if repeats(&window, &known, most, tolerance, progress)? => known,
+            Some(known) if recheck.passes(&known, |programs| window.observe(programs), progress)? => known,
             Some(_) => {
-                progress.warn(&format!(
-                    "the model no longer gives the answers that this run has stored, within {tolerance}, so none of \
-                     them is used; if only its rounding differs, raise infer.tolerance"
-                ));
+                progress.warn(&recheck.failure());
                 Witnesses::create(&path)?
             }
             None => Witnesses::create(&path)?,
         };
         let labels = classes.map_or(Labels::Open, Labels::Classes);
-        Ok(Self { window, witnesses, labels, batch_size, may_clip })
+        Ok(Self { window, witnesses, pairs: Pairs::default(), labels, batch_size, may_clip })
     }
 
     /// A name under which its answers may be stored. It changes whenever the function is seen to.
@@ -78,31 +77,13 @@ impl CheckedFunction {
         Ok(replies.filter(|reply| reply.score().is_some()).collect())
     }
 
-    /// Decides from some of its [`predictions`](Self::predictions) whether it has a fixed set of classes.
-    pub fn learn_labels(&mut self, replies: &[Reply]) {
+    /// Decides from some of its [`predictions`](Self::predictions) whether it has a fixed set of classes, and fails if
+    /// their scores cannot be their labels'. `dataset_labels` is the number of different labels in the dataset.
+    pub fn learn_labels(&mut self, replies: &[Reply], dataset_labels: usize) -> Result<()> {
         self.labels = labels_of(replies);
+        self.pairs.dataset_labels = dataset_labels;
+        self.pairs.check(replies.iter(), ENOUGH_FIRST_PAIRS)
     }
-}
-
-/// Whether the function says what it said about the witnesses, or about `most` of them, evenly spread.
-fn repeats(window: &Window, known: &Witnesses, most: usize, tolerance: f64, progress: &dyn Progress) -> Result<bool> {
-    if known.count() == 0 {
-        return Ok(true);
-    }
-    let step = known.count().div_ceil(most);
-    progress.start(0, Some(known.count().div_ceil(step) as u64));
-    let mut chosen = known.read()?.step_by(step).peekable();
-    while chosen.peek().is_some() {
-        let batch: Vec<Witness> = chosen.by_ref().take(BATCH).collect::<Result<_>>()?;
-        let programs: Vec<Program> = batch.iter().map(|witness| witness.program.clone()).collect();
-        for (Witness { observation: then, .. }, now) in batch.iter().zip(window.observe(&programs)?) {
-            if then.subwords != now.subwords || !then.reply.agrees_with(&now.reply, tolerance) {
-                return Ok(false);
-            }
-        }
-        progress.advance(batch.len() as u64);
-    }
-    Ok(true)
 }
 
 fn program_of(query: &Query<'_>) -> Program {
@@ -124,6 +105,7 @@ impl Model for CheckedFunction {
     fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
         let programs: Vec<Program> = queries.iter().map(program_of).collect();
         let observations = self.window.observe(&programs)?;
+        self.pairs.check(observations.iter().map(|observation| &observation.reply), ENOUGH_PAIRS)?;
         self.witnesses.offer(&programs, &observations)?;
         let mut answers = Vec::new();
         for ((query, program), observation) in queries.iter().zip(&programs).zip(observations) {

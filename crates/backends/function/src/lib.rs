@@ -2,7 +2,8 @@
 //!
 //! A function has no digest, and its weights may change under the same name. So it is recognised by what it says:
 //! some of its replies are kept as *witnesses*, and it must repeat them all before any stored answer is used again.
-//! The cost is a part of the run's questions each time that the run is resumed.
+//! The cost is a part of the run's questions each time that the run is resumed. A `model.command` is recognised in
+//! the same way, through [`QueryWitnesses`].
 //!
 //! ```
 //! use distract_function::{Function, Program, Reply};
@@ -23,10 +24,13 @@
 
 mod checked;
 mod mending;
+mod pairs;
+mod recheck;
 mod reply;
 #[cfg(test)]
 mod tests;
 mod window;
+mod witnessed;
 mod witnesses;
 
 use std::num::NonZeroUsize;
@@ -35,7 +39,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use crate::checked::CheckedFunction;
+pub use crate::recheck::Recheck;
 pub use crate::reply::Reply;
+pub use crate::witnessed::QueryWitnesses;
 
 /// All that a function is told about a candidate.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]

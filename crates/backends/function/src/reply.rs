@@ -45,21 +45,23 @@ impl Reply {
         }
     }
 
-    /// Whether the two differ by no more than rounding.
-    pub(crate) fn agrees_with(&self, other: &Self, tolerance: f64) -> bool {
-        let is_near = |own: f64, other: f64| (own - other).abs() <= tolerance;
+    /// How much further apart the two are than `tolerance`. Another label is never within it.
+    pub(crate) fn excess_over(&self, other: &Self, tolerance: f64) -> f64 {
+        let excess = |own: f64, other: f64| ((own - other).abs() - tolerance).max(0.0);
         match (self, other) {
-            (Self::Probabilities(own), Self::Probabilities(others)) => {
-                let is_repeated = |(label, score): &(String, f64)| {
-                    probability_of(label, others).is_some_and(|other| is_near(*score, other))
+            (Self::Probabilities(own), Self::Probabilities(others)) if own.len() == others.len() => {
+                let of_label = |(label, score): &(String, f64)| {
+                    probability_of(label, others).map_or(1.0, |other| excess(*score, other))
                 };
-                own.len() == others.len() && own.iter().all(is_repeated)
+                own.iter().map(of_label).fold(0.0, f64::max)
             }
-            (Self::Label(label, score), Self::Label(other_label, other_score)) => {
-                label == other_label && is_near(*score, *other_score)
-            }
-            (Self::Invalid(_), Self::Invalid(_)) => true,
-            _ => false,
+            (Self::Label(label, score), Self::Label(other_label, other_score)) => match label == other_label {
+                true => excess(*score, *other_score),
+                // How far the probability of one of two labels has moved.
+                false => (score + other_score - 1.0).abs().max(f64::EPSILON),
+            },
+            (Self::Invalid(_), Self::Invalid(_)) => 0.0,
+            _ => 1.0,
         }
     }
 

@@ -66,6 +66,24 @@ fn a_function_keeps_its_generation_through_rounding_and_loses_it_for_one_word() 
 }
 
 #[test]
+fn a_noisy_function_keeps_its_generation_until_it_moves_by_more_than_its_noise() {
+    let noisy = |seed: u64, risk: f64| {
+        let calls = std::cell::Cell::new(0_u64);
+        move |_: &str| {
+            calls.set(calls.get() + 1);
+            risk + 0.05 * distract_core::seeded_rank(seed, &calls.get().to_string()) as f64 / u64::MAX as f64
+        }
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let mut function = open(folder.path(), None, noisy(0, 0.2));
+    (0..300).for_each(|number| drop(ask(&mut function, &format!("int a{number}"))));
+    for seed in 1..20 {
+        assert_eq!(open(folder.path(), None, noisy(seed, 0.2)).generation(), function.generation());
+    }
+    assert_ne!(open(folder.path(), None, noisy(0, 0.3)).generation(), function.generation());
+}
+
+#[test]
 fn each_version_has_its_own_generation_and_is_still_checked() {
     let folder = tempfile::tempdir().unwrap();
     let first = first_generation(folder.path(), Some("1"));

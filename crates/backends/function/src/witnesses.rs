@@ -1,19 +1,21 @@
-//! The replies by which a function is recognised.
+//! The replies by which a function or a command is recognised.
 //!
 //! A change of weights shows in nearly any reply. A changed rule may show only in programs that hold one word. So a
 //! program becomes a witness if it is the first to hold some word, to be of its size or to get its score, and so does
 //! one in every few of the others.
 //!
-//! The file's first line names the *generation*: the stretch of time in which the function has not changed. Each other
-//! line is a witness, and is written before its answer can be stored.
+//! The file's first line names the *generation*: the stretch of time in which the model has not changed. Each other
+//! line is a witness, and is written before its answer can be stored. Parts share the file, and lock it to add to it.
 
 use std::fs::{self, File};
 use std::hash::{BuildHasher, Hash, RandomState};
-use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Seek, Write};
+use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use rustc_hash::{FxBuildHasher, FxHashSet};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Program;
@@ -22,14 +24,27 @@ use crate::window::Observation;
 /// One in so many programs is a witness although nothing about it is new.
 const SPACING: u64 = 32;
 
+/// What a model is asked.
+pub(crate) trait Question: Clone + Serialize + DeserializeOwned {
+    /// The code, and the sample's query.
+    fn texts(&self) -> (&str, Option<&str>);
+}
+
+impl Question for Program {
+    fn texts(&self) -> (&str, Option<&str>) {
+        (&self.code, self.query.as_deref())
+    }
+}
+
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Witness {
-    pub(crate) program: Program,
+pub(crate) struct Witness<Q> {
+    pub(crate) program: Q,
     pub(crate) observation: Observation,
 }
 
 /// One generation's file, open for adding to.
-pub(crate) struct Witnesses {
+pub(crate) struct Witnesses<Q> {
+    questions: PhantomData<Q>,
     path: PathBuf,
     file: File,
     generation: String,
@@ -39,13 +54,16 @@ pub(crate) struct Witnesses {
     offered: u64,
 }
 
-impl Witnesses {
+impl<Q: Question> Witnesses<Q> {
     /// Starts a generation, under a name that no stored answer has.
     pub(crate) fn create(path: &Path) -> Result<Self> {
         let generation = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
         let create = || {
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            fs::write(path, format!("{generation}\n"))
+            // A new file, so that a part which still runs the old model adds nothing to it.
+            let draft = path.with_extension("new");
+            fs::write(&draft, format!("{generation}\n"))?;
+            fs::rename(draft, path)
         };
         create().with_context(|| format!("cannot write {}", path.display()))?;
         Self::open(path)?.with_context(|| format!("cannot read {}", path.display()))
@@ -58,6 +76,7 @@ impl Witnesses {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             file => file.with_context(cannot_open)?,
         };
+        file.lock().with_context(cannot_open)?;
         let mut generation = None;
         let mut count = 0;
         let mut covered = FxHashSet::default();
@@ -68,7 +87,7 @@ impl Witnesses {
             if generation.is_none() {
                 generation = Some(String::from_utf8_lossy(line.trim_ascii()).into_owned());
             } else {
-                let Ok(Witness { program, observation }) = serde_json::from_slice(&line) else { return Ok(None) };
+                let Ok(Witness::<Q> { program, observation }) = serde_json::from_slice(&line) else { return Ok(None) };
                 cover(&mut covered, &program, &observation);
                 count += 1;
             }
@@ -76,8 +95,16 @@ impl Witnesses {
             line.clear();
         }
         // A line that a killed run left unfinished is of a reply that was never stored.
-        file.set_len(whole_bytes).with_context(cannot_open)?;
-        Ok(generation.map(|generation| Self { path: path.into(), file, generation, count, covered, offered: 0 }))
+        file.set_len(whole_bytes).and_then(|()| file.unlock()).with_context(cannot_open)?;
+        Ok(generation.map(|generation| Self {
+            questions: PhantomData,
+            path: path.into(),
+            file,
+            generation,
+            count,
+            covered,
+            offered: 0,
+        }))
     }
 
     pub(crate) fn generation(&self) -> &str {
@@ -89,13 +116,14 @@ impl Witnesses {
     }
 
     /// Oldest first.
-    pub(crate) fn read(&self) -> Result<impl Iterator<Item = Result<Witness>>> {
-        let file = File::open(&self.path).with_context(|| format!("cannot read {}", self.path.display()))?;
-        Ok(BufReader::new(file).lines().skip(1).map(|line| Ok(serde_json::from_str(&line?)?)))
+    pub(crate) fn read(&self) -> Result<impl Iterator<Item = Result<Witness<Q>>>> {
+        (&self.file).rewind().with_context(|| format!("cannot read {}", self.path.display()))?;
+        let lines = BufReader::new(&self.file).lines().skip(1).take(self.count);
+        Ok(lines.map(|line| Ok(serde_json::from_str(&line?)?)))
     }
 
     /// Keeps those of the replies that are worth it.
-    pub(crate) fn offer(&mut self, programs: &[Program], observations: &[Observation]) -> Result<()> {
+    pub(crate) fn offer(&mut self, programs: &[Q], observations: &[Observation]) -> Result<()> {
         let mut lines = Vec::new();
         for (program, observation) in programs.iter().zip(observations) {
             let is_new = cover(&mut self.covered, program, observation);
@@ -107,7 +135,11 @@ impl Witnesses {
             }
             self.offered += 1;
         }
-        self.file.write_all(&lines).with_context(|| format!("cannot write {}", self.path.display()))
+        if lines.is_empty() {
+            return Ok(());
+        }
+        let written = self.file.lock().and_then(|()| self.file.write_all(&lines));
+        self.file.unlock().and(written).with_context(|| format!("cannot write {}", self.path.display()))
     }
 }
 
@@ -122,13 +154,13 @@ enum Feature<'a> {
 }
 
 /// Adds a reply's features to those that are covered, and says whether any was new.
-fn cover(covered: &mut FxHashSet<u64>, program: &Program, observation: &Observation) -> bool {
+fn cover(covered: &mut FxHashSet<u64>, program: &impl Question, observation: &Observation) -> bool {
+    let (code, query) = program.texts();
     let score = observation.reply.score();
-    let words = [Some(&program.code), program.query.as_ref()].into_iter().flatten().flat_map(|text| words(text));
-    let features = words.map(Feature::Word).chain([
-        Feature::Size(program.code.len().checked_ilog2()),
-        Feature::Score(score.map(|score| (100.0 * score) as u32)),
-    ]);
+    let words = [code].into_iter().chain(query).flat_map(words);
+    let features = words
+        .map(Feature::Word)
+        .chain([Feature::Size(code.len().checked_ilog2()), Feature::Score(score.map(|score| (100.0 * score) as u32))]);
     let before = covered.len();
     // A refusal says nothing about how the same words are scored.
     covered.extend(features.map(|feature| FxBuildHasher.hash_one((score.is_some(), feature))));

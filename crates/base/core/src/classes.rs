@@ -5,15 +5,15 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::label::class_index;
 use crate::{Answer, Labels, Model, Query, excerpt, listed};
 
-struct Relabelled {
-    model: Box<dyn Model>,
+struct Relabelled<'a> {
+    model: Box<dyn Model + 'a>,
     /// The model's own name for each class. For one that lists none, these are the indices.
     own: Vec<String>,
     classes: Vec<String>,
 }
 
 /// The same model, with its class `i` called `classes[i]`. Without classes it is unchanged.
-pub fn with_classes(model: Box<dyn Model>, classes: Option<&[String]>) -> Result<Box<dyn Model>> {
+pub fn with_classes<'a>(model: Box<dyn Model + 'a>, classes: Option<&[String]>) -> Result<Box<dyn Model + 'a>> {
     let Some(classes) = classes else { return Ok(model) };
     let own = match model.labels() {
         Labels::Classes(names) => names,
@@ -30,7 +30,7 @@ pub fn with_classes(model: Box<dyn Model>, classes: Option<&[String]>) -> Result
     Ok(Box::new(Relabelled { model, own, classes: classes.into() }))
 }
 
-impl Relabelled {
+impl Relabelled<'_> {
     fn class_of(&self, own_label: &str) -> Result<String> {
         let index = self.own.iter().position(|name| name == own_label).or_else(|| class_index(own_label));
         index.and_then(|index| self.classes.get(index)).cloned().with_context(|| {
@@ -43,7 +43,7 @@ impl Relabelled {
     }
 }
 
-impl Model for Relabelled {
+impl Model for Relabelled<'_> {
     fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
         let mut translated = queries.to_vec();
         for query in &mut translated {

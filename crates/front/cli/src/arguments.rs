@@ -59,6 +59,9 @@ pub(crate) enum Command {
         /// The largest difference between two scores that is no fault
         #[arg(long, default_value_t = 1e-4)]
         tolerance: f64,
+        /// Allow the command, or the sending of the key, that someone else's run names; without this it is shown first
+        #[arg(long)]
+        trust: bool,
         /// Threads to use; they never change a result [default: one for each core]
         #[arg(long, short, value_name = "N")]
         jobs: Option<NonZeroUsize>,

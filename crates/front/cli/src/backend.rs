@@ -4,24 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail};
 use distract_core::{
-    CheckpointModel, CommandModel, Competitors, Digest, Model, ModelDescription, ModelSettings, TaskDescription,
-    excerpt, seeded_rank, with_classes,
+    CheckpointModel, Competitors, Digest, Model, ModelDescription, ModelSettings, TaskDescription, seeded_rank,
 };
 use distract_function::Supplied;
 use distract_models::{Alternatives, Builtin, Checkpoint, NotCached};
-use distract_pipeline::{Backend, Identity, Manifest, ManifestError, command_inputs};
-use distract_protocol::ChildModel;
+use distract_pipeline::{Backend, Identity, Manifest, ManifestError};
 use distract_replay::Replay;
-use distract_store::{Inputs, Progress, Run, Stage, StageRecord};
-use serde_json::{Value, json};
+use distract_store::{Inputs, Part, Progress, Run};
+use serde_json::json;
 
-use crate::{function, server};
+use crate::child::{self, Child};
+use crate::{function, server, trust};
 
-const CHILD_NAME: &str = "the model's name";
 /// Raised when a release changes what a transformers checkpoint answers, and no other kind of model.
-const CHECKPOINT_REVISION: u32 = 2;
+const CHECKPOINT_REVISION: u32 = 3;
 /// What a run that an earlier revision made is told has changed.
-const CHECKPOINT_REVISION_NAME: &str = "the way in which a checkpoint's saved settings are obeyed";
+const CHECKPOINT_REVISION_NAME: &str = "how a checkpoint is run (only as trained; label words checked; thinking off)";
 
 pub(crate) struct Models<'a> {
     manifest: &'a Manifest,
@@ -31,11 +29,25 @@ pub(crate) struct Models<'a> {
     model: Option<Box<dyn Model>>,
     /// What a source of `python:NAME` stands for, if the caller has it.
     function: Option<Supplied>,
+    purpose: Purpose,
+}
+
+/// What the model is wanted for.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    /// This part of the work that the user's own manifest asks for.
+    Work(Part),
+    /// Checking a run by the manifest in its folder, which may be anyone's.
+    Verifying { is_trusted: bool },
 }
 
 impl<'a> Models<'a> {
     pub(crate) fn new(manifest: &'a Manifest, progress: &'a dyn Progress) -> Self {
-        Self { manifest, progress, checkpoint: None, model: None, function: None }
+        Self { manifest, progress, checkpoint: None, model: None, function: None, purpose: Purpose::Work(Part::WHOLE) }
+    }
+
+    pub(crate) fn for_purpose(self, purpose: Purpose) -> Self {
+        Self { purpose, ..self }
     }
 
     pub(crate) fn with_function(self, function: Option<Supplied>) -> Self {
@@ -117,30 +129,6 @@ impl<'a> Models<'a> {
         Ok(Alternatives { queries: lowest.into_iter().map(|(_, query)| query).collect(), count })
     }
 
-    /// Only the child can say whether its weights have changed. Without starting it, we go by what it last said.
-    fn identify_child(&mut self, model: &CommandModel, run: &Run, start: bool) -> Result<Option<Identity>> {
-        let folder = &self.manifest.folder;
-        let watched = model.watch.iter().map(|path| Digest::of_file(path).context("model.watch"));
-        let mut inputs = Inputs::from([
-            ("the model's command".into(), command_inputs(&model.words, folder)?),
-            ("the watched files".into(), json!(watched.collect::<Result<Vec<_>>>()?)),
-        ]);
-        let name: Value = if start {
-            let mut command = distract_protocol::command(&model.words, folder)?;
-            command.envs(model.max_length.map(|length| ("DISTRACT_MAX_LENGTH", length.to_string())));
-            let child = ChildModel::start(command, model.timeout)?;
-            child.warnings().iter().for_each(|warning| self.progress.warn(&excerpt(warning, 1_000)));
-            let name = child.name().into();
-            self.model = Some(with_classes(Box::new(child), model.classes.as_deref())?);
-            name
-        } else {
-            let Some(mut record) = StageRecord::of(&run.folder(Stage::Infer)) else { return Ok(None) };
-            record.inputs.remove(CHILD_NAME).unwrap_or_default()
-        };
-        inputs.insert(CHILD_NAME.into(), name.clone());
-        Ok(Some(Identity::new(inputs, json!({ "command": model.words, "name": name }))))
-    }
-
     fn load(&self, run: &Run) -> Result<Box<dyn Model>> {
         match self.manifest.model.describe()? {
             ModelDescription::Replay => Ok(Box::new(Replay::load(run)?)),
@@ -155,12 +143,26 @@ impl<'a> Models<'a> {
 
 impl Backend for Models<'_> {
     fn identify(&mut self, run: &Run, fetch: bool) -> Result<Option<Identity>> {
+        match self.purpose {
+            Purpose::Verifying { is_trusted } => trust::require(self.manifest, is_trusted, self.progress)?,
+            Purpose::Work(_) if fetch => trust::remember_own(self.manifest),
+            Purpose::Work(_) => {}
+        }
         match self.manifest.model.describe()? {
             // The server would be asked, under the function's name.
             ModelDescription::Server(_) if self.function.is_some() => {
                 bail!(ManifestError("the model is a function, and model.url is set too; remove one".into()))
             }
-            ModelDescription::Command(model) => self.identify_child(&model, run, fetch),
+            ModelDescription::Command(model) => {
+                let child = Child { model: &model, manifest: self.manifest, run, progress: self.progress };
+                let (identity, started) = match self.purpose {
+                    _ if !fetch => return child.last_identity(),
+                    Purpose::Work(part) => child.start(part)?,
+                    Purpose::Verifying { .. } => child.start_as_reader()?,
+                };
+                self.model = Some(started);
+                Ok(Some(identity))
+            }
             ModelDescription::Server(model) if !fetch => Ok(server::last_identity(&model, run)),
             ModelDescription::Server(model) => {
                 let (identity, connected) = server::connect(&model, run, self.progress)?;
@@ -174,7 +176,7 @@ impl Backend for Models<'_> {
                 Ok(Some(identity))
             }
             ModelDescription::Replay => {
-                let inputs = Inputs::from([(CHILD_NAME.into(), "replay".into())]);
+                let inputs = Inputs::from([(child::NAME.into(), "replay".into())]);
                 Ok(Some(Identity::new(inputs, json!({ "source": "replay" }))))
             }
             ModelDescription::Builtin(model) => identify_builtin(&Builtin::of(&model)?, &model.source).map(Some),

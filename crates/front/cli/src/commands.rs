@@ -9,7 +9,7 @@ use distract_store::{Part, Progress, Run, Stage};
 use serde_json::json;
 
 use crate::arguments::{Arguments, Command, RunArguments, StageArguments, Target, Tuning};
-use crate::backend::Models;
+use crate::backend::{Models, Purpose};
 use crate::builtin::with_defaults;
 use crate::progress::Terminal;
 use crate::{Rewriting, clean, compare, estimate, explain, export, init, signals, summary, verify};
@@ -23,7 +23,9 @@ pub(crate) fn dispatch(command: Command, demo_samples: &str) -> Result<()> {
         }
         Command::Stage(command) => stage(command.stage, command.arguments),
         Command::Explain(arguments) => use_threads(arguments.tuning.jobs).and_then(|()| explain::command(arguments)),
-        Command::Verify { run, tolerance, jobs } => use_threads(jobs).and_then(|()| verify::verify(&run, tolerance)),
+        Command::Verify { run, tolerance, trust, jobs } => {
+            use_threads(jobs).and_then(|()| verify::verify(&run, tolerance, trust))
+        }
         Command::Export(arguments) => export::export(&arguments),
         Command::Rewrite { manifest, rewriting, tuning } => rewrite(&manifest, &rewriting, &tuning),
         Command::Compare { runs, out } => {
@@ -125,7 +127,11 @@ fn rewrite(manifest: &Path, rewriting: &Rewriting, tuning: &Tuning) -> Result<()
 
 fn run_stages(manifest: &Manifest, run: &Run, stages: Stages, last: Stage) -> Result<()> {
     let terminal = Terminal::new();
-    if !execute(manifest, run, stages, &mut Models::new(manifest, &terminal), &terminal)? {
+    let part = if let Stages::Only(_, part) = stages { part } else { Part::WHOLE };
+    let mut models = Models::new(manifest, &terminal).for_purpose(Purpose::Work(part));
+    let is_finished = execute(manifest, run, stages, &mut models, &terminal)?;
+    drop(models);
+    if !is_finished {
         return Ok(());
     }
     let text = summary::findings(manifest, run, last, &|warning| terminal.warn(warning))?;

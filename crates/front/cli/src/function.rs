@@ -1,19 +1,19 @@
 //! Joining a function from Python to a run, and reading such a run where the function is not to be had.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow, bail};
 use distract_cases::Case;
 use distract_core::{FunctionModel, Labels, Model, canonical_label, excerpt, listed, with_classes};
 use distract_function::{CheckedFunction, Program, Reply, Supplied};
 use distract_pipeline::{Identity, Manifest, ManifestError};
-use distract_store::{Inputs, Progress, Run, Shard, Stage, StageRecord};
+use distract_store::{Inputs, Progress, Run, Stage, StageRecord};
 use serde_json::json;
 
 const BEHAVIOUR: &str = "the model's code, version or behaviour";
 const LABELS: &str = "the model's labels";
-/// The folder of a run in which the inputs that recognise a function are kept.
-const WITNESSES: &str = ".witnesses";
+/// The folder of a run in which the inputs that recognise a function or a command are kept.
+pub(crate) const WITNESSES: &str = ".witnesses";
 /// So many of the function's replies decide whether its labels are a fixed set.
 const REPLIES_FOR_LABELS: usize = 16;
 
@@ -36,17 +36,22 @@ pub(crate) fn check(
     let provenance = json!({ "function": model.name, "edition": facts.edition, "max_length": facts.max_length });
     let lists_classes = facts.classes.is_some();
     let mut function = CheckedFunction::open(supplied, manifest.model.overlong, &run.path().join(WITNESSES), progress)?;
+    let mut classes = model.classes.as_deref();
     if !lists_classes {
         let replies = first_replies(&function, run)?;
-        function.learn_labels(&replies);
-        warn_of_low_scores(&replies, progress);
-        if model.classes.is_none() {
-            warn_of_class_order(&function.labels(), run, progress)?;
+        let dataset_labels = dataset_labels(run)?;
+        let spellings: BTreeSet<String> = dataset_labels.iter().map(|label| canonical_label(label)).collect();
+        function.learn_labels(&replies, spellings.len())?;
+        match (function.labels(), classes) {
+            // The list then says nothing that the keys do not, and their order must not swap them.
+            (Labels::Classes(keys), Some(listed)) if are_same_words(&keys, listed) => classes = None,
+            (labels, None) => check_matched_by_key(&labels, &dataset_labels)?,
+            _ => {}
         }
     }
     let inputs =
         Inputs::from([(BEHAVIOUR.into(), function.generation().into()), (LABELS.into(), json!(function.labels()))]);
-    Ok((Identity::new(inputs, provenance), with_classes(Box::new(function), model.classes.as_deref())?))
+    Ok((Identity::new(inputs, provenance), with_classes(Box::new(function), classes)?))
 }
 
 /// Shows the function the first samples that it can read.
@@ -66,40 +71,33 @@ fn first_replies(function: &CheckedFunction, run: &Run) -> Result<Vec<Reply>> {
     Ok(replies)
 }
 
-/// Of two labels, the predicted one is never the less probable. `(int(risk > 0.5), risk)` is an easy slip, and would
-/// turn round every change of score for the label 0.
-fn warn_of_low_scores(replies: &[Reply], progress: &dyn Progress) {
-    let mut highest: BTreeMap<&str, f64> = BTreeMap::new();
-    for reply in replies {
-        let Reply::Label(label, score) = reply else { return };
-        let known = highest.entry(label).or_default();
-        *known = known.max(*score);
+fn dataset_labels(run: &Run) -> Result<BTreeSet<String>> {
+    let mut labels = BTreeSet::new();
+    for shard in run.shards() {
+        labels.extend(run.heads(shard)?.0.into_iter().filter_map(|sample| sample.label));
     }
-    let has_two_classes = highest.len() <= 2 && replies.len() > 2;
-    if let Some((label, score)) = highest.into_iter().find(|&(_, score)| has_two_classes && score < 0.5) {
-        progress.warn(&format!(
-            "the function predicts \"{}\" with a score of at most {score:.3}; the score in a pair must be the \
-             probability of that pair's own label, so for two classes return both, as in {{0: 1 - risk, 1: risk}}",
-            excerpt(label, 60)
-        ));
-    }
+    Ok(labels)
 }
 
-/// A dataset's `1` is read as the second class. The order of a dict's keys is too easily an accident to pass unsaid.
-fn warn_of_class_order(labels: &Labels, run: &Run, progress: &dyn Progress) -> Result<()> {
-    let Labels::Classes(names) = labels else { return Ok(()) };
-    let (samples, _) = run.samples(Shard(0))?;
-    for label in samples.iter().filter_map(|sample| sample.label.as_deref()) {
-        let is_another_word = |name: &String| !canonical_label(name).eq_ignore_ascii_case(&canonical_label(label));
-        if let Some(name) = labels.expected(label, None).filter(is_another_word) {
-            progress.warn(&format!(
-                "the dataset's label {} is taken to mean \"{}\", by the order of the function's labels ({}); to be \
-                 sure, have the function use the dataset's labels, or set model.classes to those, in that order",
+/// A key that is a number is an index into `model.classes`, and so is no word.
+fn are_same_words(keys: &[String], classes: &[String]) -> bool {
+    let is_listed = |key: &String| classes.iter().any(|class| class.eq_ignore_ascii_case(key));
+    keys.len() == classes.len() && keys.iter().all(|key| key.parse::<i64>().is_err() && is_listed(key))
+}
+
+/// A dataset's `1` would be read as the second class, and the order of a dict's keys is too easily an accident.
+fn check_matched_by_key(labels: &Labels, dataset_labels: &BTreeSet<String>) -> Result<()> {
+    let Labels::Classes(keys) = labels else { return Ok(()) };
+    for label in dataset_labels {
+        let says = |key: &str| canonical_label(key).eq_ignore_ascii_case(&canonical_label(label));
+        if labels.expected(label, None).is_some_and(|key| !says(&key) && !says(key.trim_start_matches("LABEL_"))) {
+            let entries = listed(keys.iter().map(|key| format!("{:?}: …", excerpt(key, 60))));
+            bail!(ManifestError(format!(
+                "the dataset's label {} is none of the function's keys, and their order does not say which it means; \
+                 have the function use the dataset's labels, or give the dataset's label for each key, with \
+                 settings={{\"model.classes\": {{{entries}}}}}",
                 excerpt(label, 60),
-                excerpt(&name, 60),
-                listed(names)
-            ));
-            break;
+            )));
         }
     }
     Ok(())

@@ -17,6 +17,7 @@ mod answer;
 mod arguments;
 mod backend;
 mod builtin;
+mod child;
 mod clean;
 mod commands;
 mod compare;
@@ -35,6 +36,7 @@ mod rewritten;
 mod server;
 mod signals;
 mod summary;
+mod trust;
 mod verify;
 
 use std::ffi::OsString;

@@ -9,7 +9,7 @@ use distract_pipeline::{Backend, Manifest, ManifestError, Registry, Reporter};
 use distract_store::{Flaw, NotWhole, Progress, Run, Stage, StageRecord};
 use distract_verify::{TrialVerification, Verification};
 
-use crate::backend::Models;
+use crate::backend::{Models, Purpose};
 use crate::progress::Terminal;
 
 const FAULTS_SHOWN: usize = 20;
@@ -26,7 +26,7 @@ impl Checked {
     }
 }
 
-pub(crate) fn verify(path: &Path, tolerance: f64) -> Result<()> {
+pub(crate) fn verify(path: &Path, tolerance: f64, is_trusted: bool) -> Result<()> {
     ensure!(tolerance >= 0.0, ManifestError("--tolerance must not be negative".into()));
     let cannot_verify = || format!("cannot verify {}", path.display());
     let run = Run::open_existing(path).with_context(cannot_verify)?;
@@ -34,7 +34,7 @@ pub(crate) fn verify(path: &Path, tolerance: f64) -> Result<()> {
     if let Err(not_whole) = run.check_whole(&stages_to_check(&run)) {
         // Whoever has edited the traces still learns which of their claims are false.
         if has_edited_traces(&run, &not_whole)
-            && let Ok(found) = ask_again(&run, &manifest, tolerance)
+            && let Ok(found) = ask_again(&run, &manifest, tolerance, is_trusted)
             && !found.faults().is_empty()
         {
             io::stdout().write_all(describe(&found).as_bytes()).ok();
@@ -42,7 +42,7 @@ pub(crate) fn verify(path: &Path, tolerance: f64) -> Result<()> {
         }
         return Err(not_whole.context(cannot_verify()));
     }
-    let found = ask_again(&run, &manifest, tolerance)?;
+    let found = ask_again(&run, &manifest, tolerance, is_trusted)?;
     // A closed pipe must not hide the verdict.
     let written = io::stdout().write_all(describe(&found).as_bytes());
     ensure!(found.faults().is_empty(), "{} of the run's claims do not hold", found.faults().len());
@@ -66,11 +66,11 @@ fn has_edited_traces(run: &Run, error: &anyhow::Error) -> bool {
     files.iter().all(|file| run.folder(Stage::Reduce).path().join(file).exists())
 }
 
-fn ask_again(run: &Run, manifest: &Manifest, tolerance: f64) -> Result<Checked> {
+fn ask_again(run: &Run, manifest: &Manifest, tolerance: f64, is_trusted: bool) -> Result<Checked> {
     ensure!(manifest.has_model(), "the run has no model to ask");
     let record = StageRecord::of(&run.folder(Stage::Reduce)).context("the reduce stage has no record")?;
     let terminal = Terminal::new();
-    let mut models = Models::new(manifest, &terminal);
+    let mut models = Models::new(manifest, &terminal).for_purpose(Purpose::Verifying { is_trusted });
     let mut identity = models.identify(run, true)?.context("the model could not be fetched")?;
     identity.inputs.extend(manifest.remedy_inputs(run)?);
     for (name, _) in identity.inputs.iter().filter(|(name, value)| record.inputs.get(*name) != Some(value)) {
