@@ -47,8 +47,7 @@ def _as_arrow(data: Any) -> "pyarrow.Table":
             raise ManifestError(f"the data has splits ({', '.join(map(str, data))}); choose one, as in data['test']")
         return _of_columns(data.items())
     if hasattr(data, "with_format") and hasattr(data, "num_rows"):
-        # A Hugging Face dataset's own table lacks its selections and shuffles.
-        return data.with_format("arrow")[:]
+        return _of_hugging_face(data)
     if hasattr(data, "to_arrow"):
         return data.to_arrow()
     if hasattr(data, "__arrow_c_stream__") or isinstance(data, pyarrow.RecordBatch):
@@ -56,6 +55,22 @@ def _as_arrow(data: Any) -> "pyarrow.Table":
     if isinstance(data, Iterable) and not isinstance(data, bytes):
         return _of_rows(list(data))
     raise ManifestError(f"the data is of the type {type(data).__name__}, and must be {_ACCEPTED}")
+
+
+def _of_hugging_face(dataset: Any) -> "pyarrow.Table":
+    """The rows as indexing gives them. The dataset's own table lacks its selections, shuffles and transform."""
+    stored = dataset.with_format("arrow")[:]
+    if dataset.format["type"] != "custom":
+        return stored
+    # Row by row, as training reads them: a transform may pad a batch to its longest, or treat it as one.
+    changed: dict[str, list[Any]] = {}
+    for number in range(dataset.num_rows):
+        for name, value in dataset[number].items():
+            value = value.tolist() if hasattr(value, "tolist") else value
+            # What a transform adds for a network, such as input_ids, is no field of a sample.
+            if name in stored.column_names or isinstance(value, str | int | float | None):
+                changed.setdefault(name, []).append(value)
+    return _of_columns(({name: stored[name] for name in stored.column_names} | changed).items())
 
 
 def _of_pandas(frame: "pandas.DataFrame") -> "pyarrow.Table":
@@ -109,6 +124,8 @@ def _array(values: Any) -> "pyarrow.Array":
     import pandas
     import pyarrow
 
+    if isinstance(values, pyarrow.ChunkedArray):
+        return values
     try:
         return pyarrow.array(values, from_pandas=True)
     except (pyarrow.ArrowException, OverflowError):

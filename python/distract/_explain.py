@@ -76,6 +76,8 @@ def explain(
     if not isinstance(code, str):
         raise ManifestError(f"the code is of the type {type(code).__name__}, and must be its text")
     setup = Setup()
+    if query is not None:
+        setup.set("ingest.fields.query", "query")
     setup.add_settings(settings)
     setup.add_model(model, tokenizer, subwords, version=None, batch_size=32)
     arguments = {

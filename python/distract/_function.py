@@ -5,11 +5,12 @@ import inspect
 import numbers
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from distract._code import digest_of_code
-from distract.errors import ModelError
+from distract._truncation import Probabilities, TruncationCheck
+from distract.errors import ManifestError, ModelError
 
 # The keys `code` and `query`.
 Program = dict[str, Any]
@@ -49,6 +50,53 @@ class Function:
     tolerance: float = 1e-5
     classes: list[str] | None = None
     max_length: int | None = None
+    # Whether nothing keeps long programs from it, and it is not known to read them whole.
+    may_truncate: bool = False
+    # The dataset's label for each of its own.
+    label_of_key: dict[str, str] | None = None
+    # `model.classes`, if that is a list, which goes by the order of a dict's keys.
+    _listed: set[str] | None = None
+    _first_keys: list[str] = field(default_factory=list)
+
+    def match_classes(self, classes: Any) -> None:
+        """Takes `model.classes` as a dict or a list. A dict is applied here, and is no part of the manifest."""
+        if not isinstance(classes, Mapping):
+            is_listed = isinstance(classes, Iterable) and self.classes is None
+            self._listed = {str(_plain(label)).lower() for label in classes} if is_listed else None
+            return
+        self.label_of_key = {_label(key): _label(label) for key, label in classes.items()}
+        if len(set(self.label_of_key.values())) < len(classes):
+            raise ManifestError(f"model.classes is {classes}; give each key another label")
+        if self.classes is not None:
+            self.classes = list(map(self._renamed, self.classes))
+
+    def _renamed(self, key: str) -> str:
+        if self.label_of_key is not None and key not in self.label_of_key:
+            raise ManifestError(f"the model has the label {key!r}, which model.classes lacks; add it")
+        return key if self.label_of_key is None else self.label_of_key[key]
+
+    def _in_datasets_labels(self, reply: dict[str, Any]) -> dict[str, Any]:
+        if "label" in reply:
+            return {"label": [self._renamed(reply["label"][0]), reply["label"][1]]}
+        if "probabilities" not in reply:
+            return reply
+        keys = [key for key, _ in reply["probabilities"]]
+        self._first_keys = self._first_keys or keys
+        says_its_class = all(key.removeprefix("LABEL_").lstrip("-").isdigit() for key in keys)
+        if self._listed not in (None, set(map(str.lower, keys))) and not says_its_class and keys != self._first_keys:
+            entries = ", ".join(f'"{key}": …' for key in self._first_keys)
+            raise ManifestError(
+                f"the function's keys come as {self._first_keys} and as {keys}, so a list cannot say which is which; "
+                f'give the label of each, with settings={{"model.classes": {{{entries}}}}}'
+            )
+        return {"probabilities": [(self._renamed(key), score) for key, score in reply["probabilities"]]}
+
+    @functools.cached_property
+    def _truncation(self) -> TruncationCheck:
+        def ask(codes: list[str], query: Any) -> list[Probabilities]:
+            return list(map(_probabilities, self._ask([{"code": code, "query": query} for code in codes])))
+
+        return TruncationCheck(ask)
 
     # Looking at a signature takes longer than counting the subwords of a name, which a study does thousands of times.
     @functools.cached_property
@@ -71,6 +119,14 @@ class Function:
         }
 
     def replies(self, programs: list[Program]) -> list[dict[str, Any]]:
+        replies = self._ask(programs)
+        if self.may_truncate:
+            for program, reply in zip(programs, replies, strict=True):
+                self._truncation.follow(program["code"], program["query"], _probabilities(reply))
+            self._truncation.check()
+        return list(map(self._in_datasets_labels, replies))
+
+    def _ask(self, programs: list[Program]) -> list[dict[str, Any]]:
         # Programs of like length go together, so that little of a batch is padding.
         order = sorted(range(len(programs)), key=lambda index: len(programs[index]["code"]))
         replies: dict[int, dict[str, Any]] = {}
@@ -145,6 +201,11 @@ def _reply(result: Any) -> dict[str, Any]:
         return {"label": [_label(result[0]), _probability(result[1])]}
     advice = _EXPECTED + (_FROM_ROWS if isinstance(_plain(result), tuple | list) else "")
     raise ModelError(f"the model gave {reprlib.repr(_plain(result))} for a program; {advice}")
+
+
+def _probabilities(reply: dict[str, Any]) -> Probabilities:
+    """Empty for a program that the model cannot read."""
+    return dict([reply["label"]] if "label" in reply else reply.get("probabilities", []))
 
 
 def _is_pair(result: Any) -> bool:

@@ -1,12 +1,12 @@
 """`distract.run`."""
 
-import re
 from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from distract._data import as_parquet
+from distract._folders import Place, beside_others, default_name
 from distract._function import OverPrograms
 from distract._setup import PathLike, Setup, is_path
 from distract._study import Study
@@ -41,7 +41,8 @@ def run(
             If it has a parameter called `queries`, that gets each sample's query.
         fields: The data's column for each field, as in `{"code": "func", "label": "target"}`.
         language: Such as `"c"` or `"java"`. By default, each sample's own, or the one in which most of them parse.
-        out: The run's folder. By default it is under `runs/`, and named after the model.
+        out: The run's folder. By default it is under `runs/`, and named after the model, with a number if
+            another study has that name.
         settings: Any keys of a manifest, as in `{"reduce.limit": 200}`. `None` removes a key.
         intervene: Whether to test the suspects on held-out programs, which is what gives `Study.findings`.
         tokenizer: That of a transformers model, or the path of one for a source.
@@ -70,20 +71,13 @@ def run(
     setup.add_settings(settings)
     setup.add_model(model, tokenizer, subwords, version, batch_size)
     # Absolute, since the user's function may change the current folder.
-    folder = Path(Path("runs", _default_name(setup)) if out is None else out).expanduser().resolve()
+    folder = Path(Path("runs", default_name(setup)) if out is None else out).expanduser().resolve()
     if setup.get("name") is None and setup.manifest is None:
         setup.set("name", folder.name.replace("\\", " "))
 
     with nullcontext() if is_path(data) else as_parquet(data) as table:
-        task = {"run": {"setup": setup.for_task(), "out": folder, "intervene": bool(intervene), "table": table}}
-        perform(task, function=setup.function, out=folder, jobs=jobs, progress=progress)
-    return Study(folder)
-
-
-def _default_name(setup: Setup) -> str:
-    if setup.get("name") is not None:
-        return str(setup.get("name"))
-    if setup.manifest is not None:
-        return setup.manifest.stem
-    words = re.findall(r"\w[\w.-]*", str(setup.get("model.source") or ""))
-    return words[-1] if words else "study"
+        place = Place(folder)
+        with nullcontext() if out is not None else beside_others(place, setup, table, bool(intervene)):
+            arguments = {"setup": setup.for_task(), "out": place.folder, "intervene": bool(intervene), "table": table}
+            perform({"run": arguments}, function=setup.function, out=place.folder, jobs=jobs, progress=progress)
+    return Study(place.folder)

@@ -62,9 +62,18 @@ class Setup:
         if model is None or is_path(model):
             self._add_source(model, tokenizer, subwords, version)
             return
-        function = _as_function(model, tokenizer, subwords, None if version is None else str(version), batch_size)
+        is_query_meant = any(self.get(key) is not None for key in ["ingest.fields.query", "infer.reference"])
+        name = None if version is None else str(version)
+        function = _as_function(model, tokenizer, subwords, name, batch_size, is_query_meant)
         self.function = function
         self.set("model.source", f"python:{function.name}")
+        function.match_classes(self.get("model.classes"))
+        if function.label_of_key is not None:
+            self.settings = [(key, value) for key, value in self.settings if key != "model.classes"]
+            self.set("model.classes", None)
+        # With a way to count, the limit may also come from a manifest.
+        has_limit = self.get("model.max_length") is not None or (subwords is not None and self.manifest is not None)
+        function.may_truncate = function.classes is None and not has_limit
         if subwords is not None and not callable(subwords):
             raise ManifestError("subwords must be a function that gives the length of each of a list of programs")
         if self.get("model.max_length") is not None and function.subwords is None:
@@ -100,14 +109,19 @@ def _items(argument: str, mapping: Mapping[str, Any] | None) -> list[tuple[str, 
 
 
 def _as_function(
-    model: Any, tokenizer: Any, subwords: OverPrograms | None, version: str | None, batch_size: int
+    model: Any,
+    tokenizer: Any,
+    subwords: OverPrograms | None,
+    version: str | None,
+    batch_size: int,
+    is_query_meant: bool,
 ) -> Function:
     if _transformers.is_pipeline(model) or _transformers.is_network(model):
         if subwords is not None:
             raise ManifestError("a transformers model's subwords are counted by its tokenizer; remove subwords")
         if tokenizer is not None and _transformers.is_pipeline(model):
             raise ManifestError("a pipeline has its own tokenizer; remove tokenizer")
-        return _transformers.as_function(model, tokenizer, version, batch_size)
+        return _transformers.as_function(model, tokenizer, version, batch_size, is_query_meant)
     if not callable(model):
         raise ManifestError(
             f"the model is of the type {type(model).__name__}, and must be a source, a function, or a transformers "

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from distract._function import Function, Invalid
+from distract._loading import check_loaded_whole
 from distract.errors import ManifestError, ModelError
 
 # transformers' stand-in for "no limit" is far above this.
@@ -14,6 +15,8 @@ _LONGEST_WINDOW = 10**9
 # The weights are known by their digest, so these need only catch what changes around them, such as a hook.
 _TOLERANCE = 1e-4
 _HALF_PRECISION_TOLERANCE = 0.05
+# What sentence-transformers leaves in the config of a model that was trained on pairs.
+_CROSS_ENCODER_KEYS = ("sentence_transformers", "sbert_ce_default_activation_function")
 
 _Queries = list[str | None]
 
@@ -32,9 +35,13 @@ def _inherits(value: Any, name: str) -> bool:
     return any(kind.__name__ == name and kind.__module__.startswith("transformers.") for kind in type(value).__mro__)
 
 
-def as_function(model: Any, tokenizer: Any, version: str | None, batch_size: int) -> Function:
+def as_function(model: Any, tokenizer: Any, version: str | None, batch_size: int, is_query_meant: bool) -> Function:
     classifier = _Pipeline(model) if is_pipeline(model) else _Classifier(model, tokenizer)
     network = classifier.network
+    classifier.reads_pairs = is_query_meant or any(hasattr(network.config, key) for key in _CROSS_ENCODER_KEYS)
+    # A network with no head is refused later, as no classifier.
+    if getattr(network, "base_model", None) is not network:
+        check_loaded_whole(network)
     is_half = any(weights.element_size() < 4 for weights in network.parameters())
     digest = classifier.digest()
     return Function(
@@ -51,6 +58,8 @@ def as_function(model: Any, tokenizer: Any, version: str | None, batch_size: int
 
 class _Classifier:
     """A sequence classifier over the code, or over the pair of query and code where a sample has a query."""
+
+    reads_pairs = False
 
     def __init__(self, network: Any, tokenizer: Any) -> None:
         if not _inherits(tokenizer, "PreTrainedTokenizerBase"):
@@ -113,6 +122,11 @@ class _Classifier:
         return results
 
     def _encode(self, code: str, query: str | None) -> dict[str, list[int]]:
+        if query is not None and not self.reads_pairs:
+            raise ManifestError(
+                "the data has a query, and nothing says that the model was trained to read one with the code; if it "
+                'was, name that column, as in fields={"query": "query"}, and if not, drop the column'
+            )
         texts = [code] if query is None else [query, code]
         # As a batch of one, because transformers takes a lone empty second text for none.
         encoded = self.tokenizer(*([text] for text in texts), verbose=False)

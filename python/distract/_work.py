@@ -37,7 +37,7 @@ def perform(
         del _stopping[out]
 
     display = Progress(is_shown=progress)
-    job = Job(_to_json(task), jobs)
+    job = Job(to_json(task), jobs)
     try:
         while (event := json.loads(job.next_event()))["kind"] != "done":
             _act_on(event, job, function, display)
@@ -88,7 +88,7 @@ def _stop(job: Job, out: Path | None) -> None:
         pass
 
 
-def _to_json(task: dict[str, Any]) -> str:
+def to_json(task: dict[str, Any]) -> str:
     def plain(value: Any) -> Any:
         if isinstance(value, os.PathLike):
             return os.fspath(value)

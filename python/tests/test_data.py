@@ -65,3 +65,14 @@ def test_a_key_that_the_first_row_lacks_is_still_a_column(tmp_path: Path) -> Non
 def test_unusable_data_is_refused_with_the_reason(tmp_path: Path, data: Any, message: str) -> None:
     with pytest.raises(distract.DistractError, match=message):
         run_briefly(tmp_path, data=data)
+
+
+def test_a_hugging_face_datasets_transform_is_applied(tmp_path: Path) -> None:
+    def rename(batch: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        codes = [code.replace("copy_", "move_") for code in batch["func"]]
+        return {"func": codes, "input_ids": [[1, 2]] * len(codes)}
+
+    dataset = datasets.Dataset.from_list(records(6)).with_transform(rename)
+    samples = run_briefly(tmp_path, data=dataset).table("ingest/samples")
+    assert samples.code.tolist() == [row["func"].replace("copy_", "move_") for row in records(6)]
+    assert samples.label.tolist() == [str(row["target"]) for row in records(6)]

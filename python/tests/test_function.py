@@ -1,7 +1,8 @@
 import math
+import re
 import threading
 import traceback
-import warnings
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -55,20 +56,70 @@ def test_what_is_no_prediction_stops_the_run(tmp_path: Path, model: Any, message
         run_briefly(tmp_path, model)
 
 
-def test_named_classes_are_matched_by_their_order_only_with_a_warning(tmp_path: Path) -> None:
-    model = each(lambda score: {"unsafe": score, "safe": 1 - score})
-    with pytest.warns(distract.DistractWarning, match=r"by the order of the function's labels \(unsafe, safe\)"):
-        run_briefly(tmp_path, model)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        study = run_briefly(tmp_path, model, settings={"model.classes": [1, 0]})
-    assert not any("order" in str(warning.message) for warning in caught)
-    assert study.table("infer/predictions").label.tolist() == [str(int(risk(row["func"]) > 0.5)) for row in records(6)]
+def test_named_classes_are_matched_by_key_or_refused(tmp_path: Path) -> None:
+    def labels(model: Any, classes: Any, **arguments: Any) -> list[str]:
+        study = run_briefly(tmp_path, model, settings={"model.classes": classes}, **arguments)
+        return study.table("infer/predictions").label.tolist()
+
+    right = [str(int(risk(row["func"]) > 0.5)) for row in records(6)]
+    fixed = each(lambda score: {"unsafe": score, "safe": 1 - score})
+    ranked = each(lambda score: dict(sorted([("unsafe", score), ("safe", 1 - score)], key=lambda pair: -pair[1])))
+    with pytest.raises(distract.ManifestError, match='"model.classes": {"unsafe": …, "safe": …}'):
+        labels(fixed, None)
+    with pytest.raises(distract.ManifestError, match="a list cannot say which is which"):
+        labels(ranked, [1, 0])
+    assert labels(fixed, [1, 0]) == labels(ranked, {"safe": 0, "unsafe": 1}) == right
+
+    words = [row | {"target": ["safe", "unsafe"][row["target"]]} for row in records(6)]
+    assert labels(fixed, ["safe", "unsafe"], data=words) == [["safe", "unsafe"][int(label)] for label in right]
 
 
-def test_a_pair_whose_score_is_the_other_labels_is_warned_of(tmp_path: Path) -> None:
-    with pytest.warns(distract.DistractWarning, match="that pair's own label"):
-        run_briefly(tmp_path, each(lambda score: (int(score > 0.5), score)))
+@pytest.mark.parametrize("leading", [0, 20])
+def test_a_pair_whose_score_is_the_other_labels_is_refused(tmp_path: Path, leading: int) -> None:
+    rows = records(80)
+    risky = [row for row in rows if risk(row["func"]) > 0.5][:leading]
+    with pytest.raises(distract.RunError, match="that pair's own label"):
+        run_briefly(
+            tmp_path, each(lambda score: (int(score > 0.5), score)), risky + [row for row in rows if row not in risky]
+        )
+
+
+LONG = [row | {"func": row["func"].replace("return", "to++; " * 50 + "return")} for row in records(6)]
+
+
+def blend(code: str) -> float:
+    """Like a network's, it depends on every character."""
+    return 0.1 + 0.8 * zlib.crc32(code.encode()) / 2**32
+
+
+@pytest.mark.parametrize(
+    ("risk_of", "end"),
+    [
+        (lambda code: blend(code[:300]), "end"),
+        (lambda code: blend(" ".join(code.split()[-40:])), "start"),
+        (lambda code: risk(code[:200]), "end"),
+    ],
+)
+def test_a_function_that_truncates_is_refused(tmp_path: Path, risk_of: Callable[[str], float], end: str) -> None:
+    with pytest.raises(distract.ModelError, match=f"ignores the {end} of a program"):
+        run_briefly(tmp_path, as_model(risk_of), LONG)
+
+
+@pytest.mark.parametrize(
+    "risk_of",
+    [
+        blend,
+        risk,
+        lambda code: blend(code[:600]),
+        lambda code: blend(code.split("(")[0]),
+        lambda code: blend((re.findall("strcpy|memmove", code) or [""])[0]),
+        lambda code: risk(code) if code.count("{") == code.count("}") == 1 else 1 / 0,
+    ],
+)
+def test_one_that_reads_all_that_it_is_given_or_only_one_thing_is_not(
+    tmp_path: Path, risk_of: Callable[[str], float]
+) -> None:
+    assert run_briefly(tmp_path, as_model(risk_of), LONG).table("infer/predictions").label.notna().all()
 
 
 def test_a_function_gets_small_batches_with_their_queries_on_the_callers_thread(tmp_path: Path) -> None:

@@ -164,3 +164,25 @@ def test_the_plot_draws_each_finding_with_its_interval(study: distract.Study, tm
     assert (list(interval.get_xdata()), list(dot.get_xdata())) == ([first.low, first.high], [first["shift"]])
     assert 'toward "safe"' in [text.get_text() for text in axes.get_legend().get_texts()]
     axes.figure.savefig(tmp_path / "findings.png")
+
+
+def test_a_study_with_no_out_resumes_itself_and_replaces_no_other(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.chdir(tmp_path)
+    weights = {"risk": 0.7}
+
+    def model(programs: list[str]) -> list[dict[int, float]]:
+        return [{0: 1 - weights["risk"], 1: weights["risk"]}] * len(programs)
+
+    first = run_briefly(None, model)
+    other_data = run_briefly(None, model, records(5))
+    assert run_briefly(None, model).path == first.path
+    weights["risk"] = 2.0
+    with pytest.raises(distract.ModelError):
+        run_briefly(None, model)
+    weights["risk"] = 0.8
+    retrained = run_briefly(None, model)
+    assert [study.path.name for study in (first, other_data, retrained)] == ["model", "model-2", "model-3"]
+    assert len(list((tmp_path / "runs").iterdir())) == 3
+    assert [study.table("infer/predictions").score[0] for study in (first, retrained)] == [0.7, 0.8]

@@ -34,7 +34,7 @@ def test_a_model_and_a_pipeline_predict_as_the_native_back_end_does(
     rows = [row | {"query": query} for row in ROWS]
 
     def predicted(name: str, model: Any, **arguments: Any) -> pandas.DataFrame:
-        settings = {"model.overlong": "clip"}
+        settings = {"model.overlong": "clip", "ingest.fields.query": query and "query"}
         return run_briefly(tmp_path / name, model, rows, settings, **arguments).table("infer/predictions")
 
     native = predicted("native", CHECKPOINT)
@@ -84,3 +84,27 @@ def test_what_is_no_classifier_is_refused(tmp_path: Path, loaded: tuple[Any, Any
         predictions(tmp_path, (model.bert, tokenizer))
     with pytest.raises(distract.ManifestError, match="feature-extraction"):
         predictions(tmp_path, transformers.pipeline("feature-extraction", model=model.bert, tokenizer=tokenizer))
+
+
+def test_a_head_that_was_never_trained_is_refused_until_it_is(tmp_path: Path, loaded: tuple[Any, Any]) -> None:
+    loaded[0].bert.save_pretrained(tmp_path / "headless")
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path / "headless")
+    with pytest.raises(distract.ManifestError, match="layers classifier are not in .* newly initialised"):
+        predictions(tmp_path / "run", (model, loaded[1]))
+    with torch.no_grad():
+        model.classifier.bias[0] += 0.01
+    assert predictions(tmp_path / "run", (model, loaded[1])).label.notna().any()
+
+
+def test_a_model_that_has_dropped_a_trained_layer_is_refused(tmp_path: Path, loaded: tuple[Any, Any]) -> None:
+    loaded[0].projection = torch.nn.Linear(2, 2)
+    loaded[0].save_pretrained(tmp_path / "larger")
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path / "larger")
+    with pytest.raises(distract.ManifestError, match="leaves out the tensors projection"):
+        predictions(tmp_path / "run", (model, loaded[1]))
+
+
+def test_a_query_that_no_one_has_named_is_not_joined_to_the_code(tmp_path: Path, loaded: tuple[Any, Any]) -> None:
+    vars(loaded[0].config).pop("sentence_transformers", None)
+    with pytest.raises(distract.ManifestError, match="drop the column"):
+        run_briefly(tmp_path, loaded, [row | {"query": "SELECT 1"} for row in SHORT])
