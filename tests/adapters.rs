@@ -78,24 +78,78 @@ fn the_adapter_refuses_a_lora_whose_head_labels_tokens() {
     project.run(&["--until=infer"]).fails(1, &["TOKEN_CLS", "does not label a whole input"]);
 }
 
+/// Follows the first advice of each refusal, which must have these causes in turn, and gives the scores at last.
+fn scores_after_advice(project: &Project, model: &str, causes: &[&str]) -> Vec<f64> {
+    let mut command = vec!["python3".to_owned(), "adapters/transformers_model.py".into(), model.into()];
+    let run = |command: &[String]| project.run(&[&format!("model.command={}", json!(command)), "--until=infer"]);
+    for cause in causes {
+        let message = run(&command).fails(1, &[cause]).stderr;
+        let words = message.split_once("add \"").unwrap().1.split_once(" to model.command").unwrap().0;
+        command.extend(serde_json::from_str::<Vec<String>>(&format!("[\"{words}]")).unwrap());
+    }
+    run(&command).succeeds();
+    project.table::<Predicted>().iter().map(|row| row.score.unwrap()).collect()
+}
+
+#[track_caller]
+fn assert_same_scores(project: &Project, scores: &[f64], settings: &[&str]) {
+    project.run(&[settings, &["model.command=", "--until=infer"]].concat()).succeeds();
+    for (row, score) in project.table::<Predicted>().iter().zip(scores) {
+        assert!((row.score.unwrap() - score).abs() < 1e-4, "{row:?} is not {score}");
+    }
+}
+
+/// Runs Python on a copy of a fixture in `model/`, with its `tensors` and its `config` at hand.
+fn edit_copy(project: &Project, fixture: &str, statements: &str) {
+    let script = format!(
+        "import json, shutil, sys, numpy; from safetensors.numpy import load_file, save_file\n\
+         shutil.copytree(sys.argv[1], 'model', dirs_exist_ok=True)\n\
+         tensors, config = load_file('model/model.safetensors'), json.load(open('model/config.json'))\n\
+         {statements}\n\
+         save_file(tensors, 'model/model.safetensors'); json.dump(config, open('model/config.json', 'w'))"
+    );
+    Output::of(project.program("python3").args(["-c", &script, &fixture_path(fixture)])).succeeds();
+}
+
 #[test]
 #[ignore = "needs the Python packages"]
-fn the_adapter_names_a_layer_that_it_does_not_use_and_refuses_one_of_the_network() {
-    let project = study("command = [\"python3\", \"adapters/transformers_model.py\", \"model\"]");
+fn the_adapter_refuses_what_may_not_run_as_it_was_trained_and_its_advice_works() {
+    let records = CODES.map(|code| json!({ "id": code, "code": code, "language": "c", "query": "a rule" }));
+    let project = Project::with_records(&records, "[model]\ncommand = [\"python3\"]\n");
     copy_adapters(&project);
-    for name in ["config.json", "tokenizer.json", "tokenizer_config.json"] {
-        project.write(&format!("model/{name}"), fs::read(fixture_path(&format!("bert/{name}"))).unwrap());
-    }
-    let add_tensor = |name: &str| {
-        let script = "import sys; from safetensors.numpy import load_file, save_file; saved = load_file(sys.argv[1]); \
-                      save_file(saved | {sys.argv[2]: saved['classifier.weight']}, 'model/model.safetensors')";
-        Output::of(project.program("python3").args(["-c", script, &fixture_path("bert/model.safetensors"), name]))
-            .succeeds();
-    };
-    add_tensor("gate.weight");
-    project.run(&["--until=infer"]).succeeds().logs("not used, those of gate");
-    add_tensor("bert.encoder.layer.2.output.dense.weight");
-    project.run(&["--until=infer"]).fails(1, &["no place for", "layer.2"]);
+    let doubts = "config['auto_map'] = {'AutoModel': 'mine.Mine'}; tensors['gate.weight'] = tensors['classifier.weight']\n\
+         name = 'bert.embeddings.word_embeddings.weight'; tensors[name] = numpy.pad(tensors[name], [(0, 3), (0, 0)])\n\
+         config['vocab_size'] += 3; del config['sentence_transformers']";
+    edit_copy(&project, "bert", doubts);
+    let scores = scores_after_advice(&project, "model", &["auto_map", "those of gate", "340 of", "has a query"]);
+    assert_same_scores(&project, &scores, &[&format!("model.source={}", fixture_path("bert")), "model.input=code"]);
+
+    let command = "model.command=['python3', 'adapters/transformers_model.py', 'model']";
+    edit_copy(&project, "bert", "config['architectures'] = ['MineForSequenceClassification']");
+    project.run(&[command, "--until=infer"]).fails(1, &["may be your own", "--as-transformers"]);
+    edit_copy(&project, "bert", "tensors['bert.encoder.layer.2.output.dense.weight'] = tensors['classifier.weight']");
+    project.run(&[command, "--until=infer"]).fails(1, &["no place for", "layer.2"]);
+}
+
+#[test]
+#[ignore = "needs the Python packages"]
+fn the_adapter_refuses_a_base_that_holds_its_lora_already_and_then_adds_it_once() {
+    let project = study("command = [\"python3\"]");
+    copy_adapters(&project);
+    let adapter = fixture_path("lora-bert");
+    let merge = format!(
+        "import peft, transformers\n\
+         base = transformers.AutoModelForSequenceClassification.from_pretrained('model', num_labels=3)\n\
+         merged = peft.PeftModel.from_pretrained(base, {}).merge_and_unload()\n\
+         tensors = {{name: tensor.numpy() for name, tensor in merged.bert.state_dict().items()}}\n\
+         shutil.copytree({0}, 'lora')",
+        json!(adapter)
+    );
+    edit_copy(&project, "sentence", &merge);
+    fs::rename(project.path("model"), project.path("sentence")).unwrap();
+    let scores = scores_after_advice(&project, "lora", &["twice"]);
+    let unmerged = [format!("model.source={adapter}"), format!("model.base={}", fixture_path("sentence"))];
+    assert_same_scores(&project, &scores, &[&unmerged[0], &unmerged[1]]);
 }
 
 /// Stands in for transformers: a model whose logits are always 1 and 2, and which has no padding subword.
@@ -120,7 +174,7 @@ class Tokenizer:
 
 config = Namespace(model_type="gpt2", num_labels=2, id2label=["a", "b"], problem_type=sys.argv[1])
 forward = lambda batch: [[1.0, 2.0] for _ in batch["input_ids"]]
-Classifier(forward, Tokenizer(), config, Namespace(code_only=False, max_length=None)).serve("fixed")
+Classifier(forward, Tokenizer(), config, Namespace(code_only=False, pair=False, max_length=None)).serve("fixed")
 "#;
 
 #[test]

@@ -5,9 +5,10 @@ import hashlib
 import math
 import os
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import doubts
 from distract_model import Answer, Invalid, Query, serve_batches
 
 Batch = dict[str, Any]
@@ -18,7 +19,24 @@ BATCH_SUBWORDS = 2048
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     length = os.environ.get("DISTRACT_MAX_LENGTH")
     parser.add_argument("--max-length", type=int, default=length, help="default: model.max_length, or the window")
-    parser.add_argument("--code-only", action="store_true", help="ignore a sample's query")
+    queries = parser.add_mutually_exclusive_group()
+    queries.add_argument("--code-only", action="store_true", help="ignore a sample's query")
+    queries.add_argument("--pair", action="store_true", help="read a sample's query, and then its code")
+    parser.add_argument("--as-transformers", action="store_true", help="any code of its own changes no prediction")
+    parser.add_argument("--spare-subwords", type=int, help="how many of the model's vectors belong to no subword")
+    parser.add_argument("--lower-case", choices=["true", "false"], help="whether it was trained on lower case")
+
+
+def load_tokenizer(source: str, revision: str, config: Any, arguments: argparse.Namespace) -> Any:
+    from transformers import AutoTokenizer
+    from transformers.models.auto.tokenization_auto import get_tokenizer_config
+
+    saved = get_tokenizer_config(source, revision=revision)
+    doubts.check_no_own_code("tokenizer_config.json", saved.get("auto_map"), arguments)
+    case = {} if arguments.lower_case is None else {"do_lower_case": arguments.lower_case == "true"}
+    tokenizer = AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=False, **case)
+    doubts.check_tokenizer(tokenizer, saved, config, arguments)
+    return tokenizer
 
 
 def digest(parts: Iterable[bytes]) -> str:
@@ -29,12 +47,15 @@ def digest(parts: Iterable[bytes]) -> str:
 
 
 class Classifier:
-    """A sequence classifier over code, or over a query/code pair where the sample has a query."""
+    """A sequence classifier over code, or over query/code pairs."""
 
     def __init__(self, forward: Forward, tokenizer: Any, config: Any, arguments: argparse.Namespace) -> None:
         self.forward = forward
         self.tokenizer = tokenizer
         self.code_only = arguments.code_only
+        # sentence-transformers marks a classifier of pairs with one of these.
+        marks = ("sentence_transformers", "sbert_ce_default_activation_function")
+        self.reads_pairs = arguments.pair or any(hasattr(config, mark) for mark in marks)
         for name in getattr(config, "architectures", None) or []:
             if name.endswith(("TokenClassification", "MultipleChoice", "QuestionAnswering")):
                 raise SystemExit(f"it is a {name}, whose head does not label a whole input; use a sequence classifier")
@@ -66,15 +87,21 @@ class Classifier:
             raise SystemExit("the model's config gives two classes one name in id2label; rename one")
         self.labels = ["0", "1"] if len(names) == 1 else names
 
-    def serve(self, weights: str, warnings: Sequence[str] = ()) -> None:
+    def serve(self, weights: str) -> None:
         vocabulary = repr(sorted(self.tokenizer.get_vocab().items()))
         parts = [weights, vocabulary, *self.labels, *(["sigmoid"] if self.is_multi_label else [])]
-        serve_batches(self.predict, digest(part.encode() for part in parts), self.labels, warnings)
+        serve_batches(self.predict, digest(part.encode() for part in parts), self.labels)
+
+    def texts(self, query: Query, code: str) -> list[str]:
+        if self.code_only or query.get("query") is None:
+            return [code]
+        if not self.reads_pairs:
+            doubts.refuse_query(query["sample"])
+        return [query["query"], code]
 
     def encode(self, query: Query, code: str) -> Batch:
-        texts = [code] if self.code_only or query.get("query") is None else [query["query"], code]
         # As a batch of one, because transformers takes a lone empty second text for none.
-        encoded = self.tokenizer(*([text] for text in texts), verbose=False)
+        encoded = self.tokenizer(*([text] for text in self.texts(query, code)), verbose=False)
         return {name: rows[0] for name, rows in encoded.items()}
 
     def predict(self, queries: list[Query]) -> list[Answer]:
@@ -82,7 +109,8 @@ class Classifier:
         lengths = [len(encoded["input_ids"]) for encoded in inputs]
         answers: dict[int, Answer] = {}
         for index, length in enumerate(lengths):
-            if self.fill_token and self.fill_token in queries[index]["code"]:
+            texts = self.texts(queries[index], queries[index]["code"])
+            if self.fill_token and any(self.fill_token in text for text in texts):
                 meaning = "at which transformers would rearrange the text for infilling"
                 answers[index] = Invalid(f"it holds {self.fill_token}, {meaning}")
             elif length == 0:

@@ -8,7 +8,7 @@ command = ["python3", "scripts/adapters/onnx_model.py", "model.onnx", "--tokeniz
 import argparse
 from pathlib import Path
 
-from classifier import Batch, Classifier, add_arguments, digest
+from classifier import Batch, Classifier, add_arguments, digest, load_tokenizer
 
 
 def main() -> None:
@@ -20,7 +20,7 @@ def main() -> None:
 
     import numpy
     import onnxruntime
-    from transformers import AutoConfig, AutoTokenizer
+    from transformers import AutoConfig
 
     session = onnxruntime.InferenceSession(arguments.model, providers=["CPUExecutionProvider"])
     types = {item.name: "int32" if "int32" in item.type else "int64" for item in session.get_inputs()}
@@ -31,10 +31,10 @@ def main() -> None:
 
     # A large model keeps its weights in files beside the graph, whose names start with the graph's.
     files = sorted(path for path in arguments.model.parent.iterdir() if path.name.startswith(arguments.model.name))
-    source = arguments.tokenizer or arguments.model.parent
-    classifier = Classifier(
-        forward, AutoTokenizer.from_pretrained(source), AutoConfig.from_pretrained(source), arguments
-    )
+    source = arguments.tokenizer or str(arguments.model.parent)
+    # The graph holds all that the model computes, so any code of its own is not missed.
+    config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+    classifier = Classifier(forward, load_tokenizer(source, "main", config, arguments), config, arguments)
     classifier.serve(digest(path.read_bytes() for path in files))
 
 

@@ -6,48 +6,26 @@ command = ["python3", "scripts/adapters/transformers_model.py", "FOLDER_OR_HUB_I
 """
 
 import argparse
-from collections.abc import Iterable
 from typing import Any
 
-from classifier import Batch, Classifier, add_arguments, digest
-
-# Layers that base models bring, and that fine-tuning saves whether or not they are used.
-PRETRAINING = ["pooler", "lm_head", "cls", "vocab_transform", "vocab_layer_norm", "vocab_projector"]
-PRETRAINING += ["discriminator_predictions", "lm_predictions", "mask_predictions", "embed_out"]
-# The causal masks that older files hold.
-MASKS = (".attn.bias", ".attention.bias", ".masked_bias", ".causal_mask")
+import doubts
+from classifier import Batch, Classifier, add_arguments, digest, load_tokenizer
 
 
-def check_loading(source: str, model: Any, missing: Iterable[str], unexpected: Iterable[str]) -> list[str]:
-    """Refuses weights that do not fit the model, and gives a warning for any others that it does not use."""
-    if names := sorted(missing):
-        raise SystemExit(f"{source} lacks {', '.join(names)}, which would be random; fine-tune it first")
-    unused = sorted(name for name in unexpected if not name.endswith(MASKS) and not {*name.split(".")} & {*PRETRAINING})
-    stacks = tuple(f"{name}." for name, part in model.named_modules() if type(part).__name__ == "ModuleList")
-    if inside := [name for name in unused if name.startswith(stacks)]:
-        raise SystemExit(
-            f"the weights hold {len(inside)} encoder tensors that the config has no place for, such as {inside[0]}; "
-            "put the config that they were trained with beside them"
-        )
-    if not unused:
-        return []
-    layers = ", ".join(sorted({name.rpartition(".")[0] or name for name in unused}))
-    return [
-        f"{len(unused)} tensors are not used, those of {layers}; if your model computes with them, these scores are "
-        "not its own, so prove the load with infer.reference"
-    ]
-
-
-def load_whole(source: str, revision: str, **settings: Any) -> tuple[Any, dict[str, Any]]:
+def load_whole(
+    source: str, revision: str, arguments: argparse.Namespace, **settings: Any
+) -> tuple[Any, dict[str, Any]]:
     """The model in fp32, and transformers' account of the tensors that were missing or unexpected."""
-    from transformers import AutoModelForSequenceClassification
+    from transformers import AutoModelForSequenceClassification, PretrainedConfig
 
+    saved, _ = PretrainedConfig.get_config_dict(source, revision=revision)
+    doubts.check_no_own_code("config.json", saved.get("auto_map"), arguments)
     return AutoModelForSequenceClassification.from_pretrained(
-        source, revision=revision, dtype="float32", output_loading_info=True, **settings
+        source, revision=revision, dtype="float32", output_loading_info=True, trust_remote_code=False, **settings
     )
 
 
-def load_adapter(source: str, revision: str) -> tuple[Any, dict[str, Any]]:
+def load_adapter(source: str, revision: str, arguments: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
     """The same for a PEFT adapter, whose base model is taken from the place that its config names."""
     import peft
 
@@ -62,12 +40,15 @@ def load_adapter(source: str, revision: str) -> tuple[Any, dict[str, Any]]:
     # Only the head's last layer says how many classes there are.
     last_layers = [name for name in saved if name.endswith(("out_proj.weight", "classifier.weight", "score.weight"))]
     settings = {"num_labels": min(len(saved[name]) for name in last_layers)} if last_layers else {}
-    base, loading = load_whole(config.base_model_name_or_path, config.revision or "main", **settings)
+    base, loading = load_whole(config.base_model_name_or_path, config.revision or "main", arguments, **settings)
     loading["missing_keys"] = set(loading["missing_keys"]) - set(saved)
     if config.task_type == "SEQ_CLS":
         # The base's config names the class that the base was saved from, whose head the adapter replaces.
         base.config.architectures = [type(base).__name__]
-    return peft.PeftModel.from_pretrained(base, source, revision=revision).merge_and_unload(), loading
+    model = peft.PeftModel.from_pretrained(base, source, revision=revision)
+    if arguments.lora_merged is None:
+        doubts.check_not_merged(model)
+    return (model.unload() if arguments.lora_merged == "true" else model.merge_and_unload()), loading
 
 
 def main() -> None:
@@ -76,16 +57,17 @@ def main() -> None:
     parser.add_argument("--revision", default="main", help="a branch, tag or commit of a Hugging Face id")
     parser.add_argument("--tokenizer", help="default: the model's own")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--unused", action="append", default=[], help="a layer that served only in training")
+    parser.add_argument("--lora-merged", choices=["true", "false"], help="whether the base holds the LoRA already")
     add_arguments(parser)
     arguments = parser.parse_args()
 
     import torch
-    from transformers import AutoTokenizer
     from transformers.utils import find_adapter_config_file, has_file
 
     is_adapter = find_adapter_config_file(arguments.model, revision=arguments.revision) is not None
-    model, loading = (load_adapter if is_adapter else load_whole)(arguments.model, arguments.revision)
-    warnings = check_loading(arguments.model, model, loading["missing_keys"], loading["unexpected_keys"])
+    model, loading = (load_adapter if is_adapter else load_whole)(arguments.model, arguments.revision, arguments)
+    doubts.check_tensors(model, loading["missing_keys"], loading["unexpected_keys"], arguments.unused)
     model.eval()
     weights = digest(tensor.numpy().tobytes() for tensor in model.state_dict().values())
     model.to(arguments.device)
@@ -96,12 +78,14 @@ def main() -> None:
         return model(**inputs).logits.tolist()
 
     if arguments.tokenizer:
-        tokenizer = AutoTokenizer.from_pretrained(arguments.tokenizer)
+        source, revision = arguments.tokenizer, "main"
     elif is_adapter and not has_file(arguments.model, "tokenizer_config.json", revision=arguments.revision):
-        tokenizer = AutoTokenizer.from_pretrained(model.name_or_path)
+        source, revision = model.name_or_path, "main"
     else:
-        tokenizer = AutoTokenizer.from_pretrained(arguments.model, revision=arguments.revision)
-    Classifier(forward, tokenizer, model.config, arguments).serve(weights, warnings)
+        source, revision = arguments.model, arguments.revision
+    classifier = Classifier(forward, load_tokenizer(source, revision, model.config, arguments), model.config, arguments)
+    doubts.check_class(model, arguments)
+    classifier.serve(weights)
 
 
 if __name__ == "__main__":
