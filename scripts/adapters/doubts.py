@@ -73,14 +73,13 @@ def check_tensors(model: Any, missing: Iterable[str], unexpected: Iterable[str],
         )
 
 
-def check_not_merged(model: Any) -> None:
+def check_not_merged(adapted: Iterable[Any]) -> None:
     """Regresses each weight of a base on its LoRA's change: the slope is near 1 if the base holds that already."""
     layers = []
-    for layer in model.modules():
-        if "default" in getattr(layer, "lora_A", ()):
-            weight = layer.get_base_layer().weight.detach()
-            change = layer.get_delta_weight("default").detach()
-            layers.append((float((weight * change).sum()), float(change.square().sum()), float(weight.square().mean())))
+    for layer in adapted:
+        weight = layer.get_base_layer().weight.detach()
+        change = layer.get_delta_weight("default").detach()
+        layers.append((float((weight * change).sum()), float(change.square().sum()), float(weight.square().mean())))
     total = sum(squares for _, squares, _ in layers)
     if total == 0:
         return

@@ -46,9 +46,14 @@ def load_adapter(source: str, revision: str, arguments: argparse.Namespace) -> t
         # The base's config names the class that the base was saved from, whose head the adapter replaces.
         base.config.architectures = [type(base).__name__]
     model = peft.PeftModel.from_pretrained(base, source, revision=revision)
+    layers = [layer for layer in model.modules() if "default" in getattr(layer, "lora_A", ())]
     if arguments.lora_merged is None:
-        doubts.check_not_merged(model)
-    return (model.unload() if arguments.lora_merged == "true" else model.merge_and_unload()), loading
+        doubts.check_not_merged(layers)
+    elif arguments.lora_merged == "true":
+        # PEFT's unload() would drop the adapter's head too.
+        for layer in layers:
+            layer.scaling["default"] = 0.0
+    return model.merge_and_unload(), loading
 
 
 def main() -> None:
