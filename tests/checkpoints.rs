@@ -5,7 +5,7 @@ use std::fs;
 use distract_store::{Predicted, Step};
 use serde_json::json;
 
-use crate::support::{Project, fixture, repository};
+use crate::support::{Output, Project, fixture, repository};
 
 pub(crate) fn fixture_path(name: &str) -> String {
     repository(&format!("crates/backends/models/fixtures/{name}"))
@@ -101,6 +101,24 @@ fn what_could_be_read_in_two_ways_or_has_no_head_is_refused_with_the_choices() {
     Project::with_methods(&fixture("roberta"))
         .run(&[&format!("model.tokenizer={}", fixture_path("bert"))])
         .fails(1, &["model.tokenizer"]);
+}
+
+#[test]
+fn a_column_named_query_is_read_only_if_the_manifest_or_the_command_line_says_so() {
+    let project = Project::with_methods(&fixture("deberta-v3"));
+    let few = ["ingest.sample=2", "--until=infer"];
+    let scores = |setting: &str| {
+        project.run(&[few[0], few[1], setting]).succeeds();
+        project.table::<Predicted>().into_iter().map(|row| row.score.unwrap()).collect::<Vec<_>>()
+    };
+    project.run(&few).fails(1, &["it has the query", "model.input = \"code\"", "model.input = \"pair\""]);
+    let of_pairs = scores("model.input=pair");
+    assert_ne!(scores("model.input=code"), of_pairs);
+    assert_eq!(scores("ingest.fields.query=query"), of_pairs);
+
+    project.write("f.c", "int f() { return 1; }");
+    let mut explain = project.program(env!("CARGO_BIN_EXE_distract"));
+    Output::of(explain.args(["explain", "f.c", "--query=one", "--model", &fixture_path("deberta-v3")])).succeeds();
 }
 
 #[test]

@@ -7,6 +7,7 @@ use distract_core::{
     CheckpointModel, Competitors, Digest, Model, ModelDescription, ModelSettings, TaskDescription, seeded_rank,
 };
 use distract_function::Supplied;
+use distract_ingest::Format;
 use distract_models::{Alternatives, Builtin, Checkpoint, NotCached};
 use distract_pipeline::{Backend, Identity, Manifest, ManifestError};
 use distract_replay::Replay;
@@ -100,7 +101,11 @@ impl<'a> Models<'a> {
             inputs.insert("seed".into(), self.manifest.seed.into());
         }
         let provenance = json!({ "source": model.places.source, "commits": checkpoint.commits(), "digests": digests });
-        self.checkpoint = Some(checkpoint);
+        let Manifest { ingest, infer, .. } = self.manifest;
+        let is_of_pairs = matches!(ingest.format, Some(Format::CodeSearchNet | Format::CodeSplit));
+        // A reference stops the run if the model was not meant to read them.
+        let are_queries_meant = is_of_pairs || ingest.fields.query.is_some() || infer.reference.is_some();
+        self.checkpoint = Some(checkpoint.with_queries_meant(are_queries_meant));
         Ok(Identity { inputs, provenance, reads_dataset })
     }
 

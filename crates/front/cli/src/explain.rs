@@ -66,6 +66,7 @@ pub fn explain(
 
     let title = Path::new(&snippet.place).file_name().unwrap_or_default().to_string_lossy().replace('\\', " ");
     let mut overrides = vec![Override::new("name", &title), Override::new("ingest.format", "jsonl")];
+    overrides.extend(query.iter().map(|_| Override::new("ingest.fields.query", "query")));
     overrides.extend(settings);
     overrides.push(Override::new("ingest.path", &dataset.to_string_lossy()));
     let manifest = with_defaults(Manifest::from_overrides(&overrides)?)?;

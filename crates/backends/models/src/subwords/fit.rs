@@ -25,7 +25,8 @@ pub(super) fn load_matching(settings: &TextSettings<'_>, is_encoder: bool) -> Re
         "the tokenizer has {size} subwords with its added tokens, and the model only {embedded}; {FIX}"
     );
     let models_padding = settings.config.get::<i64>("pad_token_id")?.and_then(|id| u32::try_from(id).ok());
-    if let Some(id) = models_padding.filter(|_| is_encoder) {
+    // The multilingual MiniLM has XLM-RoBERTa's tokenizer, and BERT's padding id in its config.
+    if let Some(id) = models_padding.filter(|_| is_encoder && !PUBLISHED_SIZES.contains(&(size, embedded))) {
         let padding: Vec<u32> = ["<pad>", "[PAD]"].iter().filter_map(|token| tokenizer.token_to_id(token)).collect();
         ensure!(
             padding.is_empty() || padding.contains(&id),
