@@ -14,11 +14,9 @@ Probabilities = dict[str, float]
 
 # In characters. No model's window is as small.
 _SHORTEST = 120
-_END = 24
+_END = 6
 _SHORT_TEXT = 40
 _MOST_ADDITIONS = 6
-# A program must be so much longer than the last one that was tried.
-_GROWTH = 1.1
 _ROUNDING = 1e-6
 
 
@@ -42,7 +40,7 @@ class TruncationCheck:
 
     def check(self) -> None:
         length, additions = self._tried
-        is_news = len(self._longest) > _GROWTH * length or len(self._additions) > additions
+        is_news = len(self._longest) > length or len(self._additions) > additions
         if len(self._longest) < _SHORTEST or not is_news:
             return
         self._tried = (len(self._longest), len(self._additions))
@@ -81,7 +79,7 @@ class TruncationCheck:
             return is_unmoved and moves(base, [f"{addition}\n{base}" for addition in additions])
 
         # This comes first so that a network which reads it all is never given more than the study gives it.
-        if moves(longest, [longest[:-_END]]):
+        if moves(longest, [longest.rstrip()[:-_END]]):
             return False
         short = longest[:_SHORT_TEXT] + "\n"
         filler = short * (len(longest) // len(short))

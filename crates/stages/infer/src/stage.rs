@@ -69,6 +69,7 @@ impl StageDefinition for Infer {
     }
 
     fn review(&self, run: &Run, progress: &dyn Progress) -> Result<()> {
+        Report::of(&run.folder(Stage::Infer))?.map_or(Ok(()), |report| report.check_labels())?;
         if let Some(agreement) = check_reference(run, &self.settings)? {
             progress.note(&agreement);
         }

@@ -1,6 +1,7 @@
 //! What should make a user doubt the predictions. It is all read from the stage's report, so it can be said again on
 //! every run.
 
+use anyhow::{Result, bail};
 use distract_core::{Labels, excerpt, listed};
 
 use crate::{Metrics, Report};
@@ -16,6 +17,21 @@ impl Report {
             noise.warning(threshold),
         ];
         warnings.into_iter().flatten().collect()
+    }
+
+    /// Fails if the dataset's labels are class indices, and some have been taken for the names of other classes.
+    pub(crate) fn check_labels(&self) -> Result<()> {
+        let Self { metrics, labels: Labels::Classes(names), .. } = self else { return Ok(()) };
+        match metrics.likely_classes.as_ref().filter(|_| metrics.unmatched_labels > 0) {
+            Some(classes) => bail!(
+                "the dataset has labels ({}) that are none of the model's ({}), so they may all be class indices, and \
+                 the others be misread; if so, set {}, and if not, leave those samples out",
+                listed(&metrics.unmatched),
+                listed(names),
+                classes_setting(classes)
+            ),
+            None => Ok(()),
+        }
     }
 }
 
@@ -52,16 +68,10 @@ fn unmatched_labels(metrics: &Metrics, labels: &Labels) -> Option<String> {
     };
     let examples =
         if metrics.unmatched.is_empty() { String::new() } else { format!(" ({})", listed(&metrics.unmatched)) };
-    let advice = match &metrics.likely_classes {
-        Some(classes) => {
-            format!("if the labels are class indices, the others are misread too: set {}", classes_setting(classes))
-        }
-        None => "set model.classes to the dataset's label for each of those, in that order".into(),
-    };
-    (metrics.unmatched_labels > 0).then(|| {
+    (metrics.unmatched_labels > 0 && metrics.likely_classes.is_none()).then(|| {
         format!(
             "{} samples have labels{examples} that are none of the model's ({}), and are left out of the accuracy; \
-             {advice}",
+             set model.classes to the dataset's label for each of those, in that order",
             metrics.unmatched_labels,
             listed(names)
         )
