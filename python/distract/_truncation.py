@@ -6,6 +6,7 @@ reads only the first function of a text.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from distract.errors import ModelError
@@ -17,73 +18,91 @@ _SHORTEST = 120
 _END = 6
 _SHORT_TEXT = 40
 _MOST_ADDITIONS = 6
+_LONGEST_KEPT = 8
 _ROUNDING = 1e-6
+# With the step that slices a text so that this end comes last.
+_ENDS = {"end": 1, "start": -1}
+_AFTER = "{base}\n{addition}"
+_BEFORE = "{addition}\n{base}"
 
 
 class TruncationCheck:
-    """Follows a function's answers, and tries it on the longest program so far."""
+    """Follows a function's answers, and tries it on the longest programs so far."""
 
     def __init__(self, ask: Callable[[list[str], Any], list[Probabilities]]) -> None:
         """`ask` takes programs and one query for them all."""
         self._ask = ask
-        self._longest = ""
-        self._query: Any = None
+        # Each with its query. The longest in characters need not be the longest in subwords.
+        self._longest: dict[str, Any] = {}
+        self._untried: set[str] = set()
         # Programs that got different answers, so that one of them is likely to move another's.
         self._additions: dict[str, str] = {}
-        self._tried = (0, 0)
+        # For each end: the longest program in which a change there did nothing, and its query.
+        self._suspects: dict[str, tuple[str, Any]] = {}
+        self._tried: dict[str, tuple[str, int]] = {}
 
     def follow(self, code: str, query: Any, answer: Probabilities) -> None:
-        if answer and len(code) > len(self._longest):
-            self._longest, self._query = code, query
-        if answer and len(self._additions) < _MOST_ADDITIONS:
+        if not answer:
+            return
+        if len(self._additions) < _MOST_ADDITIONS:
             self._additions.setdefault(repr(answer), code)
+        if len(code) >= _SHORTEST and code not in self._longest:
+            self._longest[code] = query
+            self._untried.add(code)
+            if len(self._longest) > _LONGEST_KEPT:
+                del self._longest[min(reversed(self._longest), key=len)]
 
     def check(self) -> None:
-        length, additions = self._tried
-        is_news = len(self._longest) > length or len(self._additions) > additions
-        if len(self._longest) < _SHORTEST or not is_news:
-            return
-        self._tried = (len(self._longest), len(self._additions))
-        for end, step in [("end", 1), ("start", -1)]:
-            try:
-                is_cut = self._ignores_end(step)
-            except Exception:
-                # These texts need not parse, so a function may well fail on them.
+        new = sorted((code for code in self._longest if code in self._untried), key=len, reverse=True)
+        self._untried.clear()
+        for end, step in _ENDS.items():
+            # These texts need not parse, so a function may well fail on them.
+            with suppress(Exception):
+                self._look_for_suspect(end, new)
+            if end not in self._suspects:
                 continue
+            code, query = self._suspects[end]
+            if self._tried.get(end) == (code, len(self._additions)):
+                continue
+            self._tried[end] = (code, len(self._additions))
+            is_cut = False
+            with suppress(Exception):
+                is_cut = self._is_cut(code, query, step)
             if is_cut:
                 raise ModelError(
-                    f"the function ignores the {end} of a program of {len(self._longest)} characters, so it truncates, "
-                    "and a token would get the blame for what it pushes out of view; pass subwords=, a function that "
-                    'gives the length of each of a list of programs, and settings={"model.max_length": …}, the most '
-                    "that it reads"
+                    f"the function ignores the {end} of a program of {len(code)} characters, so it truncates, and a "
+                    "token would get the blame for what it pushes out of view; pass subwords=, a function that gives "
+                    'the length of each of a list of programs, and settings={"model.max_length": …}, the most that '
+                    "it reads"
                 )
 
-    def _ignores_end(self, step: int) -> bool:
-        """With a step of -1, all texts are held backwards, so that the end is their start."""
-        longest = self._longest[::step]
-        middle = len(longest) // 2
-        additions = [*(code[::step] for code in self._additions.values()), longest[middle:]]
+    def _look_for_suspect(self, end: str, programs: list[str]) -> None:
+        """By shortening alone, so that a network which reads it all is never given more than the study gives it."""
+        step = _ENDS[end]
+        for code in programs:
+            if end in self._suspects and len(code) <= len(self._suspects[end][0]):
+                return
+            if _agree(*self._ask([code, code[::step].rstrip()[:-_END][::step]], self._longest[code])):
+                self._suspects[end] = (code, self._longest[code])
 
-        def moves(base: str, texts: list[str]) -> bool:
-            first, *others = self._ask([text[::step] for text in [base, *texts]], self._query)
-            return any(other and first and not _agree(first, other) for other in others)
+    def _is_cut(self, code: str, query: Any, step: int) -> bool:
+        """With a step of -1, all texts are held backwards, so that their end is the program's start."""
+        long = code[::step]
+        additions = [*(other[::step] for other in self._additions.values()), long[len(long) // 2 :]]
 
-        def moves_at_end(base: str) -> bool:
-            return moves(base, [f"{base}\n{addition}" for addition in additions])
+        def agreements(base: str, form: str) -> list[bool]:
+            texts = [base, *(form.format(base=base, addition=addition) for addition in additions)]
+            first, *others = self._ask([text[::step] for text in texts], query)
+            return [_agree(first, other) for other in others if first and other]
 
         def hides_end(base: str) -> bool:
-            first, *others = self._ask(
-                [text[::step] for text in [base, *(f"{base}\n{it}" for it in additions)]], self._query
-            )
-            is_unmoved = bool(first) and all(_agree(first, other) for other in others)
-            return is_unmoved and moves(base, [f"{addition}\n{base}" for addition in additions])
+            at_end = agreements(base, _AFTER)
+            return bool(at_end) and all(at_end) and not all(agreements(base, _BEFORE))
 
-        # This comes first so that a network which reads it all is never given more than the study gives it.
-        if moves(longest, [longest.rstrip()[:-_END]]):
-            return False
-        short = longest[:_SHORT_TEXT] + "\n"
-        filler = short * (len(longest) // len(short))
-        return moves_at_end(short) and (hides_end(filler) or (hides_end(longest) and hides_end(3 * filler)))
+        short = long[:_SHORT_TEXT] + "\n"
+        filler = short * (len(long) // len(short))
+        reads_end_of_short = not all(agreements(short, _AFTER))
+        return reads_end_of_short and (hides_end(filler) or (hides_end(long) and hides_end(3 * filler)))
 
 
 def _agree(one: Probabilities, other: Probabilities) -> bool:
