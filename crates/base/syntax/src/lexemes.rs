@@ -7,7 +7,7 @@ use tree_sitter::Node;
 
 use crate::category::{is_initialised, of_leaf, of_text};
 use crate::parser::Parsed;
-use crate::scan::{is_word, number_length, quoted_length, word_length};
+use crate::scan::{is_word, number_length, quoted_length, raw_string_length, word_length};
 use crate::{Language, names};
 
 #[derive(Debug, Clone)]
@@ -112,6 +112,7 @@ impl<'a> Lexer<'a> {
                 text.lines().next().unwrap_or(text).trim_end().len()
             }
             '0'..='9' => number_length(text),
+            'R' => raw_string_length(text).unwrap_or_else(|| word_length(text)),
             _ if is_word(first) => word_length(text),
             _ => OPERATORS.split(' ').find(|operator| text.starts_with(operator)).map_or(first.len_utf8(), str::len),
         }

@@ -31,6 +31,7 @@ mod names;
 mod outline;
 mod parser;
 mod paths;
+mod preprocessor;
 mod program;
 mod recent;
 mod render;

@@ -6,6 +6,8 @@ use std::ops::{ControlFlow, Range};
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use crate::Language;
+use crate::languages::Macros;
+use crate::preprocessor::without_false_comments;
 
 /// Error recovery can take minutes on garbage. The budget counts the parser's progress reports (one for each 100
 /// operations), not seconds, so that the same sample is refused on every machine.
@@ -170,12 +172,14 @@ fn parse(language: &Language, (before, after): Wrapper, text: String, on_error: 
         // The lexer asks for text whenever it leaves the piece that it has, so we see it come back from the end.
         let mut has_met_end = false;
         let mut depends_on_end = text.len();
+        let bytes =
+            if language.macros == Macros::Textual { without_false_comments(&text) } else { text.as_bytes().into() };
         let mut read = |offset: usize, _| {
             has_met_end |= offset >= text.len();
             if has_met_end {
                 depends_on_end = depends_on_end.min(offset);
             }
-            text.as_bytes().get(offset..).unwrap_or_default()
+            bytes.get(offset..).unwrap_or_default()
         };
         let Some(tree) = parser.parse_with_options(&mut read, None, Some(options)) else {
             // A halted parser would resume, with the next text.

@@ -26,12 +26,23 @@ pub(crate) fn quoted_length(text: &str) -> Option<usize> {
     let mut position = 1;
     loop {
         match *bytes.get(position)? {
+            b'\\' if bytes[position + 1..].starts_with(b"\r\n") => position += 3,
             b'\\' => position += 2,
             b'\n' => return None,
             byte if byte == bytes[0] => return Some(position + 1),
             _ => position += 1,
         }
     }
+}
+
+/// The length of the raw string of C++, such as `R"x(text)x"`, that starts the text.
+pub(crate) fn raw_string_length(text: &str) -> Option<usize> {
+    const LONGEST_DELIMITER: usize = 16;
+    let rest = text.strip_prefix("R\"")?;
+    let delimiter = &rest[..rest.bytes().take(LONGEST_DELIMITER + 1).position(|byte| byte == b'(')?];
+    let closing = format!("){delimiter}\"");
+    let end = rest.find(&closing).filter(|_| !delimiter.contains([' ', '"', '\\', '\n']))?;
+    Some(2 + end + closing.len())
 }
 
 /// The length of the quoted or triple-quoted string that starts the text, or `None` if it is never closed.

@@ -126,6 +126,21 @@ fn a_macros_body_splits_into_lexemes() {
 }
 
 #[test]
+fn a_string_or_a_remark_in_a_macro_starts_no_comment() {
+    for name in ["c", "cpp"] {
+        for body in ["\"logs/*.txt\"", "'/*'", "1 // a/*b", "1 // http://host/", "R\"(\"/*)\""] {
+            let program = tokens(name, &format!("#define A {body}\nint f() {{ return g(); /* done */ }}"));
+            let last = body.strip_prefix("1 ").unwrap_or(body);
+            let category = if last == body { Category::Literal } else { Category::Comment };
+            assert_categories(
+                &program,
+                &[(last, category), ("g", Category::Method), ("/* done */", Category::Comment)],
+            );
+        }
+    }
+}
+
+#[test]
 fn removal_adds_a_space_only_where_units_would_fuse() {
     assert_eq!(without(&tokens("java", "int x=a+b;"), &["+"]), "int x=a b;");
     assert_eq!(without(&tokens("java", "int x=a+b+c;"), &["b"]), "int x=a+ +c;");

@@ -17,8 +17,11 @@ impl StageDefinition for Tokenize {
     fn outline() -> Outline {
         Outline {
             tables: &[Tokenized::NAME],
-            corrections: &["more names and keywords get their right category, and Rust's labels and JSX text are one \
-                unit each"],
+            corrections: &[
+                "more names and keywords get their right category, and Rust's labels and JSX text are one \
+                unit each",
+                "a `/*` in a macro's string starts no comment",
+            ],
             splits: true,
             ..Outline::new(Stage::Tokenize, "Splits each sample into units")
         }

@@ -31,7 +31,7 @@ pub struct Cleaned {
 
 impl Preprocessor {
     /// Raised when a release changes what a preprocessor makes of some program.
-    pub const REVISION: u32 = 1;
+    pub const REVISION: u32 = 2;
 
     /// Applied to its own result, it changes nothing. An error says why the sample must stay as it is.
     pub fn apply(&self, original: &Sample, reading: Reading) -> Result<Cleaned> {

@@ -6,11 +6,13 @@ use std::sync::OnceLock;
 
 use distract_core::{Category, Gate};
 
+use super::comments::{hides_code, inert_comments};
 use super::joined::{place_among_layout_tokens, swallowed_words, with_layout};
 use super::locals::{Local, locals};
 use super::outcome::Obstacle;
 use super::places::{Place, places};
 use super::scopes::Names;
+use super::spellings::ambiguous_names;
 use super::token::{Token, is_prose};
 use super::words::{is_word_character, word_ranges, words};
 use crate::lexemes::{Lexeme, lexemes};
@@ -66,20 +68,24 @@ impl Editor {
         }
         let mut names = Names::of(language, &parsed);
         let swallowed: Vec<String> = swallowed_words(language, &text, &lexemes).map(String::from).collect();
-        let inert = lexemes.iter().filter(|lexeme| is_inert(language, &text, lexeme));
-        let mut comments: Vec<Range<usize>> = inert.map(|lexeme| lexeme.range.clone()).collect();
+        let mut comments = inert_comments(language.edits, &text, &lexemes);
+        let occurrences = occurrences(language, &text, &lexemes, &comments);
         // In a sample of one line, a last comment may hold the code that once came after it.
         if !swallowed.is_empty() {
             comments.pop();
         }
         names.fixed_everywhere.extend(swallowed);
+        names.fixed_everywhere.extend(ambiguous_names(&text));
+        names.exposes_all |= lexemes
+            .iter()
+            .any(|lexeme| lexeme.category == Category::Comment && hides_code(&text[lexeme.range.clone()]));
         let code: Vec<Lexeme> = lexemes.iter().filter(|lexeme| lexeme.category != Category::Comment).cloned().collect();
         Ok(Self {
             language,
             source: source.into(),
             parsed,
             comments,
-            occurrences: occurrences(language, &text, &lexemes),
+            occurrences,
             held_words: held_words(&text, &code),
             places,
             locals: locals(language.edits, &text, &names, &code),
@@ -135,7 +141,7 @@ fn held_words(source: &str, code: &[Lexeme]) -> HashSet<String> {
     let names = source.split(|character| !is_word_character(character) && character != '$');
     let lexemes = code.iter().map(|lexeme| &source[lexeme.range.clone()]);
     let distinct: HashSet<&str> = words(source).chain(names).chain(lexemes).collect();
-    distinct.into_iter().map(String::from).collect()
+    distinct.into_iter().map(String::from).chain(ambiguous_names(source)).collect()
 }
 
 /// The tree of an unfinished program, if closing its open braces is all that it lacks.
@@ -149,18 +155,12 @@ fn with_blocks_closed(language: &Language, source: &str, lexemes: &[Lexeme], par
     Parsed::best(language, &finished).filter(|parsed| !parsed.tree.root_node().has_error())
 }
 
-/// Whether it is a comment that no compiler reads.
-fn is_inert(language: &Language, source: &str, lexeme: &Lexeme) -> bool {
-    let is_directive = |start: &&str| source[lexeme.range.clone()].starts_with(start);
-    lexeme.category == Category::Comment && !language.edits.directives.iter().any(is_directive)
-}
-
-fn occurrences(language: &Language, source: &str, lexemes: &[Lexeme]) -> Vec<Occurrence> {
+fn occurrences(language: &Language, source: &str, lexemes: &[Lexeme], inert: &[Range<usize>]) -> Vec<Occurrence> {
     let mut found = Vec::with_capacity(lexemes.len());
     for lexeme in lexemes {
         let text = &source[lexeme.range.clone()];
         if is_prose(language, text, lexeme.category) {
-            let is_inert = is_inert(language, source, lexeme);
+            let is_inert = inert.binary_search_by_key(&lexeme.range.start, |comment| comment.start).is_ok();
             for word in word_ranges(text) {
                 let range = lexeme.range.start + word.start..lexeme.range.start + word.end;
                 found.push(Occurrence { range, category: Category::Comment, is_inert });

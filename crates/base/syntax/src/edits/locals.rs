@@ -6,9 +6,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::macros::MacroSigns;
+use super::macros::{MacroSigns, is_macro};
 use super::rules::Rules;
-use super::scopes::{Mention, Names, Role};
+use super::scopes::{Ambiguity, Declaration, Mention, Names, Role};
 use crate::lexemes::Lexeme;
 
 #[derive(Debug)]
@@ -54,12 +54,14 @@ pub(super) fn locals(rules: &Rules, source: &str, names: &Names, code: &[Lexeme]
         if !is_declared || name == "_" || rules.may_be_constant(name) {
             continue;
         }
+        let is_unused = mentions.iter().all(|mention| matches!(mention.role, Role::Declaration(_)));
         let is_private = !names.uses_reflection
+            && !names.exposes_all
+            && !may_declare_nothing(&mentions, source, names)
             && !names.fixed_everywhere.contains(name)
             && !rules.is_special(name)
             && mentions.iter().all(|mention| means_a_local(mention, &mentions));
         let is_safe = is_private && !macro_signs.as_ref().is_some_and(|signs| signs.point_to(&mentions));
-        let is_unused = mentions.iter().all(|mention| matches!(mention.role, Role::Declaration(_)));
         let is_idle = is_private && is_unused && macro_signs.as_ref().is_some_and(|signs| signs.pass_by(&mentions));
         let spelling =
             |mention: &&Mention| Spelling { range: mention.range.clone(), is_shorthand: mention.is_shorthand };
@@ -68,6 +70,26 @@ pub(super) fn locals(rules: &Rules, source: &str, names: &Names, code: &[Lexeme]
     }
     found.sort_by_key(|local| local.spellings[0].range.start);
     found
+}
+
+/// `scale * factor;` is a product if `scale` is a variable, or if nothing gives the pointer a value. `SHOW total;` may
+/// be a macro's statement, unless the name is used again.
+fn may_declare_nothing(mentions: &[&Mention], source: &str, names: &Names) -> bool {
+    let uses = || mentions.iter().filter(|mention| mention.role == Role::Use);
+    let may_set = |mention: &&Mention| {
+        let after = source[mention.range.end..].trim_start();
+        (after.starts_with(['=', '[']) && !after.starts_with("=="))
+            || source[..mention.range.start].trim_end().ends_with(['&', '(', ','])
+    };
+    mentions.iter().any(|mention| match &mention.role {
+        Role::Declaration(Declaration { ambiguity: Some(Ambiguity { first_word, is_product }), .. }) => {
+            let may_be_macro = is_macro(first_word) || names.fixed_everywhere.contains(first_word);
+            names.objects.contains(first_word)
+                || (*is_product && !uses().any(may_set))
+                || (may_be_macro && uses().next().is_none())
+        }
+        _ => false,
+    })
 }
 
 fn means_a_local(mention: &Mention, namesakes: &[&Mention]) -> bool {

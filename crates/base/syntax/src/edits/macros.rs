@@ -1,18 +1,20 @@
 //! Signs that a C macro knows a local by its name. A sample seldom holds its macros' definitions, so these are
 //! heuristics, which go by the custom of writing macros in capitals.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use distract_core::Category;
 
 use super::rules::lists;
 use super::scopes::{Mention, Role};
-use super::words::{line_after, starts_line};
+use super::words::{line_after, starts_line, words};
 use crate::lexemes::Lexeme;
 
 /// Well-known macros in lower case that take a member's name, or paste or quote an argument.
 const LOWER_CASE_MACROS: &str =
     "container_of offsetof list_entry list_for_each_entry list_for_each_entry_safe glue xglue stringify";
+/// Words in the name of a macro that quotes all of its argument.
+const QUOTING_WORDS: &str = "STR XSTR STRINGIFY STRINGIZE TOSTRING QUOTE NAMEOF stringify";
 const ASSIGNMENTS: &str = "= += -= *= /= %= &= |= ^= <<= >>= ++ --";
 
 #[derive(Default)]
@@ -21,8 +23,8 @@ pub(super) struct MacroSigns<'a> {
     code: &'a [Lexeme],
     /// The starts of a macro's whole arguments, which it may quote, paste or take for members' names.
     arguments: HashSet<usize>,
-    /// The starts of macros that may use any local in reach: those that stand as statements, and those that the sample
-    /// defines with `#` or `##`.
+    /// The starts of macros that may use any local in reach: those that stand as statements, those named like
+    /// `STRINGIFY`, and those that the sample defines with `#` or `##`.
     intruders: Vec<usize>,
     /// The starts of macros that are given arguments.
     calls: Vec<usize>,
@@ -32,7 +34,8 @@ pub(super) struct MacroSigns<'a> {
 impl<'a> MacroSigns<'a> {
     pub(super) fn of(source: &'a str, code: &'a [Lexeme]) -> Self {
         let mut signs = Self { source, code, ..Self::default() };
-        let quoting_macros = signs.quoting_macros();
+        let quoting_macros = signs.own_macros_with(&["#"]);
+        let member_macros = signs.own_macros_with(&[".", "->", "::", "offsetof", "container_of"]);
         // What stands before each parenthesis that is still open.
         let mut callees = Vec::new();
         for (index, lexeme) in code.iter().enumerate() {
@@ -44,13 +47,18 @@ impl<'a> MacroSigns<'a> {
                 callees.pop();
             }
             let is_whole_argument = lists("( ,", previous) && lists(") ,", signs.text(index + 1));
-            if is_whole_argument && callees.last().is_some_and(|callee| is_macro(callee)) {
+            if is_whole_argument
+                && callees.last().is_some_and(|callee| is_macro(callee) || member_macros.contains(callee))
+            {
                 signs.arguments.insert(lexeme.range.start);
             }
             let is_unseen_macro = is_macro(text) && lexeme.category != Category::Literal;
             signs.has_macros |= is_unseen_macro;
             if is_unseen_macro && signs.text(index + 1) == "(" {
                 signs.calls.push(lexeme.range.start);
+                signs
+                    .intruders
+                    .extend(text.split('_').any(|word| lists(QUOTING_WORDS, word)).then_some(lexeme.range.start));
             }
             if quoting_macros.contains(text) || (is_unseen_macro && signs.is_statement(index)) {
                 signs.intruders.push(lexeme.range.start);
@@ -133,17 +141,27 @@ impl<'a> MacroSigns<'a> {
         false
     }
 
-    fn quoting_macros(&self) -> HashSet<&'a str> {
+    /// The macros that the sample defines with one of these signs, and those that it defines by way of such a macro.
+    fn own_macros_with(&self, signs: &[&str]) -> HashSet<&'a str> {
         let is_definition = |&index: &usize| self.text(index).starts_with('#') && self.text(index).ends_with("define");
-        let quotes = |&index: &usize| {
+        let mut pending = Vec::new();
+        let mut users: HashMap<&str, Vec<&str>> = HashMap::new();
+        for index in (0..self.code.len()).filter(is_definition) {
+            let name = self.text(index + 1);
             for line in self.source[self.code[index].range.end..].lines() {
-                if line.contains('#') || !line.ends_with('\\') {
-                    return line.contains('#');
+                pending.extend(signs.iter().any(|sign| line.contains(sign)).then_some(name));
+                words(line).for_each(|word| users.entry(word).or_default().push(name));
+                if !line.ends_with('\\') {
+                    break;
                 }
             }
-            false
-        };
-        (0..self.code.len()).filter(is_definition).filter(quotes).map(|index| self.text(index + 1)).collect()
+        }
+        let mut found = HashSet::new();
+        while let Some(name) = pending.pop() {
+            found.insert(name);
+            pending.extend(users.remove(name).unwrap_or_default());
+        }
+        found
     }
 
     fn text(&self, index: usize) -> &'a str {
@@ -165,7 +183,7 @@ fn reaches(mentions: &[&Mention], places: &[usize]) -> bool {
     })
 }
 
-fn is_macro(name: &str) -> bool {
+pub(super) fn is_macro(name: &str) -> bool {
     let is_in_capitals =
         name.starts_with(|first: char| first.is_ascii_uppercase()) && !name.contains(char::is_lowercase);
     is_in_capitals || lists(LOWER_CASE_MACROS, name)

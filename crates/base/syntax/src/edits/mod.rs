@@ -17,6 +17,8 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod ancestry;
+mod comments;
 mod editor;
 mod erase;
 mod insert;
@@ -31,6 +33,7 @@ mod remove;
 mod rename;
 pub(crate) mod rules;
 mod scopes;
+mod spellings;
 mod token;
 mod unused;
 mod words;

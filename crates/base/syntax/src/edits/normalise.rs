@@ -6,6 +6,7 @@ use super::editor::Editor;
 use super::erase::erase;
 use super::locals::Local;
 use super::outcome::{Edited, Splice};
+use super::spellings::ambiguous_names;
 use super::words::words;
 
 impl Editor {
@@ -37,7 +38,8 @@ impl Editor {
         let locals: Vec<&Local> = self.locals.iter().filter(|local| local.may_change()).collect();
         let without_locals = locals.iter().flat_map(|local| self.respell(local, " ")).collect();
         let rest = Edited::new(&self.source, without_locals, false).code;
-        let taken: HashSet<&str> = words(&rest).collect();
+        let ambiguous = ambiguous_names(&rest);
+        let taken: HashSet<&str> = words(&rest).chain(ambiguous.iter().map(String::as_str)).collect();
         let names = (1..).map(|number: usize| format!("v{number}")).filter(|name| !taken.contains(name.as_str()));
 
         let renamed = locals.iter().zip(names).filter(|(local, name)| local.name != *name);

@@ -7,8 +7,9 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
+use super::ancestry::{Ancestry, Step, is_in_any};
 use super::rules::{Binder, Reach, Rules, lists};
-use super::words::word_ranges;
+use super::spellings::possible_names;
 use crate::Language;
 use crate::parser::Parsed;
 
@@ -39,6 +40,16 @@ pub(super) struct Declaration {
     pub(super) visible: Vec<Range<usize>>,
     /// Whether callers may spell the name, as they may a Python parameter's.
     pub(super) is_public: bool,
+    /// If an expression or a macro could be written just like this declaration, as `a * b;` can.
+    pub(super) ambiguity: Option<Ambiguity>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Ambiguity {
+    /// What the grammar took for the type.
+    pub(super) first_word: String,
+    /// Whether it is a pointer without a value.
+    pub(super) is_product: bool,
 }
 
 #[derive(Debug, Default)]
@@ -48,19 +59,16 @@ pub(super) struct Names {
     /// Spellings that may not change anywhere in the sample.
     pub(super) fixed_everywhere: HashSet<String>,
     pub(super) uses_reflection: bool,
+    /// Whether something in the sample may read any local by its name, though it would not notice a new one.
+    pub(super) exposes_all: bool,
+    /// In C and C++, every name that the sample declares as a variable, a parameter or a member.
+    pub(super) objects: HashSet<String>,
 }
 
-/// A node on the way from the root to the one being visited.
-#[derive(Clone, Copy)]
-struct Step<'tree> {
-    node: Node<'tree>,
-    kind: &'tree str,
-    /// Its field in its parent.
-    field: Option<&'tree str>,
-    function: Option<usize>,
-    barrier: usize,
-    is_in_error: bool,
-}
+/// Where C and C++ name what they declare, unless that is a function.
+const OBJECT_SLOTS: &str = "declaration.declarator parameter_declaration.declarator field_declaration.declarator \
+    optional_parameter_declaration.declarator init_declarator.declarator pointer_declarator.declarator \
+    array_declarator.declarator reference_declarator for_range_loop.declarator";
 
 struct NameFinder<'tree> {
     language: &'tree Language,
@@ -123,14 +131,21 @@ impl<'tree> NameFinder<'tree> {
         }
         let is_leaf = node.child_count() == 0;
         if node.is_named() && (lists(scopes.opaque, step.kind) || (is_leaf && is_in_any(scopes.constants, path))) {
-            self.names.fixed_everywhere.extend(word_ranges(text).map(|word| text[word].to_owned()));
+            self.fix_everywhere(text);
             self.previous_leaf = "";
             return false;
+        }
+        if node.is_named() {
+            let ancestry = Ancestry { path, text: &self.parsed.text };
+            self.names.exposes_all |= (scopes.exposes_all)(ancestry);
+            if (scopes.quotes_names)(ancestry) {
+                self.fix_everywhere(text);
+            }
         }
         let previous_leaf = self.previous_leaf;
         let is_unread = is_leaf && node.is_error();
         if is_unread || (node.is_named() && (scopes.exposes_names)(node, &self.parsed.text)) {
-            for word in word_ranges(text) {
+            for word in possible_names(text) {
                 self.record(step, node.start_byte() + word.start..node.start_byte() + word.end, Role::Fixed, false);
             }
             self.previous_leaf = "";
@@ -140,6 +155,9 @@ impl<'tree> NameFinder<'tree> {
             return true;
         }
         self.previous_leaf = text;
+        if is_in_any(OBJECT_SLOTS, path) {
+            self.names.objects.insert(text.into());
+        }
         self.names.uses_reflection |= lists(scopes.reflective_words, text) && !step.kind.starts_with("string");
         if !text.is_empty()
             && !lists(scopes.accessors, previous_leaf)
@@ -150,6 +168,19 @@ impl<'tree> NameFinder<'tree> {
             self.record(step, node.byte_range(), role, is_shorthand);
         }
         false
+    }
+
+    fn fix_everywhere(&mut self, text: &str) {
+        self.names.fixed_everywhere.extend(possible_names(text).map(|name| text[name].to_owned()));
+    }
+
+    /// `declarer` and `declarator` are what the grammar took for a declaration, and for one of its parts.
+    fn ambiguity(&self, declarer: Node<'_>, declarator: Node<'_>) -> Option<Ambiguity> {
+        let first = declarer.child(0).filter(|_| declarer.kind() == "declaration")?;
+        let name = first.child_by_field_name("name").unwrap_or(first);
+        let is_product = declarator.kind() == "pointer_declarator";
+        lists("type_identifier template_type qualified_identifier", first.kind())
+            .then(|| Ambiguity { first_word: self.parsed.text_of(name).into(), is_product })
     }
 
     /// `None` for a leaf that is surely no variable.
@@ -174,7 +205,9 @@ impl<'tree> NameFinder<'tree> {
             let owners = &path[..path.len() - 1];
             let binds = |binder: &&Binder| is_in_any(binder.slots, path) && has_sign(binder, owners);
             if let Some(binder) = scopes.binders.iter().find(binds) {
-                let declare = |visible| Role::Declaration(Declaration { visible, is_public: binder.is_public });
+                let is_public = binder.is_public || (scopes.binds_by_name)(Ancestry { path, text: &self.parsed.text });
+                let ambiguity = self.ambiguity(owners.last()?.node, path[path.len() - 1].node);
+                let declare = |visible| Role::Declaration(Declaration { visible, is_public, ambiguity });
                 return Some(self.visible(binder.reach, leaf.node, owners).map_or(Role::Fixed, declare));
             }
             if !is_in_any(scopes.patterns, path) {
@@ -248,21 +281,4 @@ fn body_of(node: Node<'_>) -> Option<Node<'_>> {
 fn has_sign(binder: &Binder, owners: &[Step<'_>]) -> bool {
     let Some(declarer) = owners.last().map(|step| step.node) else { return false };
     binder.signs.is_empty() || declarer.children(&mut declarer.walk()).any(|child| lists(binder.signs, child.kind()))
-}
-
-/// Whether the path's last node stands in one of the slots.
-fn is_in_any(slots: &str, path: &[Step<'_>]) -> bool {
-    let Some(parent) = path.iter().rev().nth(1) else { return false };
-    slots.contains(parent.kind) && slots.split_whitespace().any(|slot| is_in(slot, path))
-}
-
-fn is_in(slot: &str, path: &[Step<'_>]) -> bool {
-    let mut upwards = path.windows(2).rev();
-    slot.rsplit('/').all(|part| {
-        let Some([parent, child]) = upwards.next() else { return false };
-        match part.split_once('.') {
-            Some((kind, field)) => parent.kind == kind && child.field == Some(field),
-            None => parent.kind == part && child.field.is_none(),
-        }
-    })
 }

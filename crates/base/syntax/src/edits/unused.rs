@@ -41,7 +41,13 @@ impl Editor {
                 None => statements.push(statement),
             }
         }
-        splices.extend(self.without_statements(&statements));
+        // Statements that go together leave their outer neighbours side by side.
+        let runs = statements.chunk_by(|left, right| next_statement(*left) == Some(*right));
+        let droppable = runs.flat_map(|run| {
+            let all_can_go = self.can_meet(previous_statement(run[0]), next_statement(run[run.len() - 1]));
+            &run[..run.len() - usize::from(!all_can_go)]
+        });
+        splices.extend(self.without_statements(&droppable.copied().collect::<Vec<_>>()));
         splices
     }
 
@@ -63,19 +69,25 @@ impl Editor {
             is_harmless &= is_other_part || is_plain;
             is_harmless && !is_other_part
         });
-        (is_harmless && self.has_independent_neighbours(statement)).then_some(Declaration { statement, part })
+        // An attribute would pass to the next statement.
+        let is_attached =
+            previous_statement(statement).is_some_and(|it| it.is_error() || it.kind() == "attribute_item");
+        // In `let a = f, b` without a semicolon, `b` is what keeps a `(` on the next line from calling `f`.
+        let ends_statement =
+            parts.len() > 1 && parts.last() == Some(&part) && !self.is_apart(statement, next_statement(statement));
+        (is_harmless && !is_attached && !ends_statement).then_some(Declaration { statement, part })
     }
 
-    /// Whether the statements around this one mean the same without it. They may not where a semicolon is left out,
-    /// where a string would become a docstring, or where an attribute would pass to the next statement.
-    fn has_independent_neighbours(&self, statement: Node<'_>) -> bool {
-        let previous = statement.prev_named_sibling();
-        let next = statement.next_named_sibling();
-        let follows_semicolon = previous.is_none_or(|previous| self.parsed.text_of(previous).ends_with(';'));
-        let precedes_word = next.is_none_or(|next| self.parsed.text_of(next).starts_with(is_word_character));
-        (follows_semicolon || precedes_word)
-            && !previous.is_some_and(|previous| previous.is_error() || previous.kind() == "attribute_item")
+    /// Whether two statements mean the same with nothing between them. They may not where a semicolon is left out, or
+    /// where a string would become a docstring.
+    fn can_meet(&self, previous: Option<Node<'_>>, next: Option<Node<'_>>) -> bool {
+        previous.is_none_or(|previous| self.is_apart(previous, next))
             && !next.is_some_and(self.language.edits.is_prologue)
+    }
+
+    fn is_apart(&self, previous: Node<'_>, next: Option<Node<'_>>) -> bool {
+        self.parsed.text_of(previous).ends_with(';')
+            || next.is_none_or(|next| self.parsed.text_of(next).starts_with(is_word_character))
     }
 
     /// Each unused part goes with one comma.
@@ -98,8 +110,8 @@ impl Editor {
         let rules = self.language.edits;
         let dropped: HashSet<usize> = statements.iter().map(Node::id).collect();
         let is_first_of_emptied_block = |statement: Node<'_>| {
-            let mut block = std::iter::successors(Some(statement), Node::next_named_sibling);
-            statement.prev_named_sibling().is_none() && block.all(|other| dropped.contains(&other.id()))
+            let mut block = std::iter::successors(Some(statement), |&other| next_statement(other));
+            previous_statement(statement).is_none() && block.all(|other| dropped.contains(&other.id()))
         };
         let mut splices = Vec::new();
         let mut ranges = Vec::new();
@@ -129,4 +141,16 @@ fn parts_of(statement: Node<'_>) -> Vec<Node<'_>> {
         parts.extend(statement.named_children(&mut cursor).filter(|child| child.kind() == "variable_declarator"));
     }
     if parts.is_empty() { vec![statement] } else { parts }
+}
+
+fn previous_statement(statement: Node<'_>) -> Option<Node<'_>> {
+    std::iter::successors(statement.prev_named_sibling(), Node::prev_named_sibling).find(is_code)
+}
+
+fn next_statement(statement: Node<'_>) -> Option<Node<'_>> {
+    std::iter::successors(statement.next_named_sibling(), Node::next_named_sibling).find(is_code)
+}
+
+fn is_code(node: &Node<'_>) -> bool {
+    !node.kind().ends_with("comment")
 }

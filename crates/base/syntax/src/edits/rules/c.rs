@@ -1,6 +1,6 @@
 use tree_sitter::Node;
 
-use super::{Reach, Rules, Scopes, Unused, binder, filler};
+use super::{Ancestry, Reach, Rules, Scopes, Unused, binder, filler};
 
 #[rustfmt::skip]
 pub(crate) static C: Rules = Rules {
@@ -14,6 +14,7 @@ pub(crate) static C: Rules = Rules {
     has_preprocessor: true,
     docstring_quotes: &[],
     directives: &[],
+    reads_comment: |_| false,
 
     declaration: "int $0;",
     capitalised_declaration: None,
@@ -86,6 +87,9 @@ pub(crate) static C: Rules = Rules {
         constants: "",
         opaque: "preproc_def preproc_function_def preproc_call preproc_defined",
         exposes_names: is_extern,
+        quotes_names: is_code_in_a_string,
+        exposes_all: |_| false,
+        binds_by_name: |_| false,
         patterns: "init_declarator.declarator pointer_declarator.declarator array_declarator.declarator \
             function_declarator.declarator parenthesized_declarator attributed_declarator",
         binders: &[binder(Reach::FromName, "declaration.declarator parameter_declaration.declarator")],
@@ -119,4 +123,12 @@ pub(super) fn belongs_to_compiler(name: &str) -> bool {
 /// A block's `extern` declaration names a global.
 pub(super) fn is_extern(node: Node<'_>, text: &str) -> bool {
     node.kind() == "declaration" && node.children(&mut node.walk()).any(|child| &text[child.byte_range()] == "extern")
+}
+
+/// A pragma such as OpenMP's lists variables, and assembly without operands can reach one only by its name.
+pub(super) fn is_code_in_a_string(place: Ancestry<'_>) -> bool {
+    let text = || place.text_of(place.node()).trim_start_matches('_');
+    (place.is("gnu_asm_expression") && place.field("output_operands").is_empty())
+        || (place.is("call_expression macro_type_specifier ERROR")
+            && (text().starts_with("Pragma") || text().starts_with("pragma")))
 }

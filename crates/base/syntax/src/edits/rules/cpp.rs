@@ -1,4 +1,4 @@
-use super::c::{GRAMMAR_TYPES, belongs_to_compiler, is_extern};
+use super::c::{GRAMMAR_TYPES, belongs_to_compiler, is_code_in_a_string, is_extern};
 use super::{Reach, Rules, Scopes, Unused, binder, filler};
 
 #[rustfmt::skip]
@@ -15,6 +15,7 @@ pub(crate) static CPP: Rules = Rules {
     has_preprocessor: true,
     docstring_quotes: &[],
     directives: &[],
+    reads_comment: |_| false,
 
     declaration: "int $0;",
     capitalised_declaration: None,
@@ -102,7 +103,10 @@ pub(crate) static CPP: Rules = Rules {
             preproc_ifdef.name preproc_elifdef.name preproc_if.condition",
         constants: "",
         opaque: "preproc_def preproc_function_def preproc_call preproc_defined using_declaration",
-        exposes_names: |node, text| is_extern(node, text) || is_anonymous_union(node),
+        exposes_names: |node, text| is_extern(node, text) || is_anonymous_union(node) || is_unbound_reference(node),
+        quotes_names: is_code_in_a_string,
+        exposes_all: |_| false,
+        binds_by_name: |_| false,
         patterns: "init_declarator.declarator pointer_declarator.declarator array_declarator.declarator \
             function_declarator.declarator parenthesized_declarator attributed_declarator reference_declarator \
             structured_binding_declarator variadic_declarator",
@@ -146,4 +150,12 @@ fn has_own_suffix(literal: &str) -> bool {
 /// Its members are named as the block's own variables are.
 fn is_anonymous_union(node: tree_sitter::Node<'_>) -> bool {
     node.kind() == "union_specifier" && node.child_by_field_name("name").is_none()
+}
+
+/// A reference needs a value, so `out & member;` is an expression, whatever the grammar says.
+fn is_unbound_reference(node: tree_sitter::Node<'_>) -> bool {
+    let is_reference = |part: tree_sitter::Node<'_>| part.kind() == "reference_declarator";
+    node.kind() == "declaration"
+        && node.child_by_field_name("value").is_none()
+        && node.children_by_field_name("declarator", &mut node.walk()).any(is_reference)
 }

@@ -1,4 +1,4 @@
-use super::{Binder, Reach, Rules, Scopes, Unused, binder, filler};
+use super::{Binder, Comment, Reach, Rules, Scopes, Unused, binder, filler};
 
 const TYPES: &str = "bool byte complex64 complex128 error float32 float64 int int8 int16 int32 int64 rune string \
     uint uint8 uint16 uint32 uint64 uintptr";
@@ -14,7 +14,8 @@ pub(crate) static GO: Rules = Rules {
     dollar_in_names: false,
     has_preprocessor: false,
     docstring_quotes: &[],
-    directives: &["//go:", "//line ", "//export ", "// +build", "// #", "/*\n#"],
+    directives: &["//go:", "//line ", "/*line ", "//extern ", "//export ", "// +build", "// #", "/*\n#"],
+    reads_comment,
 
     // An unused variable is an error, and an unused constant is not.
     declaration: "const $0 = 0",
@@ -83,6 +84,9 @@ pub(crate) static GO: Rules = Rules {
         constants: "",
         opaque: "",
         exposes_names: |_, _| false,
+        quotes_names: |_| false,
+        exposes_all: |_| false,
+        binds_by_name: |_| false,
         patterns: "expression_list",
         binders: &[
             binder(Reach::AfterDeclaration, "short_var_declaration.left var_spec.name const_spec.name"),
@@ -106,3 +110,10 @@ pub(crate) static GO: Rules = Rules {
         empty_block: None,
     },
 };
+
+/// The C code before `import "C"`, and the output that an example must print.
+fn reads_comment(comment: &Comment<'_>) -> bool {
+    let imported = comment.before.strip_prefix("import").unwrap_or(comment.before);
+    imported.trim_start().trim_start_matches('(').trim_start().starts_with("\"C\"")
+        || (comment.before.starts_with('}') && ["Output:", "output:"].iter().any(|word| comment.run.contains(word)))
+}

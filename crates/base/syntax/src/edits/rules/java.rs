@@ -1,4 +1,8 @@
-use super::{Reach, Rules, Scopes, Unused, binder, filler};
+use super::{Ancestry, Reach, Rules, Scopes, Unused, binder, filler, lists};
+
+/// Annotations that are known to bind nothing to a parameter's name.
+const PLAIN_ANNOTATIONS: &str = "Override Deprecated SuppressWarnings SafeVarargs FunctionalInterface Nullable Nonnull \
+    CheckForNull VisibleForTesting";
 
 #[rustfmt::skip]
 pub(crate) static JAVA: Rules = Rules {
@@ -11,6 +15,7 @@ pub(crate) static JAVA: Rules = Rules {
     has_preprocessor: false,
     docstring_quotes: &[],
     directives: &[],
+    reads_comment: |_| false,
 
     declaration: "int $0;",
     capitalised_declaration: None,
@@ -92,6 +97,9 @@ pub(crate) static JAVA: Rules = Rules {
         constants: "record_declaration.parameters/formal_parameters/formal_parameter.name",
         opaque: "",
         exposes_names: |_, _| false,
+        quotes_names: |_| false,
+        exposes_all: reads_parameter_names,
+        binds_by_name: is_annotated_parameter,
         patterns: "variable_declarator.name inferred_parameters",
         binders: &[
             binder(Reach::FromName, "local_variable_declaration.declarator formal_parameter.name spread_parameter \
@@ -125,4 +133,25 @@ fn is_out_of_range(literal: &str) -> bool {
         Some(digits) => digits.parse::<u128>().is_ok() && digits.parse::<i64>().is_err(),
         None => digits.parse::<u128>().is_ok() && digits.parse::<i32>().is_err(),
     }
+}
+
+/// Spring, Jackson and others fill a parameter by its name, whether the annotation is on it, on its method or on its
+/// class. They write the bodies of an interface's methods too.
+fn is_annotated_parameter(declared: Ancestry<'_>) -> bool {
+    let is_annotated = |owner: Ancestry<'_>| {
+        let Some(modifiers) = owner.node().child(0).filter(|first| first.kind() == "modifiers") else { return false };
+        let mut cursor = modifiers.walk();
+        let mut names = modifiers.named_children(&mut cursor).filter_map(|it| it.child_by_field_name("name"));
+        names.any(|name| !lists(PLAIN_ANNOTATIONS, owner.text_of(name).rsplit('.').next().unwrap_or_default()))
+    };
+    let is_method = |owner: &Ancestry<'_>| owner.is("method_declaration constructor_declaration");
+    // Outwards, these are the name, the parameter, the list, the method, a class's body and the class.
+    declared.outwards().nth(3).filter(is_method).is_some_and(|method| {
+        declared.is_in("formal_parameter.name spread_parameter")
+            && (method.field("body").is_empty() || declared.outwards().take(6).any(is_annotated))
+    })
+}
+
+fn reads_parameter_names(place: Ancestry<'_>) -> bool {
+    place.is("identifier") && lists("getParameters getParameterNames isNamePresent", place.text_of(place.node()))
 }

@@ -1,6 +1,6 @@
 use tree_sitter::Node;
 
-use super::{Binder, Reach, Rules, Scopes, Unused, binder, filler, has_leading_zero, lists};
+use super::{Ancestry, Binder, Comment, Reach, Rules, Scopes, Unused, binder, filler, has_leading_zero, lists};
 
 #[rustfmt::skip]
 pub(crate) static JAVASCRIPT: Rules = Rules {
@@ -13,7 +13,8 @@ pub(crate) static JAVASCRIPT: Rules = Rules {
     dollar_in_names: true,
     has_preprocessor: false,
     docstring_quotes: &[],
-    directives: &["#!"],
+    directives: &["#!", "//#", "/// <"],
+    reads_comment: instructs_a_compiler,
 
     declaration: "let $0;",
     capitalised_declaration: None,
@@ -90,6 +91,9 @@ pub(crate) static JAVASCRIPT: Rules = Rules {
         constants: "",
         opaque: "",
         exposes_names: names_a_function,
+        quotes_names: |_| false,
+        exposes_all: reads_a_function,
+        binds_by_name: is_injected,
         patterns: "variable_declarator.name array_pattern object_pattern pair_pattern.value rest_pattern \
             assignment_pattern.left object_assignment_pattern.left",
         binders: &[
@@ -144,4 +148,46 @@ fn is_awkward_literal(literal: &str) -> bool {
     let has_digit_escape =
         literal.split('\\').skip(1).any(|rest| rest.starts_with(|first: char| first.is_ascii_digit()));
     (literal.starts_with('`') && literal.contains("${")) || has_leading_zero(literal) || has_digit_escape
+}
+
+fn instructs_a_compiler(comment: &Comment<'_>) -> bool {
+    ["@jsx", "@ngInject", "@flow", "@vite-ignore", "webpackChunkName", "webpackIgnore"]
+        .iter()
+        .any(|word| comment.text.contains(word))
+}
+
+/// AngularJS and its like pass a function whatever its parameters name, such as `$scope`.
+fn is_injected(declared: Ancestry<'_>) -> bool {
+    const INJECTORS: &str = "controller factory service provider directive decorator inject invoke";
+    let mut owners = declared.outwards().skip(1);
+    let Some(parameters) = owners.next().filter(|owner| owner.is("formal_parameters")) else { return false };
+    let names_a_service = |name: &str| name.starts_with('$') && name.len() > 1;
+    let is_marked = |function: Ancestry<'_>| {
+        let start = function.node().start_byte();
+        let nearby = &function.text.as_bytes()
+            [start.saturating_sub(40)..function.text.len().min(parameters.node().end_byte() + 40)];
+        String::from_utf8_lossy(nearby).contains("ngInject")
+    };
+    parameters.text_of(parameters.node()).split(['(', ',', ')']).map(str::trim).any(names_a_service)
+        || owners.next().is_some_and(is_marked)
+        || owners
+            .nth(1)
+            .is_some_and(|call| call.is("call_expression") && lists(INJECTORS, call.last_name_in("function")))
+}
+
+/// A function's text holds the names of its parameters and locals.
+fn reads_a_function(place: Ancestry<'_>) -> bool {
+    let read = match place {
+        _ if place.is("member_expression") && place.field("property") == "toString" => place.field("object"),
+        _ if place.is("call_expression") && place.field("function") == "String" => place.field("arguments"),
+        _ => return false,
+    };
+    let read = read.trim_start_matches('(').trim_end_matches(')');
+    let definitions = [format!("function {read}("), format!("{read} = function"), format!("{read} = async")];
+    let is_arrow = |line: &str| line.split_once(&format!("{read} = (")).is_some_and(|(_, rest)| rest.contains(") =>"));
+    lists("f fn func callback handler arguments.callee Function.prototype", read)
+        || read.starts_with("function")
+        || read.contains("=>")
+        || definitions.iter().any(|definition| place.text.contains(definition))
+        || (place.text.contains(&format!("{read} = (")) && place.text.lines().any(is_arrow))
 }

@@ -16,6 +16,9 @@ mod rust;
 
 use tree_sitter::Node;
 
+use super::ancestry::Ancestry;
+use super::comments::Comment;
+
 pub(crate) use c::C;
 pub(crate) use cpp::CPP;
 pub(crate) use go::GO;
@@ -48,6 +51,8 @@ pub(crate) struct Rules {
     pub(super) docstring_quotes: &'static [&'static str],
     /// How a comment starts if a compiler reads it.
     pub(super) directives: &'static [&'static str],
+    /// Other comments that a compiler or a library reads, because of where they stand.
+    pub(super) reads_comment: fn(&Comment<'_>) -> bool,
 
     pub(super) declaration: &'static str,
     /// For a language in which a capitalised name in a declaration may be matched as a constant instead.
@@ -121,6 +126,12 @@ pub(super) struct Scopes {
     pub(super) opaque: List,
     /// Nodes whose words must keep their spelling in their function. It is given the whole text.
     pub(super) exposes_names: fn(Node<'_>, &str) -> bool,
+    /// Nodes, such as strings, whose words a library or a compiler may look up among the sample's locals.
+    pub(super) quotes_names: fn(Ancestry<'_>) -> bool,
+    /// Nodes with which a program may read its locals by names that the sample does not show.
+    pub(super) exposes_all: fn(Ancestry<'_>) -> bool,
+    /// Given what a binder declares, whether a framework may fill it by its name.
+    pub(super) binds_by_name: fn(Ancestry<'_>) -> bool,
     /// Slots that lie between a declared name and its binder.
     pub(super) patterns: List,
     pub(super) binders: &'static [Binder],

@@ -1,6 +1,8 @@
 use tree_sitter::Node;
 
-use super::{Binder, Reach, Rules, Scopes, Unused, binder, filler, has_child, has_leading_zero, lists};
+use super::{
+    Ancestry, Binder, Comment, Reach, Rules, Scopes, Unused, binder, filler, has_child, has_leading_zero, lists,
+};
 
 #[rustfmt::skip]
 pub(crate) static PYTHON: Rules = Rules {
@@ -13,7 +15,8 @@ pub(crate) static PYTHON: Rules = Rules {
     dollar_in_names: false,
     has_preprocessor: false,
     docstring_quotes: &["\"\"\"", "'''", "r\"\"\"", "r'''", "u\"\"\"", "u'''"],
-    directives: &["#!", "# -*-", "# coding", "# encoding"],
+    directives: &["#!", "# -*-", "# cython:", "# distutils:"],
+    reads_comment: states_an_encoding,
 
     declaration: "$0 = 0",
     capitalised_declaration: None,
@@ -86,6 +89,9 @@ pub(crate) static PYTHON: Rules = Rules {
             type_alias_statement exec_statement",
         // `f"{x=}"` prints the name.
         exposes_names: |node, _| matches!(node.kind(), "interpolation" | "format_expression") && has_child(node, "="),
+        quotes_names: may_be_evaluated,
+        exposes_all: looks_into_frames,
+        binds_by_name: |_| false,
         patterns: "pattern_list tuple_pattern list_pattern list_splat_pattern dictionary_splat_pattern \
             tuple list list_splat parenthesized_expression typed_parameter",
         binders: &[
@@ -104,8 +110,8 @@ pub(crate) static PYTHON: Rules = Rules {
         functions: "function_definition lambda class_definition",
         classes: "class_definition",
         barriers: "",
-        reflective_functions: "locals vars dir eval exec",
-        reflective_words: "f_locals co_varnames",
+        reflective_functions: "locals vars dir eval exec execfile",
+        reflective_words: "f_locals co_varnames co_nlocals getargvalues getgeneratorlocals getcoroutinelocals",
     },
     unused: Unused {
         statements: "expression_statement assignment",
@@ -136,4 +142,52 @@ fn is_awkward_literal(literal: &str) -> bool {
         }
         None => literal.ends_with(['l', 'L']) || has_leading_zero(literal),
     }
+}
+
+fn states_an_encoding(comment: &Comment<'_>) -> bool {
+    comment.text.contains("coding:") || comment.text.contains("coding=")
+}
+
+/// pandas, numexpr, patsy, DuckDB and others look a string's words up in their caller's frame, and any string may end
+/// up there. Only a docstring, a key and a message are taken to be plain text. A decorator may name locals too.
+fn may_be_evaluated(place: Ancestry<'_>) -> bool {
+    if place.is("decorator") {
+        return true;
+    }
+    if place.is("string") {
+        // A template string keeps the text of its expressions.
+        return place
+            .text_of(place.node())
+            .chars()
+            .take_while(char::is_ascii_alphabetic)
+            .any(|it| matches!(it, 't' | 'T'));
+    }
+    let is_whole = |outer: &Ancestry<'_>| !outer.is_in("string concatenated_string") && !outer.is("string_content");
+    let Some(string) = place.is("string_content").then(|| place.outwards().find(is_whole)).flatten() else {
+        return false;
+    };
+    let call = string.outwards().nth(2).filter(|_| string.is_in("call.arguments/argument_list"));
+    let is_message = call.is_some_and(|call| call.field("function") == "print" || call.is_in("raise_statement"));
+    !is_message && !string.is_in("expression_statement block module pair.key subscript.subscript assert_statement")
+}
+
+/// A frame, a code object or a source text, or an evaluator that is given a string from elsewhere.
+fn looks_into_frames(place: Ancestry<'_>) -> bool {
+    const WORDS: &str = "_getframe currentframe f_back tb_frame gi_frame cr_frame __code__ __closure__ getclosurevars \
+        getsource getsourcelines getfullargspec capture_locals builtins __builtins__ nameof varname icecream inspect";
+    const EVALUATORS: &str = "query eval evaluate sqldf sql dmatrix dmatrices from_formula";
+    if !place.is("call") {
+        let text = place.text_of(place.node());
+        return (place.is("identifier") && lists(WORDS, text))
+            || (place.is("string_content") && lists("locals f_locals", text));
+    }
+    let first = place.node().child_by_field_name("arguments").and_then(|arguments| arguments.named_child(0));
+    // In `session.query(User)`, the argument is a class.
+    let is_class = |text: &str| text.starts_with(char::is_uppercase) && text.contains(char::is_lowercase);
+    let is_unseen = |argument: Node<'_>| {
+        let is_literal = argument.kind() == "string" && !has_child(argument, "interpolation");
+        !is_literal && !is_class(place.text_of(argument))
+    };
+    place.field("function") == "ic"
+        || (lists(EVALUATORS, place.last_name_in("function")) && first.is_some_and(is_unseen))
 }

@@ -1,6 +1,6 @@
 use tree_sitter::Node;
 
-use super::{Reach, Rules, Scopes, Unused, binder, filler, has_child, lists};
+use super::{Ancestry, Comment, Reach, Rules, Scopes, Unused, binder, filler, has_child, lists};
 
 const TYPES: &str = "bool char f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize str";
 
@@ -19,6 +19,7 @@ pub(crate) static RUST: Rules = Rules {
     has_preprocessor: false,
     docstring_quotes: &[],
     directives: &["#!"],
+    reads_comment: may_feed_a_macro,
 
     declaration: "let $0 = 0;",
     // `let None = 0;` would be a pattern. The braces keep the item from the function's own code.
@@ -95,6 +96,9 @@ pub(crate) static RUST: Rules = Rules {
         constants: "const_item.name static_item.name struct_item.name enum_variant.name const_parameter.name",
         opaque: "use_declaration macro_definition attribute_item",
         exposes_names,
+        quotes_names: |_| false,
+        exposes_all: |_| false,
+        binds_by_name: is_given_to_a_macro,
         patterns: "tuple_pattern tuple_struct_pattern slice_pattern struct_pattern field_pattern.name \
             field_pattern.pattern or_pattern ref_pattern mut_pattern reference_pattern captured_pattern",
         binders: &[
@@ -133,7 +137,9 @@ fn exposes_names(node: Node<'_>, text: &str) -> bool {
             is_unknown_macro || text_of(Some(node)).starts_with('{')
         }
         // A format string captures variables.
-        "string_literal" | "raw_string_literal" => text_of(Some(node)).contains('{') && is_in_macro(),
+        "string_literal" | "raw_string_literal" => {
+            ["{", "\\x7b", "\\x7B"].iter().any(|brace| text_of(Some(node)).contains(brace)) && is_in_macro()
+        }
         // A named argument, a path or another macro.
         "identifier" => {
             text[node.end_byte()..].trim_start().starts_with(['=', ':', '!'])
@@ -144,4 +150,30 @@ fn exposes_names(node: Node<'_>, text: &str) -> bool {
         "field_pattern" => has_child(node, "shorthand_field_identifier") && node.child_count() > 1,
         _ => false,
     }
+}
+
+/// A doc comment is an attribute, from which a macro may make a help text or a message. That of a plain function is
+/// taken to be only read by people.
+fn may_feed_a_macro(comment: &Comment<'_>) -> bool {
+    let header = || comment.before.split(['(', '{', ';', ',']).next().unwrap_or_default();
+    (comment.text.starts_with("///") || comment.text.starts_with("/**"))
+        && (header().contains('#') || !header().split_whitespace().any(|word| word == "fn" || word == "let"))
+}
+
+/// A macro on a function, or on its `impl`, may bind parameters by name, as those of PyO3, Tauri and rstest do.
+fn is_given_to_a_macro(declared: Ancestry<'_>) -> bool {
+    const BUILT_IN: &str = "allow cfg cold deny deprecated doc expect inline must_use no_mangle track_caller warn";
+    let has_macro = |owner: Ancestry<'_>| {
+        let earlier = std::iter::successors(owner.node().prev_named_sibling(), Node::prev_named_sibling);
+        let mut attributes = earlier.filter(|it| !it.is_extra()).take_while(|it| it.kind() == "attribute_item");
+        attributes.any(|attribute| {
+            let name = attribute.named_child(0).and_then(|inner| inner.named_child(0));
+            !name.is_some_and(|name| lists(BUILT_IN, owner.text_of(name)))
+        })
+    };
+    declared.is_in("function_item.parameters/parameters/parameter.pattern")
+        && declared
+            .outwards()
+            .filter(|owner| owner.is("parameter function_item impl_item trait_item mod_item"))
+            .any(has_macro)
 }

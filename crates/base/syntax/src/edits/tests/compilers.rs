@@ -106,7 +106,10 @@ fn edited_java_behaves_as_before() {
         definition: "\nclass Sample@N extends Base {\n@CODE\n}\n",
         call: "System.out.println(new Sample@N().f@N(3));\n",
         main: "class All { public static void main(String[] arguments) { @CALLS } }",
-        commands: &["javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -nowarn All.java", "java -ea -cp . All"],
+        commands: &[
+            "javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -nowarn -parameters All.java",
+            "java -ea -cp . All",
+        ],
     };
     assert_behaviour_is_kept("java", |unseen, samples| harness.run(unseen, samples));
 }

@@ -176,3 +176,19 @@ fn most_functions_of_other_datasets_take_an_insertion_as_text_and_as_joined_toke
         assert!(made["insert a name"] > records(file).len() * 90 / 100, "{file}");
     }
 }
+
+#[test]
+#[ignore = "needs DISTRACT_DATA"]
+fn the_variables_of_ordinary_functions_stay_renamable() {
+    for (file, name, key, least) in [
+        ("devign/test.jsonl.gz", "c", "func", 15_500),
+        ("cruxeval/cruxeval.jsonl.gz", "python", "code", 1_100),
+        ("java-large/methods.jsonl.gz", "java", "code", 2_250),
+    ] {
+        let editors = records(file).into_iter().map(|record| editor(name, field(&record, key)));
+        let counts = editors.map(|editor| (editor.renamable().len(), editor.locals.len()));
+        let (renamable, all) = counts.fold((0, 0), |sum, count| (sum.0 + count.0, sum.1 + count.1));
+        println!("{file}: {renamable} of {all} variables can be renamed");
+        assert!(renamable >= least, "{file}");
+    }
+}

@@ -77,3 +77,19 @@ fn neutralising_respells_locals_and_remarks_and_names_what_it_cannot() {
     let public = editor("python", "def f(errp): return errp").neutralise(&tokens);
     assert!(public.edited.splices.is_empty() && public.left == ["errp"]);
 }
+
+#[test]
+fn a_comment_that_a_compiler_or_a_library_reads_stays() {
+    for (name, code) in [
+        ("c", "#define A 1 // and \\\nint g;\n"),
+        ("c", "#define A \"a\\\r\n//b/*\"\r\n"),
+        ("go", "package p\n// int twice(int n);\nimport \"C\"\n"),
+        ("go", "func ExampleF() {\n\tF()\n\t// Output:\n\t// 7\n}"),
+        ("javascript", "/** @jsx h */\nfunction f() { return <a/>; }"),
+        ("python", "#coding=latin-1\ndef f(): pass\n"),
+        ("rust", "#[derive(Parser)]\nstruct A {\n    /// The help text.\n    size: u8,\n}"),
+    ] {
+        assert_eq!(normalised(name, code), code);
+    }
+    assert_eq!(normalised("rust", "/// Does nothing.\npub fn f() {}"), "pub fn f() {}");
+}

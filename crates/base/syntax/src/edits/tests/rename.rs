@@ -26,8 +26,8 @@ fn the_locals_of_awkward_programs_are_told_from_their_traps() {
 fn members_labels_and_strings_keep_their_spelling() {
     let renamed = rename("java", "void f(int a) { this.a = a; a: a(\"a\"); }", "a");
     assert_eq!(renamed, "void f(int fresh) { this.a = fresh; a: a(\"a\"); }");
-    let renamed = rename("python", "def f():\n  a = 1\n  g(a=a.a, b=f'a{a}')", "a");
-    assert_eq!(renamed, "def f():\n  fresh = 1\n  g(a=fresh.a, b=f'a{fresh}')");
+    let renamed = rename("python", "def f():\n  a = 1\n  g(a=a.a, b=f'b{a}', c=d['a'])", "a");
+    assert_eq!(renamed, "def f():\n  fresh = 1\n  g(a=fresh.a, b=f'b{fresh}', c=d['a'])");
 }
 
 #[test]
@@ -87,4 +87,35 @@ fn a_member_that_is_handed_to_a_macro_is_not_taken_for_a_local() {
 #[test]
 fn a_local_is_not_half_renamed_where_joined_tokens_let_a_comment_swallow_code() {
     assert_eq!(editor("java", "int f ( int a , int b ) { g ( a , b ) ; // why return b ; }").renamable(), ["a"]);
+}
+
+#[test]
+fn a_name_that_a_framework_or_a_compiler_may_look_up_stays() {
+    for (name, code, renamable) in [
+        ("java", "@Get int f(int id) { int own = id; return own; }", &["own"][..]),
+        ("java", "@Override int f(@Nullable Id id, @Param int... rest) { return g(id, rest); }", &["id"]),
+        ("java", "interface Books { Book byTitle(String title); }", &[]),
+        ("rust", "#[pyfunction]\n/// Adds.\nfn f(size: u8) -> u8 { let own = size; own }", &["own"]),
+        ("rust", "#[pymethods] impl A { fn f(size: u8) -> u8 { size } }", &[]),
+        ("rust", "#[inline] fn f(size: u8) -> u8 { size }", &["size"]),
+        ("rust", "fn f(n: u8) -> u8 { let caf\u{e9} = 1; cafe\u{301} + n }", &["n"]),
+        ("javascript", "app.controller('Page', function (users) { const own = users; return own; })", &["own"]),
+        ("javascript", "function f(n) { return n.toString(2); }", &["n"]),
+        ("python", "Q = 'a > @low'\ndef f(t):\n  low = own = 1\n  return g(t, Q, own)", &["own"]),
+        ("python", "def f():\n  'The size.'\n  size = 1\n  print('size', size)\n  raise E(f'size {size}')", &["size"]),
+        ("python", "def f(s):\n  own = s.query(User)\n  return own", &["own"]),
+        ("python", "@cython.locals(i=int)\ndef f():\n  i = own = 1\n  return i + own", &["own"]),
+        ("python", "def f():\n  a = 1\n  return show(inspect.currentframe())", &[]),
+        ("c", "int f(int n) { int k = 2; _Pragma(\"omp flush(k)\"); return k + n; }", &["n"]),
+        ("c", "int f(int n) { static int k = 2; asm(\"incl k\"); return k + n; }", &["n"]),
+        ("python", "def f():\n  a = own = 1\n  return g('\\ta', own)", &["own"]),
+        ("python", "def f():\n  a = 1\n  return getattr(m, 'locals')()", &[]),
+        ("rust", "fn f() { let y = 1; println!(\"\\x7by}\"); }", &[]),
+        ("c", "int f(int n) { return STR(n + 1)[0] + n; }", &[]),
+        ("cpp", "void f(int n) { out * across; across.g(n); }", &["n"]),
+        ("cpp", "void f(int n) { n & across = 3; g(across); }", &[]),
+        ("cpp", "void f(int n) { if (T &item = g(n)) { T *next; next = &item; h(next); } }", &["n", "item", "next"]),
+    ] {
+        assert_eq!(editor(name, code).renamable(), renamable, "{code}");
+    }
 }
