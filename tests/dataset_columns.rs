@@ -29,6 +29,13 @@ fn other_columns_are_kept_from_csv_and_json_alike() {
 }
 
 #[test]
+fn a_version_is_not_taken_for_a_whole_number() {
+    let project = project(&[("a.csv", b"id,code,version\na,x,1.0\nb,y,1.10\n")]);
+    ingest(&project, &["ingest.shard_size=1"]);
+    assert_eq!(other_values(&project), ["a version=1.0", "b version=1.10"]);
+}
+
+#[test]
 fn a_column_with_one_unfit_value_is_left_out_of_every_shard_and_named() {
     let records = [
         json!({"id": "a", "code": "a", "after": "a;", "note": "short"}),

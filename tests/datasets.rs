@@ -238,6 +238,24 @@ fn parquet_is_read_with_a_mapping_of_fields() {
 }
 
 #[test]
+fn a_label_that_is_text_stays_as_it_is_written() {
+    let records = ["True", "false", "1.0", "1,000", "\n"].map(|label| json!({ "code": "a", "label": label }));
+    let labels = |samples: Vec<Sample>| samples.into_iter().filter_map(|sample| sample.label).collect::<Vec<_>>();
+    assert_eq!(
+        labels(ingest(&Project::with_records(&records, &mock("")), &[])),
+        ["True", "false", "1.0", "1,000", "\n"]
+    );
+    assert_eq!(labels(ingest(&project(&[("a.csv", b"code,label\na,True\nb,1.0\nc,\n")]), &[])), ["True", "1.0"]);
+}
+
+#[test]
+fn a_language_is_not_guessed_where_most_samples_parse_in_none() {
+    let project = project(&[("a.jsonl", b"{\"code\": \"def f(a):\\n    return (a +\"}")]);
+    project.run(&["--until=tokenize"]).fails(1, &["cannot tell the code's language", "tokenize.language"]);
+    project.run(&["--until=tokenize", "tokenize.language=python"]).succeeds();
+}
+
+#[test]
 fn a_records_own_split_outranks_its_files_name() {
     for name in ["test_and_train.csv", "eval.csv"] {
         let project = project(&[(name, b"id,code,split\n1,a,train\n2,b,test\n")]);
@@ -246,10 +264,11 @@ fn a_records_own_split_outranks_its_files_name() {
 }
 
 #[test]
-fn a_query_inside_the_code_is_warned_of() {
+fn a_query_inside_the_code_is_refused_until_the_units_are_chosen() {
     let record = json!({"code": "def f():\n  'Sorts a list.'", "code_tokens": ["def"], "docstring_tokens": ["Sorts", "a", "list", "."], "language": "python"});
     let project = Project::with_records(&[record], &mock(""));
-    project.run(&["--until=tokenize"]).succeeds().logs("holds its own query");
+    project.run(&["--until=tokenize"]).fails(1, &["holds its own query", "tokenize.units"]);
+    project.run(&["--until=tokenize", "tokenize.units=token"]).succeeds();
     assert!(!project.run(&["--until=tokenize", "tokenize.units=given"]).succeeds().stderr.contains("warning"));
     project.run(&["ingest.fields.group=path"]).fails(1, &["fixed fields"]);
 }

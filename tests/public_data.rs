@@ -68,7 +68,7 @@ fn every_dataset_ingests_and_tokenizes_whole() {
     let datasets = [
         ("codesearchnet/java_test_200.jsonl.gz", 200, "java", ""),
         ("codesearchnet/java_valid_5.jsonl.gz", 5, "java", "tokenize.units=given"),
-        ("codesearchnet/python_100.jsonl.gz", 100, "python", ""),
+        ("codesearchnet/python_100.jsonl.gz", 100, "python", "tokenize.units=token"),
         ("codesearchnet/*.txt.gz", 1_100, "java", "tokenize.language=java"),
         ("devign/test.jsonl.gz", 2_732, "c", "ingest.fields={id='idx', code='func', label='target'}"),
         ("great", 1_669, "python", ""),

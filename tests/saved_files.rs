@@ -1,5 +1,6 @@
 //! Files as people and their programs save them.
 
+use distract_core::{Sample, canonical_label};
 use distract_store::Rejected;
 
 use crate::datasets::{gzip, ids, ingest, project, tar};
@@ -41,7 +42,9 @@ fn a_table_gives_the_same_samples_however_it_was_saved() {
     assert_eq!(expected[0].label.as_deref(), Some("1"));
     assert_eq!(ids(&expected), ["1", "ü"]);
     for (name, contents) in variants {
-        assert_eq!(ingest(&project(&[(name, &contents)]), &[]), expected, "{name}");
+        let as_a_class = |sample: Sample| Sample { label: sample.label.as_deref().map(canonical_label), ..sample };
+        let samples: Vec<Sample> = ingest(&project(&[(name, &contents)]), &[]).into_iter().map(as_a_class).collect();
+        assert_eq!(samples, expected, "{name}");
     }
 }
 
@@ -146,7 +149,7 @@ fn a_row_of_totals_is_warned_of() {
 #[test]
 fn the_items_of_an_array_are_numbered_and_a_bad_one_can_be_skipped() {
     let project = project(&[("a.json", br#"[{"code": "]\\"}, {"code": 1}, 25, {"code": "\"},{", "x": NaN}]"#)]);
-    let samples = ingest(&project, &["ingest.on_error=skip"]);
+    let samples = ingest(&project, &["ingest.on_error=skip", "tokenize.language=c"]);
     assert_eq!(ids(&samples), ["a.json:1", "a.json:4"]);
     assert_eq!([&samples[0].code, &samples[1].code], ["]\\", "\"},{"]);
     let places: Vec<_> = project.table::<Rejected>().into_iter().map(|row| row.place).collect();

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from distract._data import as_parquet, with_index_of
 from distract._imports import preload_tables
@@ -58,6 +58,7 @@ def rewrite(
     settings: Mapping[str, Any] | None = None,
     copies: int | None = None,
     to: PathLike | None = None,
+    csv_for: Literal["training", "spreadsheet"] | None = None,
     jobs: int | None = None,
     progress: bool = True,
 ) -> Rewritten:
@@ -70,6 +71,8 @@ def rewrite(
         findings: The study, or the run's folder, whose findings to use. `"normalise"` needs none.
         copies: For `"augment"`, the copies of each record that get a finding. As many again get a control.
         to: A `.jsonl`, `.csv` or `.parquet` file to write, in place of keeping the result in memory.
+        csv_for: Needed if a cell of a `.csv` file starts as a formula does. `"training"` keeps it as it is, and
+            `"spreadsheet"` puts an apostrophe before it.
 
     Example:
         cleaned = distract.rewrite(frame, "neutralise", findings=study, fields={"code": "func"}, language="c").frame
@@ -89,6 +92,8 @@ def rewrite(
     setup.add_settings(settings)
     if copies is not None:
         check_count("copies", copies)
+    if csv_for not in (None, "training", "spreadsheet"):
+        raise ManifestError(f'csv_for must be "training" or "spreadsheet", not {csv_for!r}')
     path = None if to is None else Path(to).expanduser().absolute()
 
     with tempfile.TemporaryDirectory() as scratch, nullcontext() if is_path(data) else as_parquet(data) as table:
@@ -101,9 +106,10 @@ def rewrite(
             "findings": None if findings is None else folder_of(findings),
             "copies": copies,
             "to": destination,
+            "csv_for": csv_for,
         }
         account = perform({"rewrite": arguments}, jobs=jobs, progress=progress)
-        frame = None if path else pyarrow.parquet.read_table(destination).to_pandas()
+        frame = None if path else pyarrow.parquet.read_table(destination).to_pandas(integer_object_nulls=True)
     if frame is not None and remedy != "augment":
         frame = with_index_of(data, frame)
     return Rewritten(**account, path=path, _frame=frame)

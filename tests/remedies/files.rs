@@ -35,9 +35,11 @@ fn the_manifest_reads_each_kind_of_file_as_it_read_the_dataset() {
     expected[0].faults = vec![distract_core::Span { start, end: start + 10 }];
 
     for file in ["out.jsonl", "out.csv", "out.parquet"] {
-        let output = rewrite(&project, "normalise", file, &[]).succeeds();
+        let purpose = file.ends_with("csv").then_some("--csv-for=training");
+        let output =
+            Output::of(project.command("rewrite", &[]).args(["--remedy=normalise", "--to", file]).args(purpose));
+        let output = output.succeeds();
         assert!(output.stdout.contains(&format!("wrote 2 records to {file}, and changed 1")), "{}", output.stdout);
-        assert_eq!(output.stderr.contains("spreadsheet"), file.ends_with("csv"));
         assert_eq!(of_copy(&project, file, &[]), expected, "{file}");
     }
     let mut first = records[0].clone();
@@ -48,6 +50,52 @@ fn the_manifest_reads_each_kind_of_file_as_it_read_the_dataset() {
     rewrite(&project, "normalise", "again.jsonl", &["ingest.path=out.parquet"]).succeeds();
     let again = read_lines(&project, "again.jsonl");
     assert_eq!((&again[0]["tags"], &again[1]["late"], &again[0]["Idx"]), (&json!(["x", "y"]), &json!(0.5), &json!(7)));
+}
+
+#[test]
+fn a_csv_file_with_a_formula_is_written_only_once_its_use_is_known() {
+    let project = project(&[json!({ "id": -1, "code": "@A int g;", "=note": "'x" })], "");
+    rewrite(&project, "normalise", "out.csv", &[]).fails(1, &["record 1", "@A int g;", "--csv-for training"]);
+    assert!(!project.path("out.csv").exists());
+    let write = |to: &str, purpose: &str| {
+        Output::of(project.command("rewrite", &[]).args(["--remedy=normalise", "--to", to, "--csv-for", purpose]))
+    };
+    for (purpose, expected) in [
+        ("training", "\"id\",\"code\",\"=note\"\n-1,\"@A int g;\",\"'x\"\n"),
+        ("spreadsheet", "\"id\",\"code\",\"'=note\"\n-1,\"'@A int g;\",\"''x\"\n"),
+    ] {
+        write("out.csv", purpose).succeeds();
+        assert_eq!(fs::read_to_string(project.path("out.csv")).unwrap(), expected);
+    }
+    write("out.jsonl", "training").fails(2, &["--csv-for is for a .csv file"]);
+}
+
+#[test]
+fn numbers_are_written_as_they_were_or_the_format_is_refused() {
+    let project = project(&[], "");
+    let numbers = "340282366920938463463374607431768211455,NaN,-Infinity,0.12345678901234567890123,1.10,1e-05,-0";
+    let line = format!("{{\"id\":18446744073709551615,\"code\":\"int g;\",\"all\":[{numbers}],\"word\":\"inf\"}}\n");
+    project.write("data.jsonl", &line);
+    rewrite(&project, "normalise", "out.jsonl", &[]).succeeds();
+    assert_eq!(fs::read_to_string(project.path("out.jsonl")).unwrap(), line);
+    rewrite(&project, "normalise", "out.csv", &[]).succeeds();
+    assert!(fs::read_to_string(project.path("out.csv")).unwrap().contains(numbers));
+    rewrite(&project, "normalise", "out.parquet", &[]).fails(1, &["\"all\" holds values of several kinds", ".jsonl"]);
+
+    let line = line.replace(numbers, "0.5,NaN,-Infinity");
+    project.write("data.jsonl", &line);
+    rewrite(&project, "normalise", "out.parquet", &[]).succeeds();
+    rewrite(&project, "normalise", "out.jsonl", &["ingest.path=out.parquet"]).succeeds();
+    assert_eq!(fs::read_to_string(project.path("out.jsonl")).unwrap(), line);
+}
+
+#[test]
+fn a_list_in_a_cell_stays_text_and_no_nameless_column_is_lost() {
+    let project = project(&[], "");
+    project.write("a.csv", ",,id,code,faulty_lines\nx,y,a,\"// c\nint g;\",[1]\n");
+    rewrite(&project, "normalise", "out.jsonl", &["ingest.path=a.csv"]).succeeds();
+    let record = read_lines(&project, "out.jsonl").remove(0);
+    assert_eq!(record.as_object().unwrap().values().collect::<Vec<_>>(), ["x", "y", "a", "int g;", "[0]"]);
 }
 
 #[test]
@@ -103,7 +151,7 @@ fn it_refuses_to_write_over_or_into_its_input() {
             .fails(2, &["the dataset that is being read"]);
     }
     assert_eq!(fs::read(project.path("data.jsonl")).unwrap(), before);
-    rewrite(&project, "normalise", "all/b.csv", &["ingest.path=all/*.jsonl"]).succeeds();
+    rewrite(&project, "normalise", "all/b.parquet", &["ingest.path=all/*.jsonl"]).succeeds();
     rewrite(&project, "normalise", "out.txt", &[]).fails(2, &[".jsonl, .csv or .parquet"]);
     rewrite(&project, "neutralise", "out.csv", &[]).fails(1, &["runs/study", "--findings"]);
 }
@@ -185,4 +233,21 @@ frame = pd.DataFrame({
          expected.loc['p', 'code'] = 'int f(int v1) { return v1; }'\n\
          pd.testing.assert_frame_equal(pd.read_parquet('out.parquet'), expected)",
     );
+
+    python(
+        "import pyarrow as pa, pyarrow.parquet as pq\n\
+         zoned = pa.array([dt.datetime(2020, 1, 2, tzinfo=dt.timezone.utc)], pa.timestamp('us', 'Asia/Tokyo'))\n\
+         counts = pa.array([[('a', 1)]], pa.map_(pa.string(), pa.int16()))\n\
+         table = pa.table({'id': [1], 'code': ['int g;'], 'at': zoned, 'counts': counts, 'loss': [float('nan')]})\n\
+         pq.write_table(table, 'in.parquet')\n\
+         pq.write_table(table.append_column('wide', pa.array([1], pa.decimal256(50))), 'wide.parquet')",
+    );
+    rewrite(&project, "normalise", "out.parquet", &["ingest.path=in.parquet"]).succeeds();
+    python(
+        "import pyarrow.parquet as pq\n\
+         old, new = (pq.read_table(name) for name in ('in.parquet', 'out.parquet'))\n\
+         assert (new.schema, repr(new.to_pylist())) == (old.schema, repr(old.to_pylist())), new",
+    );
+    rewrite(&project, "normalise", "out.parquet", &["ingest.path=wide.parquet"])
+        .fails(1, &["\"wide\" is a Decimal256"]);
 }

@@ -68,6 +68,8 @@ pub fn canonical_label(label: &str) -> String {
         return "0".into();
     }
     match label.split_once(['.', ',']) {
+        // `1,000` may as well be a thousand.
+        _ if label.ends_with(",000") => label.into(),
         Some((whole, zeros)) if whole.parse::<i64>().is_ok() && zeros.bytes().all(|digit| digit == b'0') => {
             whole.into()
         }
@@ -117,6 +119,11 @@ mod tests {
             assert_eq!(Labels::Text.judge(predicted, label, None), Some(false), "{predicted}");
         }
         assert_eq!(Labels::Text.judge(" self.x", "self.x", None), Some(true));
+    }
+
+    #[test]
+    fn a_thousand_is_not_one() {
+        assert_eq!(["1,0", "1.000", "1,000"].map(canonical_label), ["1", "1", "1,000"]);
     }
 
     #[test]

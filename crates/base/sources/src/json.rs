@@ -4,9 +4,11 @@ use std::borrow::Cow;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use distract_core::excerpt;
+use distract_store::written_number;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::lines::{MAX_RECORD_BYTES, Scanner, record_text};
+use crate::numbers::would_change;
 use crate::position::FaultInText;
 use crate::{Counting, EachRow, Entry, Lines, Position, Row};
 
@@ -133,7 +135,7 @@ fn is_in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.')
 }
 
-/// Respells what Python writes and `serde_json` would refuse or round: `NaN`, `Infinity`, and long whole numbers.
+/// Puts a stand-in for each number that `serde_json` would refuse, round or respell.
 pub(crate) fn standard_json(text: &str) -> Cow<'_, str> {
     let bytes = text.as_bytes();
     let mut respelt = String::new();
@@ -145,11 +147,9 @@ pub(crate) fn standard_json(text: &str) -> Cow<'_, str> {
             continue;
         }
         let end = start + bytes[start..].iter().take_while(|&&byte| is_in_word(byte)).count();
-        if end > start
-            && let Some(word) = standard_word(&text[start..end])
-        {
+        if end > start && would_change(&text[start..end]) {
             respelt += &text[copied..start];
-            respelt += &word;
+            respelt += &written_number(&text[start..end]).to_string();
             copied = end;
         }
         start = end.max(start + 1);
@@ -164,20 +164,6 @@ fn end_of_string(bytes: &[u8], opening: usize) -> usize {
         index += if bytes[index] == b'\\' { 2 } else { 1 };
     }
     index + 1
-}
-
-fn standard_word(word: &str) -> Option<String> {
-    const DIGITS_OF_A_FLOAT: usize = 15;
-    let whole = word.strip_suffix(".0").unwrap_or(word);
-    let digits = whole.strip_prefix('-').unwrap_or(whole);
-    let is_long = digits.len() > DIGITS_OF_A_FLOAT && digits.bytes().all(|byte| byte.is_ascii_digit());
-    match word {
-        "NaN" => Some("null".into()),
-        "Infinity" => Some("\"inf\"".into()),
-        "-Infinity" => Some("\"-inf\"".into()),
-        _ if is_long && word.parse::<i64>().is_err() => Some(format!("\"{whole}\"")),
-        _ => None,
-    }
 }
 
 /// One record of JSON, with an error that makes sense beside the record's own position.
@@ -211,11 +197,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn pythons_words_and_long_numbers_are_respelt_outside_strings_only() {
-        let python = r#"["é NaN \" NaN \\", NaN, -Infinity, 12345678901234567890123, -9007199254740993.0, 1e400, 7]"#;
-        let standard = r#"["é NaN \" NaN \\", null, "-inf", "12345678901234567890123", "-9007199254740993", 1e400, 7]"#;
-        assert_eq!(standard_json(python), standard);
-        let untouched = "[9223372036854775807, 0.12345678901234567890, NaNs, é]";
+    fn pythons_words_and_long_numbers_get_plain_values_outside_strings_only() {
+        let python =
+            r#"{"a": ["é NaN \" NaN \\", NaN, -Infinity, 12345678901234567890123, -9007199254740993.0, 1e-05, 7]}"#;
+        let plain = serde_json::json!([
+            "é NaN \" NaN \\",
+            null,
+            "-inf",
+            "12345678901234567890123",
+            "-9007199254740993",
+            1e-5,
+            7
+        ]);
+        assert_eq!(*Row::from_json(python).unwrap().value("a"), plain);
+        let untouched = "[9223372036854775807, 0.125, 1e400, NaNs, é]";
         assert_eq!(standard_json(untouched), untouched);
     }
 }

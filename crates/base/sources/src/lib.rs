@@ -32,6 +32,7 @@ mod lines;
 mod list;
 mod listing;
 mod location;
+mod numbers;
 mod parquet;
 mod position;
 mod row;

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::json::standard_json;
 use crate::list::parse_list;
+use crate::numbers::{holds_written, make_plain};
 use crate::parse_json;
 
 /// Takes each record's line (or row) number, and the record or what is wrong with it.
@@ -16,6 +17,8 @@ pub type EachRow<'a> = &'a mut dyn FnMut(u64, Result<Row>) -> Result<()>;
 #[derive(Debug, Clone)]
 pub struct Row {
     fields: Map<String, Value>,
+    /// The same with its numbers as they are written, if that makes a difference.
+    written: Option<Map<String, Value>>,
     /// Whether the file has types. In CSV a number is text like any other.
     is_typed: bool,
 }
@@ -27,12 +30,22 @@ impl Default for Row {
 }
 
 impl Row {
-    pub(crate) fn of_values(fields: Map<String, Value>) -> Self {
-        Self { fields, is_typed: true }
+    pub(crate) fn of_values(mut fields: Map<String, Value>) -> Self {
+        let written = fields.values().any(holds_written).then(|| fields.clone());
+        fields.values_mut().for_each(make_plain);
+        Self { fields, written, is_typed: true }
     }
 
     pub(crate) fn of_cells(names: &[String], cells: Vec<String>) -> Self {
-        Self { fields: names.iter().cloned().zip(cells.into_iter().map(Value::String)).collect(), is_typed: false }
+        let mut fields = Map::new();
+        for (mut name, cell) in names.iter().cloned().zip(cells) {
+            // Only columns without a name can share one, as the levels of pandas' index do.
+            while fields.contains_key(&name) {
+                name = " ".repeat(name.len().max(fields.len()) + 1);
+            }
+            fields.insert(name, cell.into());
+        }
+        Self { fields, written: None, is_typed: false }
     }
 
     /// Reads a JSON object as Python writes it: `NaN` is null, and a whole number keeps all its digits.
@@ -64,17 +77,20 @@ impl Row {
     /// Gives the record a field, unless it has one of that name.
     pub fn add(&mut self, name: &str, value: Value) {
         if !self.has(name) {
+            self.written.iter_mut().for_each(|written| drop(written.insert(name.into(), value.clone())));
             self.fields.insert(name.into(), value);
         }
     }
 
     /// Replaces the value that [`value`](Self::value) finds, or else adds a field.
     pub fn set(&mut self, name: &str, value: Value) {
+        self.written.iter_mut().for_each(|written| set(written, name, value.clone()));
         set(&mut self.fields, name, value);
     }
 
+    /// With stand-ins for the numbers that only [`number_as_written`](distract_store::number_as_written) can give.
     pub fn into_fields(self) -> Map<String, Value> {
-        self.fields
+        self.written.unwrap_or(self.fields)
     }
 
     /// Null if the field is absent.
@@ -104,6 +120,18 @@ impl Row {
                 Some(digits) => Ok(Some(digits.into())),
                 None => bail!("\"{name}\" must be text or a number, not {}", excerpt(&other.to_string(), 40)),
             },
+        }
+    }
+
+    /// The same, but text stays as it is written: to a model that writes code, `True` is not `1`, nor is `1.0`. It may
+    /// also be a line break or an indentation.
+    pub fn label(&self, name: &str) -> Result<Option<String>> {
+        match self.value(name) {
+            Value::String(text) if !text.trim().is_empty() => Ok(Some(text.trim().into())),
+            Value::String(text) if text.len() > 1 && self.is_typed || text.contains(['\n', '\t']) => {
+                Ok(Some(text.clone()))
+            }
+            _ => self.word(name),
         }
     }
 

@@ -15,6 +15,8 @@ use parquet::file::metadata::FileMetaData;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use crate::beyond_json::{of_bytes, written_number};
+
 /// What becomes of the columns that were not asked for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OtherColumns {
@@ -34,7 +36,7 @@ pub fn read_foreign(
     read_foreign_with(file, wanted, OtherColumns::Null, each)
 }
 
-/// Bytes become text if they are UTF-8, NaN becomes null, and decimals, dates and times become text.
+/// Bytes become text if they are UTF-8, and so do decimals, dates and times. See `beyond_json` for the rest.
 pub fn read_foreign_with(
     file: File,
     wanted: &dyn Fn(&str) -> bool,
@@ -98,14 +100,6 @@ impl RangeIndex {
     }
 }
 
-/// The key of an object that stands for bytes, which JSON lacks.
-const BYTES: &str = "bytes in hexadecimal";
-
-/// The digits of a Parquet value that holds bytes and not text, such as a hash. `None` for any other value.
-pub fn bytes_in_hexadecimal(value: &Value) -> Option<&str> {
-    value.get(BYTES)?.as_str()
-}
-
 fn value(array: &dyn Array, row: usize) -> Value {
     if array.is_null(row) {
         return Value::Null;
@@ -156,8 +150,8 @@ fn float(number: impl ToString) -> Value {
     let digits = number.to_string();
     match digits.parse::<f64>() {
         Ok(number) if number.is_finite() => number.into(),
-        Ok(number) if number.is_nan() => Value::Null,
-        _ => digits.into(),
+        Ok(number) if number.is_nan() => written_number("NaN"),
+        _ => written_number(&digits.replace("inf", "Infinity")),
     }
 }
 
@@ -173,7 +167,7 @@ fn decimal<T: DecimalType>(array: &dyn Array, row: usize) -> Value {
 fn bytes(bytes: &[u8], is_text: fn(&str) -> bool) -> Value {
     match std::str::from_utf8(bytes) {
         Ok(text) if is_text(text) => text.into(),
-        _ => json!({ BYTES: hex::encode(bytes) }),
+        _ => of_bytes(bytes),
     }
 }
 

@@ -23,6 +23,7 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod beyond_json;
 mod columns;
 mod effects;
 mod folder;
@@ -44,10 +45,11 @@ mod stage;
 mod tables;
 mod whole;
 
+pub use beyond_json::{bytes_in_hexadecimal, number_as_written, written_number};
 pub use columns::ColumnValue;
 pub use effects::{Cause, Effect, OnOriginal, Probe};
 pub use folder::{Folder, Shard};
-pub use foreign::{OtherColumns, bytes_in_hexadecimal, read_foreign, read_foreign_with};
+pub use foreign::{OtherColumns, read_foreign, read_foreign_with};
 pub use foreign_writer::{ColumnTypes, ForeignWriter};
 pub use job::{Job, Progress};
 pub use joined::{AboutSample, Joined, SampleHead};

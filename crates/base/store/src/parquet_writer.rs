@@ -4,7 +4,8 @@ use std::fs::File;
 
 use anyhow::Result;
 use arrow_schema::{FieldRef, Schema};
-use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::arrow::{ArrowWriter, add_encoded_arrow_schema_to_metadata};
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use serde_json::{Map, Value};
@@ -25,13 +26,15 @@ pub struct ParquetWriter {
 impl ParquetWriter {
     pub fn new<'a>(file: File, columns: impl IntoIterator<Item = (&'a str, Kind)>) -> Result<Self> {
         let fields: Vec<FieldRef> = columns.into_iter().map(|(name, kind)| field(name, kind)).collect();
-        Self::of_schema(file, Schema::new(fields), ROW_GROUP_BYTES)
+        Self::of_schema(file, fields.clone(), &Schema::new(fields), ROW_GROUP_BYTES)
     }
 
-    pub(crate) fn of_schema(file: File, schema: Schema, row_group_bytes: usize) -> Result<Self> {
-        let fields = schema.fields().to_vec();
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-        let writer = ArrowWriter::try_new(file, schema.into(), Some(properties))?;
+    /// Rows fill the `fields`, and readers are told the schema, which may differ from those only in its time zones.
+    pub(crate) fn of_schema(file: File, fields: Vec<FieldRef>, told: &Schema, row_group_bytes: usize) -> Result<Self> {
+        let mut properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        add_encoded_arrow_schema_to_metadata(told, &mut properties);
+        let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
+        let writer = ArrowWriter::try_new_with_options(file, Schema::new(fields.clone()).into(), options)?;
         Ok(Self { fields, writer, row_group_bytes })
     }
 

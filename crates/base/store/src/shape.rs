@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
+use anyhow::{Result, bail};
 use arrow_schema::{DataType, Field};
 use serde_json::{Map, Value};
 
-use crate::bytes_in_hexadecimal;
+use crate::{bytes_in_hexadecimal, number_as_written};
 
 /// An object with more keys than this is a lookup table, and would be a column for each key.
 const MOST_MEMBERS: usize = 256;
+/// A float holds every whole number up to this one.
+const EXACT_IN_A_FLOAT: u128 = 1 << 53;
+const DIGITS_OF_A_DECIMAL: u8 = 38;
 
 /// The narrowest type that holds every value so far.
 #[derive(Debug, Default)]
@@ -16,15 +20,16 @@ pub(crate) enum Shape {
     #[default]
     Unknown,
     Flag,
-    Integer,
+    Integer {
+        is_signed: bool,
+        magnitude: u128,
+    },
     Float,
-    /// The texts `inf` and `-inf`, which are how infinite numbers are read.
-    Infinite,
     Text,
     Bytes,
     List(Box<Shape>),
     Object(Members),
-    /// Values of several types. Each is written as its JSON text.
+    /// Values that no one type holds.
     Mixed,
 }
 
@@ -49,10 +54,9 @@ impl Shape {
         let own = match value {
             Value::Null => return,
             Value::Bool(_) => Self::Flag,
-            Value::Number(number) if number.is_f64() => Self::Float,
-            Value::Number(_) => Self::Integer,
-            Value::String(text) if text == "inf" || text == "-inf" => Self::Infinite,
+            Value::Number(number) => Self::of_number(&number.to_string()),
             Value::String(_) => Self::Text,
+            _ if number_as_written(value).is_some() => number_as_written(value).map_or(Self::Mixed, Self::of_number),
             _ if bytes_in_hexadecimal(value).is_some() => Self::Bytes,
             Value::Array(_) => Self::List(Box::default()),
             Value::Object(_) => Self::Object(Members::default()),
@@ -70,30 +74,63 @@ impl Shape {
         }
     }
 
+    fn of_number(word: &str) -> Self {
+        let digits = word.trim_start_matches('-');
+        match digits.bytes().all(|byte| byte.is_ascii_digit()) {
+            true => Self::Integer { is_signed: digits != word, magnitude: digits.parse().unwrap_or(u128::MAX) },
+            false => Self::Float,
+        }
+    }
+
     fn joined(self, other: Self) -> Self {
-        use Shape::{Bytes, Float, Infinite, Integer, Mixed, Text, Unknown};
+        use Shape::{Bytes, Float, Integer, Mixed, Text, Unknown};
         match (self, other) {
             (Unknown, other) => other,
+            (Integer { is_signed, magnitude }, Integer { is_signed: is_other_signed, magnitude: other }) => {
+                Integer { is_signed: is_signed || is_other_signed, magnitude: magnitude.max(other) }
+            }
             (own, other) if std::mem::discriminant(&own) == std::mem::discriminant(&other) => own,
-            (Integer | Float | Infinite, Integer | Float | Infinite) => Float,
-            (Infinite | Text, Infinite | Text) => Text,
-            (Infinite | Text | Bytes, Infinite | Text | Bytes) => Bytes,
+            (Integer { magnitude, .. }, Float) | (Float, Integer { magnitude, .. })
+                if magnitude <= EXACT_IN_A_FLOAT =>
+            {
+                Float
+            }
+            (Text | Bytes, Text | Bytes) => Bytes,
             _ => Mixed,
         }
     }
 
-    pub(crate) fn data_type(&self) -> DataType {
-        match self {
+    /// An error if no type holds the values, unless the column is one that `may_be_text`.
+    pub(crate) fn data_type(&self, column: &str, may_be_text: &dyn Fn(&str) -> bool) -> Result<DataType> {
+        let refuse = |what: &str| {
+            if may_be_text(column) {
+                return Ok(DataType::Utf8);
+            }
+            let column = distract_core::excerpt(column, 80);
+            bail!("\"{column}\" holds {what}, for which Parquet has no type; write a .jsonl file, which keeps them")
+        };
+        Ok(match *self {
+            Self::Unknown | Self::Text => DataType::Utf8,
             Self::Flag => DataType::Boolean,
-            Self::Integer => DataType::Int64,
+            Self::Integer { magnitude, .. } if i64::try_from(magnitude).is_ok() => DataType::Int64,
+            Self::Integer { magnitude, is_signed: false } if u64::try_from(magnitude).is_ok() => DataType::UInt64,
+            Self::Integer { magnitude, .. } if magnitude < 10u128.pow(DIGITS_OF_A_DECIMAL.into()) => {
+                DataType::Decimal128(DIGITS_OF_A_DECIMAL, 0)
+            }
+            Self::Integer { .. } => refuse(&format!("numbers of more than {DIGITS_OF_A_DECIMAL} digits"))?,
             Self::Float => DataType::Float64,
             Self::Bytes => DataType::Binary,
-            Self::List(item) => DataType::List(Arc::new(Field::new("element", item.data_type(), true))),
-            // Parquet has no struct without members.
-            Self::Object(Members(members)) if !members.is_empty() => DataType::Struct(
-                members.iter().map(|(name, shape)| Field::new(name, shape.data_type(), true)).collect(),
-            ),
-            _ => DataType::Utf8,
-        }
+            Self::List(ref item) => {
+                DataType::List(Arc::new(Field::new("element", item.data_type(column, may_be_text)?, true)))
+            }
+            Self::Object(Members(ref members)) if members.is_empty() => refuse("empty objects")?,
+            Self::Object(Members(ref members)) => {
+                let field = |(name, shape): &(String, Shape)| {
+                    Ok(Field::new(name, shape.data_type(&format!("{column}.{name}"), may_be_text)?, true))
+                };
+                DataType::Struct(members.iter().map(field).collect::<Result<_>>()?)
+            }
+            Self::Mixed => refuse("values of several kinds")?,
+        })
     }
 }

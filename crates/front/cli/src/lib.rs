@@ -48,7 +48,7 @@ use distract_pipeline::{ManifestError, Registry};
 pub use distract_store::Stage;
 
 use crate::arguments::{Arguments, StageArguments};
-pub use crate::rewrite::{Remedy, Rewriting, rewrite};
+pub use crate::rewrite::{CsvUse, Remedy, Rewriting, rewrite};
 pub use crate::rewritten::{Examples, Rewritten};
 
 /// The `distract` program, or one stage's if it was started under that one's name. `demo_samples` is the dataset that

@@ -10,7 +10,7 @@ use clap::{Args, ValueEnum};
 use distract_core::{Sample, excerpt};
 use distract_ingest::{Copier, Dataset, Format, NoSample, Original};
 use distract_pipeline::{Manifest, ManifestError};
-use distract_present::{DatasetFile, FileFormat};
+use distract_present::{DatasetFile, FileFormat, Formulas};
 use distract_remedies::{Augmenter, Cleaned, EditedCopy, Findings, Preprocessor, Reading};
 use distract_store::Progress;
 use distract_tokenize::LanguageChoice;
@@ -35,6 +35,15 @@ pub enum Remedy {
     Augment,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CsvUse {
+    /// Keeps every cell as it is
+    Training,
+    /// Puts an apostrophe before each cell that would run as a formula
+    Spreadsheet,
+}
+
 /// What to do to a dataset.
 #[derive(Debug, Clone, Args)]
 pub struct Rewriting {
@@ -50,6 +59,9 @@ pub struct Rewriting {
     /// For augment, the copies of each record that get a finding; as many again get a control [default: 1]
     #[arg(long, value_name = "N")]
     pub copies: Option<NonZeroUsize>,
+    /// What a .csv file is for; needed if a cell starts with =, +, - or @, as a formula does
+    #[arg(long, value_name = "USE")]
+    pub csv_for: Option<CsvUse>,
 }
 
 enum Treatment {
@@ -83,6 +95,14 @@ pub fn rewrite(manifest: &Manifest, rewriting: &Rewriting, progress: &dyn Progre
     let Some(format) = FileFormat::of(&rewriting.to) else {
         bail!(ManifestError(format!("--to {destination} names no format; end it with .jsonl, .csv or .parquet")));
     };
+    let formulas = match rewriting.csv_for {
+        None => Formulas::Refuse,
+        Some(_) if format != FileFormat::Csv => {
+            bail!(ManifestError("--csv-for is for a .csv file alone; remove it".into()))
+        }
+        Some(CsvUse::Training) => Formulas::Keep,
+        Some(CsvUse::Spreadsheet) => Formulas::Escape,
+    };
     let treatment = Treatment::of(manifest, rewriting)?;
     let dataset = Dataset::find(&manifest.ingest, true)?.context("the dataset could not be fetched")?;
     ensure!(
@@ -97,7 +117,7 @@ pub fn rewrite(manifest: &Manifest, rewriting: &Rewriting, progress: &dyn Progre
         treatment,
         progress,
         format,
-        file: DatasetFile::create(&rewriting.to, format)?,
+        file: DatasetFile::create(&rewriting.to, format, formulas)?,
         languages: None,
         batch: Vec::new(),
         lost_defaults: BTreeSet::new(),
@@ -149,7 +169,7 @@ impl Copier for Rewriter<'_> {
     }
 
     fn open_parquet(&mut self, file: File) -> Result<()> {
-        self.file.types.inherit(file)
+        if self.format == FileFormat::Parquet { self.file.types.inherit(file) } else { Ok(()) }
     }
 
     fn take(&mut self, original: Original) -> Result<()> {
@@ -195,6 +215,7 @@ impl Rewriter<'_> {
             }
             original.supply_group();
         }
+        original.naming_columns().for_each(|column| self.file.types.allow_text(column));
         let mut record = original.unchanged();
         let mut copies = Vec::new();
         match (&original.sample, treated) {
@@ -238,7 +259,7 @@ impl Rewriter<'_> {
 
     fn finish(self, dataset: &Dataset) -> Result<Rewritten> {
         let table = self.format();
-        let Self { manifest, file, mut outcome, progress, .. } = self;
+        let Self { manifest, file, mut outcome, .. } = self;
         let format = dataset.format_of_copy(table);
         if manifest.ingest.format.is_some_and(|stated| stated != format) {
             outcome.other_settings.push(format!("ingest.format = \"{format}\""));
@@ -248,13 +269,6 @@ impl Rewriter<'_> {
         }
         if format == table {
             outcome.other_settings.extend(self.lost_defaults);
-        }
-        if file.formulas() > 0 {
-            progress.warn(&format!(
-                "{} cells start with =, +, - or @, as the dataset has them; a spreadsheet would take those for formulas, so \
-                 import the file there as text",
-                file.formulas()
-            ));
         }
         file.finish()?;
         Ok(outcome)

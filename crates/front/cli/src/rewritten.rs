@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use distract_core::{Sample, excerpt};
 use distract_remedies::Cleaned;
 
-use crate::rewrite::{Remedy, Rewriting};
+use crate::rewrite::{CsvUse, Remedy, Rewriting};
 
 /// So many are remembered, so that memory does not grow with the dataset.
 const EXAMPLES: usize = 5;
@@ -16,6 +16,7 @@ const EXAMPLES: usize = 5;
 pub struct Rewritten {
     pub remedy: Remedy,
     pub file: PathBuf,
+    pub csv_for: Option<CsvUse>,
     /// Those of the dataset that were written.
     pub records: u64,
     /// Those that were changed, or for `augment` copied.
@@ -60,6 +61,7 @@ impl Rewritten {
         Self {
             remedy: rewriting.remedy,
             file: rewriting.to.clone(),
+            csv_for: rewriting.csv_for,
             records: 0,
             changed: 0,
             copies: 0,
@@ -114,6 +116,12 @@ impl fmt::Display for Rewritten {
         }
         if unreadable.count > 0 {
             writeln!(out, "{} bad records have no readable columns, and are left out: {unreadable}", unreadable.count)?;
+        }
+        if self.csv_for == Some(CsvUse::Spreadsheet) {
+            return writeln!(
+                out,
+                "a model would read its apostrophes; to study it or train on it, write a .jsonl file"
+            );
         }
         let settings: String = self.other_settings.iter().map(|setting| format!(", and {setting}")).collect();
         writeln!(out, "to study it, give the manifest that file as ingest.path{settings}")

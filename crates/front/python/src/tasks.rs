@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use distract_cli::Rewriting;
 use distract_cli::library::{self, Manifest, ManifestError, Override, Snippet};
+use distract_cli::{CsvUse, Rewriting};
 use distract_function::{Facts, Supplied};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -45,6 +45,7 @@ pub(crate) enum Task {
         findings: Option<PathBuf>,
         copies: Option<NonZeroUsize>,
         to: PathBuf,
+        csv_for: Option<CsvUse>,
     },
     Compare {
         folders: Vec<PathBuf>,
@@ -108,8 +109,8 @@ impl Task {
                     "html": notebook::explanation(&explanation)?,
                 }))
             }
-            Self::Rewrite { setup, remedy, findings, copies, to } => {
-                let rewriting = Rewriting { remedy: library::remedy(&remedy)?, findings, to, copies };
+            Self::Rewrite { setup, remedy, findings, copies, to, csv_for } => {
+                let rewriting = Rewriting { remedy: library::remedy(&remedy)?, findings, to, copies, csv_for };
                 remedies::rewrite(&setup.manifest()?, &rewriting, link)
             }
             Self::Compare { folders, out } => remedies::compare(&folders, out.as_deref()),

@@ -20,6 +20,8 @@ pub(crate) struct OtherValue {
     pub(crate) column: String,
     /// `None` for a value that is no use for splitting results: a list, an object, or text that is not one short line.
     pub(crate) text: Option<String>,
+    /// Whether it is a cell such as `7.0`, which is how pandas writes 7 once its column has had a gap.
+    has_point_zero: bool,
 }
 
 impl OtherValue {
@@ -33,7 +35,7 @@ impl OtherValue {
             Value::Bool(flag) => Some(flag.to_string()),
             other => distract_store::bytes_in_hexadecimal(other).filter(|text| is_short_line(text)).map(str::to_owned),
         };
-        Some(Self { column: column.trim().into(), text })
+        Some(Self { column: column.trim().into(), text, has_point_zero: false })
     }
 
     /// All of a row's values, but those of the `used` columns and of any without a name.
@@ -42,9 +44,9 @@ impl OtherValue {
         // This is what pandas calls an index without a name.
         let is_nameless = |name: &str| name.trim().is_empty() || name.starts_with("__index_level_");
         let others = row.fields().filter(|(name, _)| !used.contains(name) && !is_nameless(name));
-        let value = |(name, value): (&str, &Value)| match value {
-            Value::String(_) => Self::new(name, &row.word(name).ok()?.into()),
-            _ => Self::new(name, value),
+        let value = |(name, value): (&str, &Value)| {
+            let is_respelt = |text: &str| row.word(name).ok().flatten().is_some_and(|word| word != text.trim());
+            Some(Self { has_point_zero: value.as_str().is_some_and(is_respelt), ..Self::new(name, value)? })
         };
         others.filter_map(value).collect()
     }
@@ -59,6 +61,8 @@ fn is_short_line(text: &str) -> bool {
 pub(crate) struct ColumnWriter {
     pub(crate) kept: BTreeSet<String>,
     pub(crate) left_out: BTreeSet<String>,
+    /// The columns with a value that has no `.0`. In those, `1.0` may be a version beside `1.10`, and so stays.
+    literal: BTreeSet<String>,
     /// Whether some shard was written with a column that has been left out since.
     has_outdated_shards: bool,
 }
@@ -71,9 +75,10 @@ impl ColumnWriter {
         }
         let mut rows = Vec::new();
         for record in records {
-            for OtherValue { column, text } in &record.others {
+            for OtherValue { column, text, has_point_zero } in &record.others {
                 let Some(value) = text.as_ref().filter(|_| !self.left_out.contains(column)) else { continue };
                 self.kept.insert(column.clone());
+                self.literal.extend((!has_point_zero).then(|| column.clone()));
                 let sample_id = record.sample.sample_id.clone();
                 rows.push(ColumnValue { sample_id, column: column.clone(), value: value.clone() });
             }
@@ -89,9 +94,12 @@ impl ColumnWriter {
         for &shard in shards {
             if out.count::<ColumnValue>(shard).is_none() {
                 out.write::<ColumnValue>(shard, &[])?;
-            } else if self.has_outdated_shards {
+            } else if self.has_outdated_shards || !self.kept.is_subset(&self.literal) {
                 let mut rows = out.read::<ColumnValue>(shard)?;
                 rows.retain(|row| self.kept.contains(&row.column));
+                for row in rows.iter_mut().filter(|row| !self.literal.contains(&row.column)) {
+                    row.value.truncate(row.value.len() - ".0".len());
+                }
                 out.write(shard, &rows)?;
             }
         }

@@ -88,7 +88,7 @@ impl Copying<'_> {
     fn note_types(&mut self, entry: &mut Entry<'_>) -> Result<()> {
         let noted = if entry.is_on_disk() { entry.parquet_file().map(Some) } else { Ok(None) };
         let noted = noted.and_then(|file| file.map_or(Ok(()), |file| self.copier.open_parquet(file)));
-        noted.with_context(|| format!("cannot read {} as Parquet", entry.place))
+        noted.with_context(|| format!("cannot copy {}", entry.place))
     }
 
     fn take(&mut self, file: &str, at: Position, record: Result<Record>, row: Option<(Columns, Row)>) -> Result<()> {

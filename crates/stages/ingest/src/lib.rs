@@ -86,7 +86,9 @@ impl Dataset {
     /// `None` if the data is at a URL, not in the cache, and `download` is not set.
     pub fn find(settings: &Settings, download: bool) -> Result<Option<Self>> {
         let found = Location::find(&settings.path, settings.sha256.as_deref(), download);
-        let Some(mut location) = found.map_err(|error| anyhow!("{error:#}; check ingest.path"))? else {
+        let or_checksum =
+            settings.sha256.as_ref().map_or("", |_| ", and if another file is meant, change or remove ingest.sha256");
+        let Some(mut location) = found.map_err(|error| anyhow!("{error:#}; check ingest.path{or_checksum}"))? else {
             return Ok(None);
         };
         if settings.command.is_some() {

@@ -72,6 +72,11 @@ impl Original {
         }
     }
 
+    /// The columns of its id and its group, in which a number means what its digits do as text.
+    pub fn naming_columns(&self) -> impl Iterator<Item = &str> {
+        [Field::Id, Field::Group].into_iter().filter_map(|field| self.columns.get(&field).map(String::as_str))
+    }
+
     pub fn has_column(&self, name: &str) -> bool {
         self.row.has(name)
     }
@@ -109,6 +114,12 @@ impl Original {
         ];
         for (field, value) in differences {
             if let Some((column, value)) = self.columns.get(&field).zip(value) {
+                // A list keeps the form that its column gives it, which may be text or a single number.
+                let value = match (row.value(column), value) {
+                    (Value::String(_), list @ Value::Array(_)) => list.to_string().into(),
+                    (Value::Number(_), Value::Array(mut items)) => items.pop().unwrap_or_default(),
+                    (_, value) => value,
+                };
                 row.set(column, value);
             }
         }

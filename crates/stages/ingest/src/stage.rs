@@ -27,8 +27,11 @@ impl StageDefinition for Ingest {
     fn outline() -> Outline {
         Outline {
             tables: &[Sample::NAME],
-            corrections: &["it keeps a dataset's other columns, line ends and long ids, reads Parquet's bytes and \
-                partitions, and finds more functions"],
+            corrections: &[
+                "it keeps a dataset's other columns, line ends and long ids, reads Parquet's bytes and \
+                partitions, and finds more functions",
+                "it keeps labels such as True, and columns such as a version 1.0, as they are written",
+            ],
             ..Outline::new(Stage::Ingest, "Reads the dataset into the samples table")
         }
     }

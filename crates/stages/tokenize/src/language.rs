@@ -1,7 +1,7 @@
 //! Which language each sample is read in.
 
-use anyhow::{Context, Result, bail};
-use distract_core::{Gate, Sample, excerpt};
+use anyhow::{Context, Result, bail, ensure};
+use distract_core::{Gate, Sample, excerpt, listed};
 use distract_store::{Job, Progress, Shard};
 use distract_syntax::{Gatekeeper, Language};
 use rayon::prelude::*;
@@ -86,15 +86,19 @@ fn infer(samples: &[Sample], progress: &dyn Progress) -> Result<&'static Languag
     let language = Language::all()[winner];
     let parsed = counts[winner];
     let tried = codes.len();
-    let message = format!(
-        "reading the code as {}, in which {parsed} of the first {tried} samples parse; set tokenize.language if that is \
-         wrong",
-        language.name
+    // Tokens, gates and edits would all be those of a language that is little more than a guess.
+    ensure!(
+        most * 2 >= tried,
+        "cannot tell the code's language: at most {most} of the first {tried} samples parse in any; set \
+         tokenize.language to one of {}",
+        listed(Language::all().iter().map(|language| language.name))
     );
-    match tried {
-        0 => {}
-        _ if parsed * 2 < tried => progress.warn(&message),
-        _ => progress.note(&message),
+    if tried > 0 {
+        progress.note(&format!(
+            "reading the code as {}, in which {parsed} of the first {tried} samples parse; set tokenize.language if \
+             that is wrong",
+            language.name
+        ));
     }
     Ok(language)
 }

@@ -65,7 +65,6 @@ pub fn is_done(out: &Folder, shard: Shard) -> bool {
 pub fn run(job: Job<'_>, settings: &Settings) -> Result<()> {
     let languages = LanguageChoice::new(job, settings.language.as_deref())?;
     let mut warned_of_language = false;
-    let mut warned_of_query = false;
     for shard in job.pending(|shard| is_done(job.out, shard)) {
         let samples = job.run.read::<Sample>(shard)?;
         let tokenize = |sample: &Sample| {
@@ -78,13 +77,12 @@ pub fn run(job: Job<'_>, settings: &Settings) -> Result<()> {
             warned_of_language = true;
             job.progress.warn(&warning);
         }
-        if !warned_of_query && most_hold_their_query(&samples, &rows) {
-            warned_of_query = true;
-            job.progress.warn(
-                "most of the code holds its own query, as a docstring does; set tokenize.units = \"given\" to hide it \
-                 from the model",
-            );
-        }
+        // The last shard may be too small to speak for the dataset.
+        ensure!(
+            settings.units.is_some() || shard != Shard(0) || !most_hold_their_query(&samples, &rows),
+            "most of the code holds its own query, as a docstring does, so the model would read the answer; set \
+             tokenize.units = \"given\" to use the dataset's own tokens, or \"token\" to study the code as it is"
+        );
         job.out.write(shard, &rows)?;
         job.progress.advance(samples.len() as u64);
     }
@@ -132,7 +130,11 @@ fn tokenize(sample: &Sample, settings: &Settings, languages: LanguageChoice) -> 
 }
 
 fn most_hold_their_query(samples: &[Sample], rows: &[Tokenized]) -> bool {
-    let holding = samples.iter().zip(rows).filter(|(sample, row)| holds_query(sample, &row.source)).count();
+    let holding = samples
+        .iter()
+        .zip(rows)
+        .filter(|(sample, row)| row.scheme != Scheme::Given && holds_query(sample, &row.source))
+        .count();
     holding * 2 > rows.len()
 }
 

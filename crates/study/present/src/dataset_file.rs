@@ -7,17 +7,27 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use distract_store::{ColumnTypes, bytes_in_hexadecimal};
+use anyhow::{Context, Result, bail, ensure};
+use distract_core::excerpt;
+use distract_store::{ColumnTypes, bytes_in_hexadecimal, number_as_written};
 use serde_json::{Map, Value};
 
 use crate::FileFormat;
-use crate::escape::{csv_writer, looks_like_formula};
+use crate::escape::{csv_writer, looks_like_formula, without_formula};
 use crate::unfinished::{Unfinished, cannot_write};
 
 const RECORDS_AT_ONCE: usize = 256;
 
 type Record = Map<String, Value>;
+
+/// What becomes of a CSV cell that a spreadsheet would run, such as one that starts with `@Override`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Formulas {
+    Refuse,
+    /// It gets an apostrophe, which a model would read.
+    Escape,
+    Keep,
+}
 
 pub struct DatasetFile {
     path: PathBuf,
@@ -28,11 +38,12 @@ pub struct DatasetFile {
     pub types: ColumnTypes,
     /// A CSV file's columns, as keys in their order.
     header: Record,
-    formulas: u64,
+    formulas: Formulas,
+    records: u64,
 }
 
 impl DatasetFile {
-    pub fn create(path: &Path, format: FileFormat) -> Result<Self> {
+    pub fn create(path: &Path, format: FileFormat, formulas: Formulas) -> Result<Self> {
         let create = || {
             let unfinished = Unfinished::create(path)?;
             let file = if format == FileFormat::JsonLines { unfinished.file()? } else { unfinished.scratch_file()? };
@@ -43,30 +54,69 @@ impl DatasetFile {
                 lines: BufWriter::new(file),
                 types: ColumnTypes::default(),
                 header: Record::new(),
-                formulas: 0,
+                formulas,
+                records: 0,
             })
         };
         create().with_context(|| cannot_write(path))
     }
 
-    pub fn write(&mut self, mut record: Record) -> Result<()> {
-        match self.format {
-            FileFormat::Parquet => self.types.observe(&record),
-            FileFormat::JsonLines => record.values_mut().for_each(spell_bytes),
-            FileFormat::Csv => {
-                record = flattened(record);
-                self.header.extend(record.keys().map(|name| (name.clone(), Value::Null)));
-                let texts = record.values().filter_map(Value::as_str).filter(|text| text.parse::<f64>().is_err());
-                self.formulas += texts.filter(|text| looks_like_formula(text)).count() as u64;
+    pub fn write(&mut self, record: Record) -> Result<()> {
+        self.records += 1;
+        let line = match self.format {
+            FileFormat::Parquet => {
+                self.types.observe(&record);
+                Value::Object(record).to_string()
             }
-        }
-        writeln!(self.lines, "{}", Value::Object(record)).with_context(|| cannot_write(&self.path))
+            FileFormat::JsonLines => json_text(&Value::Object(record)),
+            FileFormat::Csv => {
+                let mut cells = Record::new();
+                self.add_cells(&mut cells, "", record)?;
+                self.header.extend(cells.keys().map(|name| (name.clone(), Value::Null)));
+                Value::Object(cells).to_string()
+            }
+        };
+        writeln!(self.lines, "{line}").with_context(|| cannot_write(&self.path))
     }
 
-    /// The cells of a CSV file that a spreadsheet would run. They cannot be made harmless as those of our own tables
-    /// are, since a model would then read the apostrophe.
-    pub fn formulas(&self) -> u64 {
-        self.formulas
+    /// An object's members become columns such as `meta.project`, which is also how a manifest names them.
+    fn add_cells(&self, cells: &mut Record, prefix: &str, record: Record) -> Result<()> {
+        for (name, value) in record {
+            let column = prefix.to_owned() + &name;
+            let is_stand_in = bytes_in_hexadecimal(&value).or(number_as_written(&value)).is_some();
+            let text = match value {
+                Value::Null => String::new(),
+                Value::String(text) => text,
+                Value::Object(members) if !members.is_empty() && !is_stand_in => {
+                    self.add_cells(cells, &format!("{column}."), members)?;
+                    continue;
+                }
+                other => bytes_in_hexadecimal(&other).map_or_else(|| json_text(&other), String::from),
+            };
+            let earlier = cells.insert(self.cell(column.clone(), &column)?, self.cell(text, &column)?.into());
+            ensure!(
+                earlier.is_none(),
+                "two columns would be called \"{}\" in CSV; write a .jsonl file",
+                excerpt(&column, 80)
+            );
+        }
+        Ok(())
+    }
+
+    fn cell(&self, text: String, column: &str) -> Result<String> {
+        match self.formulas {
+            _ if text.parse::<f64>().is_ok() => Ok(text),
+            Formulas::Escape => Ok(without_formula(&text)),
+            Formulas::Refuse if looks_like_formula(&text) => bail!(
+                "record {} has `{}` in \"{}\", which a spreadsheet would run as a formula; write a .jsonl or .parquet \
+                 file, or say what the CSV is for (csv_for= in Python): --csv-for training keeps every cell as it is, \
+                 and --csv-for spreadsheet puts an apostrophe before such cells",
+                self.records,
+                excerpt(&text, 30),
+                excerpt(column, 80)
+            ),
+            _ => Ok(text),
+        }
     }
 
     pub fn finish(self) -> Result<()> {
@@ -89,11 +139,7 @@ impl DatasetFile {
 }
 
 fn write_csv(scratch: File, header: &Record, file: File) -> Result<()> {
-    let cell = |value: Option<&Value>| match value {
-        None | Some(Value::Null) => String::new(),
-        Some(Value::String(text)) => text.clone(),
-        Some(other) => other.to_string(),
-    };
+    let cell = |value: Option<&Value>| value.and_then(Value::as_str).unwrap_or_default().to_owned();
     let mut writer = csv_writer(file);
     writer.write_record(header.keys())?;
     read_back(scratch, &mut |records| {
@@ -115,23 +161,18 @@ fn read_back(mut scratch: File, each: &mut dyn FnMut(Vec<Record>) -> Result<()>)
     if records.is_empty() { Ok(()) } else { each(records) }
 }
 
-fn spell_bytes(value: &mut Value) {
+/// With numbers as they were written, and bytes as text in hexadecimal.
+fn json_text(value: &Value) -> String {
+    if let Some(digits) = number_as_written(value) {
+        return digits.into();
+    }
     if let Some(digits) = bytes_in_hexadecimal(value) {
-        *value = digits.into();
+        return Value::from(digits).to_string();
     }
-}
-
-/// An object's members become columns such as `meta.project`, which is also how a manifest names them.
-fn flattened(record: Record) -> Record {
-    let mut flat = Record::new();
-    for (name, mut value) in record {
-        spell_bytes(&mut value);
-        match value {
-            Value::Object(members) if !members.is_empty() => {
-                flat.extend(flattened(members).into_iter().map(|(inner, value)| (format!("{name}.{inner}"), value)));
-            }
-            other => flat.extend([(name, other)]),
-        }
+    let member = |(name, value): (&String, &Value)| format!("{}:{}", Value::from(name.as_str()), json_text(value));
+    match value {
+        Value::Array(items) => format!("[{}]", items.iter().map(json_text).collect::<Vec<_>>().join(",")),
+        Value::Object(members) => format!("{{{}}}", members.iter().map(member).collect::<Vec<_>>().join(",")),
+        _ => value.to_string(),
     }
-    flat
 }

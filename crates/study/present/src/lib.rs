@@ -32,7 +32,7 @@ pub use answer::{Answer, Statement, edit_in_brief};
 pub use before_after::BeforeAfter;
 pub use chart::{Captions, Chart, ChartRow, Colour, EarlierValue, Measure, RowGroup, RowStyle, Series};
 pub use comparison::{ComparedRun, ComparisonPage, SharedDistractors};
-pub use dataset_file::DatasetFile;
+pub use dataset_file::{DatasetFile, Formulas};
 pub use diff::{Line, Span, changed_lines, changed_words};
 pub use escape::html;
 pub use exhibit::Exhibit;

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use distract_core::{Sample, Scheme, canonical_label, excerpt};
+use distract_core::{Sample, Scheme, excerpt};
 use distract_sources::{Counting, Entry, Location, Partition, Position, Row, read_delimited_with, read_parquet_with};
 use distract_store::OtherColumns;
 
@@ -145,7 +145,7 @@ impl Tabular for Table<'_> {
             sample_id,
             faults: line_spans(&code, &values.get(Field::FaultyLines, Row::indices)?)?,
             code,
-            label: values.get(Field::Label, Row::word)?.map(|label| canonical_label(&label)),
+            label: values.get(Field::Label, Row::label)?,
             query: values.get(Field::Query, field::query)?,
             group: values.get(Field::Group, Row::word)?,
             name: values.get(Field::Name, Row::word)?,
