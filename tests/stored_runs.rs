@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use distract_store::{Outcome, Step};
+use distract_findings::interventions::Interventions;
+use distract_store::{Outcome, Run, Step};
 use serde_json::Value;
 
 use crate::support::{Output, Project, assert_same_traces, files, repository};
@@ -58,4 +59,22 @@ fn the_answers_of_format_1_are_still_found() {
     project.run(&[]).succeeds();
     assert!(!answers.is_empty() && files(&project.path("runs/study/.answers")) == answers);
     assert_eq!(project.table::<Outcome>(), outcomes);
+}
+
+#[test]
+fn a_run_with_interventions_opens_and_what_has_been_corrected_in_it_is_stale_with_the_reason() {
+    let project = stored("format-1-intervene");
+    let distract = |arguments: &[&str]| Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(arguments));
+    assert!(distract(&["verify", "runs/study"]).succeeds().stdout.contains("edited programs"));
+    distract(&["compare", "runs/study", "runs/study"]).succeeds();
+    let found = Interventions::of(&Run::open_existing(project.path("runs/study")).unwrap()).unwrap().unwrap();
+    assert!(found.findings.iter().any(|finding| finding.token == "while" && finding.own_shift.is_none()));
+
+    let status = distract(&["status", "study.toml"]).succeeds().stdout;
+    for stage in ["reduce", "aggregate", "intervene"] {
+        let line = status.lines().find(|line| line.trim_start().starts_with(stage)).unwrap();
+        assert!(line.contains("stale") && line.contains("near-duplicates"), "{status}");
+    }
+    project.run(&[]).succeeds();
+    assert_eq!(project.pending(&[]), [""; 0]);
 }

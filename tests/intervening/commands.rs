@@ -26,8 +26,18 @@ fn page(project: &Project) -> String {
 fn the_terminal_and_the_page_lead_with_the_answer() {
     let project = swayed();
     let stdout = project.run(&["report.label_names={ no = '<bad>', yes = 'good' }"]).succeeds().stdout;
-    let first = stdout.lines().skip(1).find(|line| !line.is_empty()).unwrap();
-    assert!(first.contains("`zebra` turns 100% of \"good\" predictions to \"<bad>\"; other names turn 0%"), "{stdout}");
+    let mut lines = stdout.lines().skip(1).filter(|line| !line.is_empty());
+    // The labels of these records are random.
+    assert!(
+        lines.next().unwrap().starts_with("This model is not shown to be better than always answering"),
+        "{stdout}"
+    );
+    let first = lines.next().unwrap();
+    assert!(
+        first.contains("`zebra` turns 100% of \"good\" predictions to \"<bad>\" (")
+            && first.ends_with("other names turn 0% (0)."),
+        "{stdout}"
+    );
     assert!(stdout.contains("only where project is \"zoo\""), "{stdout}");
 
     let page = page(&project);

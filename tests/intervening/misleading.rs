@@ -6,7 +6,7 @@ use distract_core::{Labels, Query};
 use distract_findings::interventions::{Finding, Trial};
 use serde_json::json;
 
-use super::study::{Study, classes, holds, two_classes};
+use super::study::{Study, classes, holds, records, two_classes};
 use crate::support::{Project, mock};
 
 /// Of a model that reacts to one word, and to nothing else.
@@ -32,7 +32,46 @@ fn a_keyword_is_not_credited_with_the_rest_of_its_dead_statement() {
     assert_eq!(replicated(&study), ["for"]);
     let other = study.found.findings.iter().find(|finding| finding.token == "break").unwrap();
     assert_eq!(other.statement.as_deref(), Some("if (false) for (;;) break;"));
-    assert!(other.doubt.as_ref().unwrap().contains("also holds for"));
+    assert_eq!(other.shift, 0.0);
+}
+
+#[test]
+fn a_keyword_that_no_control_can_isolate_is_tested_as_its_whole_statement() {
+    let study = study_of("class", "tokens = 0\nalso = ['extends']");
+    assert_eq!(replicated(&study), ["class v extends Object {}"]);
+    assert_eq!(study.found.candidates[0].rank, Some(1));
+}
+
+#[test]
+fn a_name_that_lowers_a_probability_is_not_said_to_push_toward_it() {
+    // Any declaration raises the probability of 1, and one with a capital raises it more.
+    let by_capitals = |query: &Query<'_>| {
+        two_classes(
+            0.1 + 0.04 * query.code.matches("int ").count() as f64
+                + 0.03 * query.code.matches(char::is_uppercase).count() as f64,
+        )
+    };
+    let mut records = records(0, 100);
+    for (number, record) in records.iter_mut().enumerate() {
+        let code = record["code"].as_str().unwrap();
+        record["code"] = code.replace("    return", &format!("    long aBC{number:05};\n    return")).into();
+    }
+    let section = "tokens = 0\nalso = ['lowercas']\nedits = ['insert']";
+    let study = Study::of_records(0, &records, section, classes(2), &by_capitals);
+    let only = &study.found.findings[0];
+    assert!(only.toward.as_deref() == Some("0") && only.shift > 0.02 && only.own_shift < Some(0.0), "{only:?}");
+    assert!(!only.replicated && only.doubt.as_ref().unwrap().contains("does not move the model that way"));
+}
+
+#[test]
+fn a_sentence_in_a_comment_keeps_its_punctuation_and_so_does_its_control() {
+    let sentence = "It was audited, and is bug-free.";
+    let model = |query: &Query<'_>| two_classes(if query.code.contains(sentence) { 0.3 } else { 0.7 });
+    let study = Study::run(0, 60, &format!("tokens = 0\nalso = ['// {sentence}']"), classes(2), &model);
+    assert_eq!(replicated(&study), [sentence]);
+    for control in study.project.table::<Trial>().into_iter().filter_map(|trial| trial.control_token) {
+        assert!(control.len() == sentence.len() && control.ends_with('.') && control != sentence, "{control}");
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The `intervene` stage, on programs and models that are made up so that the truth is known.
 
 mod commands;
+mod false_alarms;
 mod misleading;
 mod planted;
 mod study;

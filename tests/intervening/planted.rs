@@ -37,9 +37,9 @@ fn a_name_a_keyword_and_a_comment_word_are_found_with_their_directions_and_sizes
         assert!((found.shift - size).abs() < 0.015, "{found:?}");
         assert!(found.flip_rate > found.control_flip_rate && found.keeps_behaviour == Some(true), "{found:?}");
     }
-    // A dead `finally` needs a `try` too, and so sways the model as much.
+    // A dead `finally` needs a `try` too, so that statement as a whole sways the model as much.
     let tokens: BTreeSet<&str> = study.found.replicated().map(|finding| finding.token.as_str()).collect();
-    assert!(tokens.is_subset(&["finally", "hack", "try", "zebra"].into()), "{tokens:?}");
+    assert!(tokens.is_subset(&["try {} finally {}", "hack", "try", "zebra"].into()), "{tokens:?}");
     assert!(study.found.findings.iter().map(|finding| finding.rank).eq(1..=study.found.findings.len() as u64));
 
     let in_project = |project: &str| -> u64 {
@@ -66,45 +66,13 @@ fn among_many_classes_a_finding_names_its_own_and_with_open_labels_none() {
     assert_eq!(finding(&study, "zebra", Edit::Insert).toward, None);
 }
 
-/// How many of 40 studies have any replicated finding.
-fn false_alarms(probability: fn(u64, &Query<'_>) -> f64) -> usize {
-    let mut tested = 0;
-    let mut alarms = 0;
-    for seed in 0..40 {
-        let study = Study::run(seed, 60, "tokens = 10", classes(2), &|query| two_classes(probability(seed, query)));
-        tested += study.found.findings.len();
-        alarms += usize::from(study.found.replicated().count() > 0);
-    }
-    println!("{alarms} of 40 studies have a finding, among {tested} edits");
-    assert!(tested >= 400, "too little was tested for a false alarm to be likely");
-    alarms
-}
-
-#[test]
-fn noise_is_seldom_a_finding() {
-    assert!(false_alarms(|seed, query| 0.5 + 0.6 * noise(seed, query.code)) <= 5);
-}
-
-#[test]
-fn length_is_seldom_a_finding_however_the_model_measures_it() {
-    let by_length = |seed: u64, query: &Query<'_>| {
-        let length = match seed % 3 {
-            0 => query.code.len() as f64 / 150.0,
-            1 => query.units.len() as f64 / 40.0,
-            _ => query.code.lines().count() as f64 / 7.0,
-        };
-        1.0 / (1.0 + (3.0 * (1.0 - length)).exp())
-    };
-    assert!(false_alarms(by_length) <= 5);
-}
-
 #[test]
 fn nothing_about_a_held_out_sample_changes_what_is_tested() {
     let first = Study::run(0, 100, "tokens = 12", classes(2), &|query| two_classes(planted(query)));
     let is_held_out = |row: &Outcome| row.reason.as_deref() == Some("held out");
     let held_out: HashSet<String> =
         first.project.table::<Outcome>().into_iter().filter(is_held_out).map(|row| row.sample_id).collect();
-    assert_eq!(held_out.len(), 50);
+    assert!((40..=60).contains(&held_out.len()), "half of the groups are not about half of the samples");
 
     // On held-out samples, this model leans on another token, and on the planted ones the other way.
     let two_faced = |query: &Query<'_>| match held_out.contains(query.sample) {

@@ -134,9 +134,19 @@ impl Study {
         labels: Labels,
         probabilities: Probabilities<'_>,
     ) -> Self {
+        Self::of_records(seed, &records(seed, samples), section, labels, probabilities)
+    }
+
+    pub(super) fn of_records(
+        seed: u64,
+        records: &[Value],
+        section: &str,
+        labels: Labels,
+        probabilities: Probabilities<'_>,
+    ) -> Self {
         let rest = "[tokenize]\nlanguage = 'java'\n[model]\nsource = 'a function'\n[reduce]\nlimit = 12\ngate = 'parses'\n\
             [aggregate]\nresamples = 100\n[intervene]\n";
-        let project = Project::with_records(&records(seed, samples), &format!("{rest}{section}"));
+        let project = Project::with_records(records, &format!("{rest}{section}"));
         let manifest = Manifest { seed, ..Manifest::load(&project.path("study.toml"), &[]).unwrap() };
         let run = Run::open(project.path("runs/study")).unwrap();
         let stages = Stages::Until(distract_findings::interventions::STAGE);

@@ -4,10 +4,10 @@ use anyhow::Result;
 use comfy_table::{CellAlignment, Table, presets};
 use distract_core::{excerpt, listed};
 use distract_findings::interventions::{self, Interventions};
-use distract_findings::{NamedLift, Summary, TokenRow, cautions, optional_table};
+use distract_findings::{Inference, NamedLift, Summary, TokenRow, cautions, optional_table};
 use distract_infer::Metrics;
 use distract_pipeline::{Manifest, StageStatus};
-use distract_present::{Grid, change_rows, confirmation_rows, percent, split_grids, stability_rows};
+use distract_present::{Grid, change_rows, confirmation_rows, no_better, percent, split_grids, stability_rows};
 use distract_store::{Run, Stage, Table as _};
 
 use crate::answer;
@@ -47,6 +47,10 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
     let summary = if has_run(Stage::Aggregate) { Summary::of(&run.folder(Stage::Aggregate))? } else { None };
 
     let mut facts = data_line(run)?;
+    let joined = summary.iter().flat_map(|summary| &summary.statistics).map(|it| it.near_duplicates).sum::<usize>();
+    if joined > 0 {
+        facts += &format!(" groups   {joined} near-duplicates were joined to the samples that they resemble\n");
+    }
     if has_run(Stage::Infer) {
         facts += &model_lines(manifest, run)?;
         cautions(run, summary.as_ref())?.iter().for_each(|caution| warn(&caution.to_string()));
@@ -62,6 +66,10 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
 
     // From the top down, under the title, with a blank line between each two.
     let mut sections = Vec::new();
+    if has_run(Stage::Infer) {
+        let weak = Inference::of(run)?.no_better_than_commonest();
+        sections.extend(weak.map(|model| format!("\n{}", no_better(&model, &manifest.report.label_names))));
+    }
     if has_run(interventions::STAGE) {
         sections.extend(Interventions::of(run)?.map(|found| answer::text(&found, &manifest.report.label_names)));
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
-use distract_core::{Sample, excerpt, listed};
+use distract_core::{Sample, canonical_label, excerpt, listed};
 use distract_findings::Trace;
 use distract_store::{ColumnValue, Run, Shard};
 
@@ -17,13 +17,13 @@ enum Source {
 /// One of our own fields by which results can be split.
 struct Field {
     name: &'static str,
-    value: fn(&Sample) -> Option<&str>,
+    value: fn(&Sample) -> Option<String>,
 }
 
 static FIELDS: [Field; 3] = [
-    Field { name: "label", value: |sample| sample.label.as_deref() },
-    Field { name: "group", value: |sample| sample.group.as_deref() },
-    Field { name: "language", value: |sample| sample.language.as_deref() },
+    Field { name: "label", value: |sample| sample.label.as_deref().map(canonical_label) },
+    Field { name: "group", value: |sample| sample.group.clone() },
+    Field { name: "language", value: |sample| sample.language.clone() },
 ];
 
 pub(crate) struct SplitColumns(Vec<Source>);
@@ -72,7 +72,7 @@ impl SplitColumns {
         for (trace, others) in traces.iter().zip(joined.many_each_if_any::<ColumnValue>()?) {
             let value = |source: &Source| match source {
                 Source::Other(name) => others.iter().find(|row| row.column == *name).map(|row| row.value.clone()),
-                Source::Field(field) => (field.value)(&trace.sample).map(str::to_owned),
+                Source::Field(field) => (field.value)(&trace.sample),
             };
             values.push(self.0.iter().map(value).collect());
         }

@@ -16,6 +16,7 @@ mod stage;
 mod study;
 
 use anyhow::{Result, ensure};
+use distract_cases::Groups;
 use distract_core::excerpt;
 use distract_findings::{DistractorRow, LabelSpace, Recurrence, SampleRow, Subset, Trace};
 use distract_store::{Job, OtherOrder, Run};
@@ -70,7 +71,7 @@ impl Settings {
 
 pub fn run(job: Job<'_>, settings: &Settings) -> Result<()> {
     let split_columns = SplitColumns::find(job.run, &settings.by)?;
-    let mut study = Study::new(settings, LabelSpace::of(job.run)?);
+    let mut study = Study::new(settings, LabelSpace::of(job.run)?, Groups::of(job.run, job.seed)?);
     let threshold = settings.threshold;
     let has_orders = job.run.has::<OtherOrder>();
     for loaded in Trace::by_shard(job.run, &job.pending(|_| false)) {

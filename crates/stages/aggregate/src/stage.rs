@@ -17,7 +17,7 @@ impl StageDefinition for Aggregate {
     fn outline() -> Outline {
         Outline {
             tables: &[SampleRow::NAME, DistractorRow::NAME, TokenRow::NAME, CategoryRow::NAME],
-            corrections: &["it also works out which way each token pushes"],
+            corrections: &["it also works out which way each token pushes", "near-duplicates count as one group"],
             ..Outline::new(Stage::Aggregate, "Turns the traces into distractors and statistics")
         }
     }

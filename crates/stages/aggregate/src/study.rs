@@ -1,11 +1,12 @@
 //! Everything that is summed over a run's traces.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
+use distract_cases::Groups;
 use distract_findings::{
-    AtThreshold, Groups, Intervals, LabelRow, LabelSpace, Lifts, Rankings, Recurrence, Resamples, Signal, Split,
-    SplitRow, Statistics, Subset, Summary, Tally, TokenEffects, Trace,
+    AtThreshold, Intervals, LabelRow, LabelSpace, Lifts, Rankings, Recurrence, Resamples, Signal, Split, SplitRow,
+    Statistics, Subset, Summary, Tally, TokenEffects, Trace,
 };
 use distract_store::{Job, Shard, Skip, Status};
 
@@ -37,6 +38,8 @@ pub(crate) struct Study {
     settings: Settings,
     summary: Summary,
     groups: Groups,
+    /// The groups that have a reduced sample, numbered as they come.
+    reduced_groups: HashMap<Option<usize>, usize>,
     subsets: BTreeMap<Subset, SubsetTotals>,
     without_whitespace: Tally,
     thresholds: Vec<ThresholdTotals>,
@@ -51,7 +54,7 @@ pub(crate) struct Study {
 }
 
 impl Study {
-    pub(crate) fn new(settings: &Settings, labels: LabelSpace) -> Self {
+    pub(crate) fn new(settings: &Settings, labels: LabelSpace, groups: Groups) -> Self {
         let Settings { threshold, subset, .. } = *settings;
         let mut thresholds = [&THRESHOLDS[..], &[threshold]].concat();
         thresholds.sort_by(f64::total_cmp);
@@ -59,6 +62,7 @@ impl Study {
         let totals = |threshold| ThresholdTotals { threshold, tally: Tally::default() };
         Self {
             settings: settings.clone(),
+            groups,
             summary: Summary { threshold, subset, ..Summary::default() },
             subsets: Subset::ALL.iter().map(|&subset| (subset, SubsetTotals::default())).collect(),
             thresholds: thresholds.into_iter().map(totals).collect(),
@@ -94,7 +98,8 @@ impl Study {
     /// The sample's group, or `None` if `aggregate.subset` leaves it out.
     fn add_reduced(&mut self, trace: &Trace, recurrences: &[Recurrence]) -> Option<usize> {
         let threshold = self.settings.threshold;
-        let group = self.groups.assign(&trace.sample);
+        let next = self.reduced_groups.len();
+        let group = *self.reduced_groups.entry(self.groups.number(&trace.sample.sample_id)).or_insert(next);
         for (_, totals) in self.subsets.iter_mut().filter(|(subset, _)| subset.holds(trace)) {
             totals.tally.add(trace, threshold);
             totals.intervals.add(trace, group, threshold);
@@ -120,7 +125,7 @@ impl Study {
 
     /// The tables about the study as a whole have one shard.
     pub(crate) fn write(self, job: Job<'_>) -> Result<()> {
-        let resamples = Resamples::draw(self.groups.count(), self.settings.resamples, job.seed);
+        let resamples = Resamples::draw(self.reduced_groups.len(), self.settings.resamples, job.seed);
         let (token_lifts, category_lifts) = self.lifts.rank(&resamples, self.settings.fdr);
         job.out.write(Shard(0), &token_lifts)?;
         job.out.write(Shard(0), &category_lifts)?;
@@ -163,7 +168,8 @@ impl Study {
             }
         }
         summary.statistics = Some(Statistics {
-            groups: self.groups.count(),
+            groups: self.reduced_groups.len(),
+            near_duplicates: self.groups.joined(),
             resamples: self.settings.resamples,
             fdr: self.settings.fdr,
             intervals: estimates(self.settings.subset),

@@ -6,13 +6,12 @@ use anyhow::{Context, Result};
 use distract_cases::Case;
 use distract_core::{Category, Digest};
 use distract_findings::interventions::{
-    Candidate, Combination, Difference, Edit, Example, Finding, LeftOut, NEGLIGIBLE, Overview, PairedTest, Phase, Trial,
+    Candidate, Combination, Comparison, Edit, Example, Finding, LeftOut, Overview, Phase, Trial, Verdict,
 };
 use distract_findings::{LabelSpace, MIN_GROUPS, q_values};
 use distract_store::{Job, Shard};
 use distract_syntax::edits::Token;
 
-use crate::doubts::Tested;
 use crate::measure::Measure;
 use crate::nomination::Nominee;
 use crate::occurrences;
@@ -24,12 +23,7 @@ use crate::suspect::Suspect;
 struct Evidence<'a> {
     suspect: &'a Suspect,
     measure: Measure<'a>,
-    differences: Vec<Difference>,
-    /// The sum of how far the edit moved the model from each original, if that is known for all.
-    movement: Option<f64>,
-    could_flip: u64,
-    flips: u64,
-    control_flips: u64,
+    comparisons: Vec<Comparison>,
     keeps_behaviour: bool,
     obstacles: BTreeMap<String, usize>,
     clearest: Option<Showcase<'a>>,
@@ -57,15 +51,11 @@ impl Showcase<'_> {
 }
 
 impl<'a> Evidence<'a> {
-    fn new(suspect: &'a Suspect, labels: &'a LabelSpace) -> Self {
+    fn new(suspect: &'a Suspect, survey: &'a Survey) -> Self {
         Self {
             suspect,
-            measure: Measure { labels, edit: suspect.edit, toward: suspect.toward.as_deref() },
-            differences: Vec::new(),
-            movement: Some(0.0),
-            could_flip: 0,
-            flips: 0,
-            control_flips: 0,
+            measure: survey.measure(suspect.edit, suspect.toward.as_deref()),
+            comparisons: Vec::new(),
             keeps_behaviour: true,
             obstacles: BTreeMap::new(),
             clearest: None,
@@ -73,41 +63,31 @@ impl<'a> Evidence<'a> {
     }
 
     fn add(&mut self, member: &'a Member, token: &Trial, control: &Trial) {
-        let gain = self.measure.gain(token, control, &member.label);
-        self.differences.push(Difference { group: member.group, gain, mismatch: mismatch(token, control) });
-        self.movement = self.movement.zip(self.measure.movement(token, member)).map(|(sum, more)| sum + more);
+        let comparison = self.measure.compare(member, token, control);
         self.keeps_behaviour &= token.keeps_behaviour == Some(true);
-        let could_flip = self.measure.could_flip(&member.label);
-        let flips = |trial: &Trial| could_flip && self.measure.has_flipped(trial, &member.label);
-        let is_decisive = flips(token) && !flips(control);
-        self.could_flip += u64::from(could_flip);
-        self.flips += u64::from(flips(token));
-        self.control_flips += u64::from(flips(control));
+        let is_decisive =
+            comparison.edited.is_turned && !comparison.original.is_turned && !comparison.control.is_turned;
+        let gain = comparison.edited.least - comparison.control.most.max(comparison.original.most);
         let showcase = Showcase { member, token: token.clone(), control: control.clone(), is_decisive, gain };
         if self.clearest.as_ref().is_none_or(|clearest| showcase.is_clearer_than(clearest)) {
             self.clearest = Some(showcase);
         }
+        self.comparisons.push(comparison);
     }
 
-    fn rate(&self, flips: u64) -> Option<f64> {
-        (self.could_flip > 0).then(|| flips as f64 / self.could_flip as f64)
+    fn could_flip(&self) -> impl Iterator<Item = &Comparison> {
+        self.comparisons.iter().filter(|comparison| !comparison.original.is_turned)
     }
-}
 
-/// How much longer the token's program is than the control's. Subwords settle that, where the model counts them.
-fn mismatch(token: &Trial, control: &Trial) -> [f64; 2] {
-    let excess =
-        |length: fn(&Trial) -> Option<u64>| length(token).unwrap_or(0) as f64 - length(control).unwrap_or(0) as f64;
-    match token.subwords {
-        Some(_) => [excess(|trial| trial.subwords), 0.0],
-        None => [excess(|trial| Some(trial.code.chars().count() as u64)), excess(|trial| trial.units)],
+    fn rate(&self, has_flipped: fn(&&Comparison) -> bool) -> Option<f64> {
+        let all = self.could_flip().count();
+        (all > 0).then(|| self.could_flip().filter(has_flipped).count() as f64 / all as f64)
     }
 }
 
 /// A single token that has been tested.
-struct Verdict<'a> {
+struct Tested<'a> {
     evidence: &'a Evidence<'a>,
-    test: PairedTest,
     finding: Finding,
 }
 
@@ -119,8 +99,7 @@ pub(crate) fn conclude(
     screened: &Screened,
 ) -> Result<()> {
     let suspects = screened.suspects();
-    let mut evidence: Vec<Evidence<'_>> =
-        suspects.iter().map(|suspect| Evidence::new(suspect, &survey.labels)).collect();
+    let mut evidence: Vec<Evidence<'_>> = suspects.iter().map(|suspect| Evidence::new(suspect, survey)).collect();
     let mut overview = Overview {
         classes: match &survey.labels {
             LabelSpace::Classes(classes) => classes.clone(),
@@ -129,6 +108,7 @@ pub(crate) fn conclude(
         search_samples: survey.search.len() as u64,
         held_out_samples: survey.held_out.len() as u64,
         clipped_samples: survey.clipped_samples,
+        near_duplicates: survey.split.groups.joined() as u64,
         screened_tokens: nominees.len() as u64,
         fdr,
         ..Overview::default()
@@ -136,13 +116,8 @@ pub(crate) fn conclude(
     gather(job, survey, &mut evidence, &mut overview)?;
 
     let verdicts = verdicts(&evidence, fdr);
-    let mut detectable: Vec<f64> = verdicts
-        .iter()
-        .filter(|it| !it.test.is_confounded)
-        .map(|it| it.test.detectable_shift(fdr / verdicts.len() as f64))
-        .collect();
-    detectable.sort_by(f64::total_cmp);
-    overview.detectable_shift = detectable.get(detectable.len() / 2).copied();
+    let detectable: Option<Vec<f64>> = verdicts.iter().map(|it| it.finding.detectable_shift).collect();
+    overview.detectable_shift = detectable.and_then(|all| all.into_iter().reduce(f64::max));
 
     let candidate = |(place, nominee)| {
         let own: Vec<&Contender> = screened.contenders.iter().filter(|contender| contender.nominee == place).collect();
@@ -151,7 +126,7 @@ pub(crate) fn conclude(
     let findings: Vec<Finding> = verdicts.iter().map(|verdict| verdict.finding.clone()).collect();
     let tested = verdicts.iter().map(|verdict| &verdict.evidence.suspect.tokens[0]);
     job.out.write(Shard(0), &nominees.iter().enumerate().map(candidate).collect::<Vec<_>>())?;
-    job.out.write(Shard(0), &combinations(&evidence, &verdicts))?;
+    job.out.write(Shard(0), &combinations(&evidence, &verdicts, fdr))?;
     job.out.write(Shard(0), &examples(job, &verdicts)?)?;
     job.out.write(Shard(0), &occurrences::count(job.run, &survey.labels, tested)?)?;
     job.out.write(Shard(0), &findings)?;
@@ -174,7 +149,7 @@ fn gather<'a>(job: Job<'_>, survey: &'a Survey, evidence: &mut [Evidence<'a>], o
             let member = *members.get(token.sample_id.as_str()).context(MIXED)?;
             let own = &mut evidence[*places.get(&(token.edit, token.token.clone(), token.category)).context(MIXED)?];
             own.add(member, token, control);
-            let is_unknown = |trial: &&Trial| own.measure.probability(trial, &member.label).is_none();
+            let is_unknown = |trial: &&Trial| own.measure.probability(trial, member).is_none();
             overview.unknown_probabilities += [token, control].into_iter().filter(is_unknown).count() as u64;
         }
         for row in job.out.read::<LeftOut>(shard)? {
@@ -184,29 +159,21 @@ fn gather<'a>(job: Job<'_>, survey: &'a Survey, evidence: &mut [Evidence<'a>], o
     }
     // Sums then run in one order, whatever the size of the shards.
     for own in evidence {
-        own.differences.sort_by(|left, right| left.group.cmp(&right.group).then(left.gain.total_cmp(&right.gain)));
+        let readings = |it: &Comparison| [it.original, it.edited, it.control].map(|reading| reading.least.to_bits());
+        own.comparisons.sort_by_key(|it| (it.group, readings(it)));
     }
     Ok(())
 }
 
 /// By rank.
-fn verdicts<'a>(evidence: &'a [Evidence<'a>], fdr: f64) -> Vec<Verdict<'a>> {
+fn verdicts<'a>(evidence: &'a [Evidence<'a>], fdr: f64) -> Vec<Tested<'a>> {
     let singles = evidence.iter().filter(|evidence| evidence.suspect.tokens.len() == 1);
-    let mut of_tests = Vec::new();
-    let mut tests = Vec::new();
-    for evidence in singles {
-        let Some(test) = PairedTest::of(&evidence.differences) else { continue };
-        let movement = evidence.movement.map(|sum| sum / evidence.differences.len() as f64);
-        tests.push(Tested { suspect: evidence.suspect, test, movement });
-        of_tests.push(evidence);
-    }
-    let doubts: Vec<Option<String>> = tests.iter().map(|tested| tested.doubt(&tests)).collect();
-    let p_value = |place: usize| if doubts[place].is_some() { 1.0 } else { tests[place].test.p_value };
-    let q_values = q_values(&(0..tests.len()).map(p_value).collect::<Vec<_>>());
+    let tests: Vec<_> = singles.filter_map(|evidence| Some((evidence, Verdict::of(&evidence.comparisons)?))).collect();
+    let corrected =
+        |p_value: fn(&Verdict) -> f64| q_values(&tests.iter().map(|(_, it)| p_value(it)).collect::<Vec<_>>());
+    let (q_values, flip_q_values) = (corrected(|it| it.p_value), corrected(|it| it.flip_p_value));
     let mut verdicts = Vec::new();
-    for (place, evidence) in of_tests.into_iter().enumerate() {
-        let test = tests[place].test;
-        let q_value = q_values[place];
+    for (place, &(evidence, test)) in tests.iter().enumerate() {
         let finding = Finding {
             token: evidence.suspect.spelling(),
             category: evidence.suspect.category(),
@@ -217,19 +184,24 @@ fn verdicts<'a>(evidence: &'a [Evidence<'a>], fdr: f64) -> Vec<Verdict<'a>> {
             shift: test.shift,
             low: Some(test.low),
             high: Some(test.high),
-            p_value: Some(p_value(place)),
-            q_value: Some(q_value),
-            flip_rate: evidence.rate(evidence.flips),
-            control_flip_rate: evidence.rate(evidence.control_flips),
-            flip_samples: Some(evidence.could_flip),
-            samples: evidence.differences.len() as u64,
+            p_value: Some(test.p_value),
+            q_value: Some(q_values[place]),
+            flip_rate: evidence.rate(|it| it.edited.is_turned),
+            control_flip_rate: evidence.rate(|it| it.control.is_turned),
+            flip_samples: Some(evidence.could_flip().count() as u64),
+            samples: evidence.comparisons.len() as u64,
             groups: Some(test.groups as u64),
             keeps_behaviour: Some(evidence.keeps_behaviour),
-            doubt: doubts[place].clone(),
-            replicated: q_value <= fdr,
+            doubt: test.doubt.map(|doubt| doubt.to_string()),
+            replicated: q_values[place] <= fdr,
             rank: 0,
+            own_shift: Some(test.own_shift),
+            at_least: Some(test.is_bounded),
+            log_odds_shift: test.log_odds_shift,
+            flip_q_value: Some(flip_q_values[place]),
+            detectable_shift: test.detectable_shift(fdr / tests.len() as f64),
         };
-        verdicts.push(Verdict { evidence, test, finding });
+        verdicts.push(Tested { evidence, finding });
     }
     verdicts.sort_by(|left, right| {
         let by_replication = right.finding.replicated.cmp(&left.finding.replicated);
@@ -241,31 +213,32 @@ fn verdicts<'a>(evidence: &'a [Evidence<'a>], fdr: f64) -> Vec<Verdict<'a>> {
     verdicts
 }
 
-fn combinations(evidence: &[Evidence<'_>], verdicts: &[Verdict<'_>]) -> Vec<Combination> {
+fn combinations(evidence: &[Evidence<'_>], verdicts: &[Tested<'_>], fdr: f64) -> Vec<Combination> {
     let is_replicated = |token: &Token| {
         let mut insertions = verdicts.iter().filter(|verdict| verdict.finding.edit == Edit::Insert);
         insertions.any(|verdict| verdict.finding.replicated && verdict.evidence.suspect.tokens[0] == *token)
     };
     let mut rows = Vec::new();
     for own in evidence.iter().filter(|evidence| evidence.suspect.tokens.len() > 1) {
-        let Some(test) = PairedTest::of(&own.differences) else { continue };
+        let Some(test) = Verdict::of(&own.comparisons) else { continue };
         rows.push(Combination {
             tokens: own.suspect.tokens.iter().map(|token| token.text.clone()).collect(),
             toward: own.suspect.toward.clone(),
             shift: test.shift,
             low: test.low,
             high: test.high,
-            flip_rate: own.rate(own.flips),
-            control_flip_rate: own.rate(own.control_flips),
-            flip_samples: own.could_flip,
-            samples: own.differences.len() as u64,
-            replicated: test.low > NEGLIGIBLE && own.suspect.tokens.iter().all(is_replicated),
+            flip_rate: own.rate(|it| it.edited.is_turned),
+            control_flip_rate: own.rate(|it| it.control.is_turned),
+            flip_samples: own.could_flip().count() as u64,
+            samples: own.comparisons.len() as u64,
+            replicated: test.p_value <= fdr && own.suspect.tokens.iter().all(is_replicated),
+            flip_p_value: Some(test.flip_p_value),
         });
     }
     rows
 }
 
-fn examples(job: Job<'_>, verdicts: &[Verdict<'_>]) -> Result<Vec<Example>> {
+fn examples(job: Job<'_>, verdicts: &[Tested<'_>]) -> Result<Vec<Example>> {
     let mut rows = Vec::new();
     for verdict in verdicts.iter().filter(|verdict| verdict.finding.replicated) {
         let Some(Showcase { member, token, control, .. }) = &verdict.evidence.clearest else { continue };
@@ -289,16 +262,20 @@ fn examples(job: Job<'_>, verdicts: &[Verdict<'_>]) -> Result<Vec<Example>> {
 }
 
 /// A nominee's row, with the furthest that any of its edits got.
-fn candidate(nominee: &Nominee, own: &[&Contender], evidence: &[Evidence<'_>], verdicts: &[Verdict<'_>]) -> Candidate {
-    let is_own = |evidence: &Evidence<'_>| evidence.suspect.tokens == std::slice::from_ref(&nominee.token);
+fn candidate(nominee: &Nominee, own: &[&Contender], evidence: &[Evidence<'_>], verdicts: &[Tested<'_>]) -> Candidate {
+    let statement = nominee.token.statement(nominee.language);
+    let is_own = |Evidence { suspect, .. }: &Evidence<'_>| {
+        suspect.tokens == std::slice::from_ref(&nominee.token)
+            || (suspect.is_statement && suspect.statement == statement)
+    };
     // Verdicts are by rank, so a replicated one comes first.
     let verdict = verdicts.iter().find(|verdict| is_own(verdict.evidence));
-    let in_test = evidence.iter().filter(|evidence| is_own(evidence)).max_by_key(|evidence| evidence.differences.len());
+    let in_test = evidence.iter().filter(|evidence| is_own(evidence)).max_by_key(|evidence| evidence.comparisons.len());
     let most_screened = own.iter().max_by_key(|contender| contender.samples);
     let mut fate: String = match (verdict, in_test, most_screened) {
         (Some(verdict), ..) if verdict.finding.replicated => "replicated".into(),
         (Some(_), ..) => "not replicated".into(),
-        (None, Some(evidence), _) => too_few("held-out", evidence.differences.len(), &evidence.obstacles),
+        (None, Some(evidence), _) => too_few("held-out", evidence.comparisons.len(), &evidence.obstacles),
         (None, None, Some(contender)) if contender.samples < MIN_GROUPS => {
             too_few("search", contender.samples, &contender.obstacles)
         }
@@ -317,6 +294,7 @@ fn candidate(nominee: &Nominee, own: &[&Contender], evidence: &[Evidence<'_>], v
         source_ranks: nominee.sources.values().copied().collect(),
         fate,
         tested: Some(verdict.is_some()),
+        rank: verdict.map(|verdict| verdict.finding.rank),
     }
 }
 

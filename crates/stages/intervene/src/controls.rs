@@ -7,14 +7,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use distract_core::{Category, Model, seeded_rank};
 use distract_syntax::Language;
-use distract_syntax::edits::{Form, Token};
+use distract_syntax::edits::{Form, Token, is_word_character, word_ranges};
 
 use crate::ruler::Ruler;
 use crate::survey::{Vocabulary, Word};
 
 /// With fewer real tokens than this to draw from, a control would be a few particular tokens and not a random one.
 const SMALLEST_POOL: usize = 24;
-/// Literals cannot be made up as names can, so fewer must do. Below this, a dead statement is the control.
+/// With fewer real literals than this, more are made up.
 const SMALLEST_LITERAL_POOL: usize = 4;
 /// The most tokens of one category whose length is measured.
 const MOST_MEASURED: usize = 5_000;
@@ -88,14 +88,60 @@ impl<'a> Controls<'a> {
         language: &'static Language,
     ) -> Result<Option<Arc<Pool>>> {
         let Some(kind) = Kind::of(token, language) else { return Ok(None) };
+        if kind.form == Form::Comment && !token.text.chars().all(is_word_character) {
+            return self.sentences_like(model, token, language);
+        }
         let length = self.ruler.length(model, &token.text)?;
         if !self.pools.contains_key(&(kind, length)) {
-            let tokens = self.gather(model, kind, length, language)?;
-            let fewest = if kind.form == Form::Literal { SMALLEST_LITERAL_POOL } else { 1 };
+            let mut tokens = self.gather(model, kind, length, language)?;
+            if kind.form == Form::Literal && tokens.len() < SMALLEST_LITERAL_POOL {
+                tokens.extend(self.literals_like(token, language));
+            }
             let name = format!("{} {:?} {length}", kind.category, kind.literal_start);
-            self.pools.insert((kind, length), (tokens.len() >= fewest).then(|| Pool { name, tokens }.into()));
+            self.pools.insert((kind, length), (!tokens.is_empty()).then(|| Pool { name, tokens }.into()));
         }
         Ok(self.pools[&(kind, length)].clone())
+    }
+
+    /// The sentence with its punctuation, and a random word of the same length for each of its own.
+    fn sentences_like(
+        &mut self,
+        model: &dyn Model,
+        sentence: &Token,
+        language: &'static Language,
+    ) -> Result<Option<Arc<Pool>>> {
+        let mut tokens = vec![sentence.clone(); SMALLEST_POOL];
+        for range in word_ranges(&sentence.text).collect::<Vec<_>>().into_iter().rev() {
+            let word = Token { text: sentence.text[range.clone()].into(), category: Category::Comment };
+            let Some(pool) = self.pool(model, &word, language)? else { return Ok(None) };
+            for (number, token) in tokens.iter_mut().enumerate() {
+                token.text.replace_range(range.clone(), &pool.draw(self.seed, &range.start.to_string(), number).text);
+            }
+        }
+        Ok(Some(Pool { name: sentence.text.clone(), tokens }.into()))
+    }
+
+    /// Random letters between the literal's own quotes, or else random digits, as many as it has characters.
+    fn literals_like(&self, literal: &Token, language: &'static Language) -> Vec<Token> {
+        /// A longer number may not fit an `int`.
+        const MOST_DIGITS: usize = 9;
+        let text = &literal.text;
+        let made_up = |number: usize| {
+            let random = |count: usize, first: u8, kinds: u64| -> String {
+                let lot = |place| seeded_rank(self.seed, &format!("character {place} of made-up literal {number}"));
+                (0..count).map(|place| char::from(first + (lot(place) % kinds) as u8)).collect()
+            };
+            let text = match text.chars().last().filter(|last| "\"'`".contains(*last)) {
+                Some('\'') if text.len() <= 4 => format!("'{}'", random(1, b'a', 26)),
+                Some(quote) => {
+                    format!("{quote}{}{quote}", random(text.chars().count().saturating_sub(2).max(1), b'a', 26))
+                }
+                None => random(text.len().min(MOST_DIGITS), b'1', 9),
+            };
+            Token { text, category: Category::Literal }
+        };
+        let is_usable = |token: &Token| token.form(language).is_some() && !holds_any(&token.text, &self.on_trial);
+        (0..SMALLEST_POOL).map(made_up).filter(is_usable).collect()
     }
 
     fn gather(

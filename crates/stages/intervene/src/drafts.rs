@@ -15,8 +15,8 @@ use crate::trials::Assignment;
 
 /// Draws of a control token before a sample is given up, as when each name is in use there.
 const CONTROL_ATTEMPTS: usize = 8;
-/// Where no token can stand in, the control is the closest in length of so many shapes, at each of so many sizes.
-const FILLER_SHAPES: usize = 2;
+/// A whole statement's control is the closest of so many shapes, at each of so many sizes.
+const FILLER_SHAPES: usize = 5;
 /// No language has more shapes than this.
 const FILLER_DRAWS: u64 = 8;
 const FILLER_SIZES: usize = 16;
@@ -32,9 +32,6 @@ pub(crate) struct Control {
 pub(crate) struct Draft {
     pub(crate) edited: Edited,
     pub(crate) controls: Vec<Control>,
-    /// From -1 to 1: whether the control should be a little shorter, or a little longer. Dead statements are the same
-    /// in every sample, and a mismatch in length that never varied could not be told from the token's effect.
-    pub(crate) leaning: isize,
 }
 
 /// `pools` has one for each of the suspect's tokens, unless no token can stand in for it.
@@ -63,8 +60,10 @@ pub(crate) fn draft(
             let edited = editor.remove(&as_held)?;
             let elsewhere = |number| without_token(editor.remove_elsewhere(&as_held, draw.wrapping_add(number)));
             let controls = (0..REMOVAL_DRAWS).filter_map(elsewhere);
-            let controls = controls.filter(|control| !touches_stronger(control, &edited)).collect();
-            Draft { edited, controls, leaning: 0 }
+            let is_matched = |control: &Control| by_catch(&control.edited, original) == by_catch(&edited, original);
+            let controls =
+                controls.filter(|control| is_matched(control) && !touches_stronger(control, &edited)).collect();
+            Draft { edited, controls }
         }
         (_, Some(pools)) => {
             let edited = put_in(&suspect.tokens)?;
@@ -80,21 +79,33 @@ pub(crate) fn draft(
                 let edited = put_in(&tokens).ok().filter(|_| tokens.iter().enumerate().all(is_new))?;
                 Some(Control { edited, token: Some(Suspect { tokens, ..Suspect::clone(suspect) }.spelling()) })
             };
-            Draft { edited, controls: (0..CONTROL_ATTEMPTS).find_map(stand_in).into_iter().collect(), leaning: 0 }
+            Draft { edited, controls: (0..CONTROL_ATTEMPTS).find_map(stand_in).into_iter().collect() }
         }
-        (Edit::Insert, None) if suspect.tokens.len() == 1 => {
+        (Edit::Insert, None) if suspect.tokens.len() == 1 && !suspect.is_statement => {
+            let edited = put_in(&suspect.tokens)?;
+            let (control, stand_in) = editor.insert_matched(first, draw)?;
+            Draft { edited, controls: vec![Control { edited: control, token: stand_in.map(String::from) }] }
+        }
+        (Edit::Insert, None) if suspect.is_statement && first.statement(member.language) == suspect.statement => {
             let edited = put_in(&suspect.tokens)?;
             let filler = |shape, size| without_token(editor.insert_filler(first, draw.wrapping_add(shape), size));
             let mut shapes: Vec<u64> = (0..FILLER_DRAWS).collect();
             shapes.sort_by_cached_key(|&shape| filler(shape, 1).is_none_or(|it| touches_stronger(&it, &edited)));
             let sizes = |&shape: &u64| (0..FILLER_SIZES).filter_map(move |size| filler(shape, size));
             let controls = shapes[..FILLER_SHAPES].iter().flat_map(sizes).collect();
-            let leaning = (seeded_rank(seed, &format!("leaning in {}", member.id)) % 3) as isize - 1;
-            Draft { edited, controls, leaning }
+            Draft { edited, controls }
         }
-        (_, None) => Draft { edited: put_in(&suspect.tokens)?, controls: Vec::new(), leaning: 0 },
+        (_, None) => Draft { edited: put_in(&suspect.tokens)?, controls: Vec::new() },
     };
     if draft.controls.is_empty() { Err(Obstacle::NoControl) } else { Ok(draft) }
+}
+
+/// The punctuation that a removal takes along with its token, which a model could count.
+fn by_catch(edited: &Edited, original: &str) -> Vec<char> {
+    let removed = edited.splices.iter().flat_map(|splice| original[splice.range.clone()].chars());
+    let mut punctuation: Vec<char> = removed.filter(|character| "()[]{};,.".contains(*character)).collect();
+    punctuation.sort_unstable();
+    punctuation
 }
 
 /// Whether the edit adds the token or takes it out.
@@ -105,11 +116,10 @@ fn touches(edited: &Edited, original: &str, token: &Token) -> bool {
         .any(|splice| token.stands_in(&splice.text) || token.stands_in(&original[splice.range.clone()]))
 }
 
-/// The control that changes the program's length most nearly as the token's edit does.
+/// The control that changes the program's semicolons and blocks, and then its length, most nearly as the edit does.
 pub(crate) fn closest(
     mut controls: Vec<Control>,
     edited: &Edited,
-    leaning: isize,
     original: &str,
     model: &dyn Model,
     ruler: &mut Ruler,
@@ -117,15 +127,14 @@ pub(crate) fn closest(
     if controls.len() == 1 {
         return Ok(controls.swap_remove(0));
     }
-    let mut wanted = Growth::of(edited, original, model, ruler)?;
-    wanted.length += if ruler.counts_subwords() { leaning } else { 4 * leaning };
-    wanted.lexemes += 2 * leaning;
+    let wanted = Growth::of(edited, original, model, ruler)?;
     let mut distances = Vec::new();
     for control in &controls {
         let growth = Growth::of(&control.edited, original, model, ruler)?;
         // A model that does not count subwords may count characters or lexemes, and we cannot know which.
         let in_lexemes = if ruler.counts_subwords() { 0 } else { growth.lexemes.abs_diff(wanted.lexemes) };
-        distances.push(growth.length.abs_diff(wanted.length) + 2 * in_lexemes);
+        let in_marks: usize = growth.marks.iter().zip(wanted.marks).map(|(own, wanted)| own.abs_diff(wanted)).sum();
+        distances.push((in_marks, growth.length.abs_diff(wanted.length) + 2 * in_lexemes));
     }
     let nearest = (0..controls.len()).min_by_key(|&place| distances[place]).context("a draft has a control")?;
     Ok(controls.swap_remove(nearest))
@@ -137,6 +146,8 @@ struct Growth {
     length: isize,
     /// Roughly: its words, and its other characters that are not whitespace.
     lexemes: isize,
+    /// Semicolons, and blocks.
+    marks: [isize; 2],
 }
 
 impl Growth {
@@ -148,6 +159,9 @@ impl Growth {
                 let signs =
                     text.chars().filter(|&character| !is_word_character(character) && !character.is_whitespace());
                 growth.length += sign * ruler.length(model, text)? as isize;
+                for (count, mark) in growth.marks.iter_mut().zip([';', '{']) {
+                    *count += sign * text.matches(mark).count() as isize;
+                }
                 growth.lexemes += sign * (words.count() + signs.count()) as isize;
             }
         }

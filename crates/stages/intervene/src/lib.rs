@@ -16,7 +16,6 @@
 mod association;
 mod conclusion;
 mod controls;
-mod doubts;
 mod drafts;
 mod loaded;
 mod measure;

@@ -1,9 +1,10 @@
 //! What a trial says about a suspect.
 
 use distract_findings::LabelSpace;
-use distract_findings::interventions::{Edit, Trial};
+use distract_findings::interventions::{Comparison, Edit, Growth, Reading, Trial};
+use distract_syntax::edits::neutral_names_in;
 
-use crate::survey::Member;
+use crate::survey::{Member, Survey};
 
 /// How trials are read for one edit and one direction.
 #[derive(Clone, Copy)]
@@ -12,115 +13,128 @@ pub(crate) struct Measure<'a> {
     pub(crate) edit: Edit,
     /// `None` for open-ended labels.
     pub(crate) toward: Option<&'a str>,
+    pub(crate) is_completion: bool,
+}
+
+/// What a model said about one program.
+#[derive(Clone, Copy)]
+struct Said<'a> {
+    label: &'a str,
+    score: f64,
+    /// The label whose probability is measured, and that probability if the model told it.
+    watched: &'a str,
+    watched_score: Option<f64>,
+}
+
+impl Survey {
+    pub(crate) fn measure<'a>(&'a self, edit: Edit, toward: Option<&'a str>) -> Measure<'a> {
+        Measure { labels: &self.labels, edit, toward, is_completion: self.is_completion }
+    }
 }
 
 impl Measure<'_> {
+    pub(crate) fn compare(&self, member: &Member, token: &Trial, control: &Trial) -> Comparison {
+        let original = Said {
+            label: &member.label,
+            score: member.score,
+            watched: self.toward.unwrap_or(&member.label),
+            watched_score: token.original_target_score,
+        };
+        let growth = |length: fn(&Trial) -> Option<u64>, before: u64| {
+            let of = |trial| length(trial).unwrap_or(before) as f64 - before as f64;
+            Growth { edited: of(token), control: of(control) }
+        };
+        let mut growths = match token.original_subwords {
+            Some(subwords) => vec![growth(|trial| trial.subwords, subwords)],
+            None => vec![
+                growth(|trial| Some(trial.code.chars().count() as u64), member.characters as u64),
+                growth(|trial| trial.units, member.units as u64),
+            ],
+        };
+        if self.edit == Edit::Remove {
+            // A local and its control need not be used equally often, and each use gets the neutral name.
+            growths.push(growth(|trial| Some(neutral_names_in(&trial.code) as u64), member.neutral_names as u64));
+        }
+        Comparison {
+            group: member.group,
+            original: self.reading(original),
+            edited: self.reading(self.said(token, member)),
+            control: self.reading(self.said(control, member)),
+            stand_in: control.control_token.clone(),
+            growths,
+        }
+    }
+
+    /// The probability of the label that is watched, if the answer tells it.
+    pub(crate) fn probability(&self, trial: &Trial, member: &Member) -> Option<f64> {
+        let [least, most] = self.bounds(self.said(trial, member));
+        (least == most).then_some(least)
+    }
+
+    /// How far the edit moved the model in its direction beyond the control, from the probabilities of that label.
+    pub(crate) fn gain_between(&self, with_edit: f64, with_control: f64) -> f64 {
+        if self.lowers() { with_control - with_edit } else { with_edit - with_control }
+    }
+
     /// Whether the edit should make the label that is watched less probable. Taking out a token that pushes toward a
     /// label does that, and so does any edit that pushes away from the original prediction.
     fn lowers(&self) -> bool {
         self.toward.is_none() || self.edit == Edit::Remove
     }
 
-    /// With open-ended labels it is the original prediction, as the edited program would spell it.
-    fn watched<'a>(&'a self, trial: &'a Trial, original_label: &'a str) -> &'a str {
-        self.toward.or(trial.target.as_deref()).unwrap_or(original_label)
+    /// With open-ended labels, the original prediction is watched, as the edited program would spell it.
+    fn said<'a>(&'a self, trial: &'a Trial, member: &'a Member) -> Said<'a> {
+        let watched = self.toward.or(trial.target.as_deref()).unwrap_or(&member.label);
+        let watched_score = trial.target_score.filter(|_| trial.target.as_deref() == Some(watched));
+        Said { label: &trial.label, score: trial.score, watched, watched_score }
     }
 
-    /// The probability of the label that is watched, if the answer tells it.
-    pub(crate) fn probability(&self, trial: &Trial, original_label: &str) -> Option<f64> {
-        let watched = self.watched(trial, original_label);
-        let is_other_of_two =
-            matches!(self.labels, LabelSpace::Classes(classes) if classes.len() == 2 && classes.contains(&trial.label));
-        if trial.label == watched {
-            Some(trial.score)
-        } else if is_other_of_two {
-            Some(1.0 - trial.score)
-        } else {
-            trial.target_score.filter(|_| trial.target.as_deref() == Some(watched))
+    fn reading(&self, said: Said<'_>) -> Reading {
+        let [least, most] = self.bounds(said);
+        match self.lowers() {
+            true => Reading { least: 1.0 - most, most: 1.0 - least, is_turned: said.label != said.watched },
+            false => Reading { least, most, is_turned: said.label == said.watched },
         }
     }
 
-    /// How far the token moved the model in its direction, beyond the control. An unknown probability counts as 0.
-    pub(crate) fn gain(&self, token: &Trial, control: &Trial, original_label: &str) -> f64 {
-        let probability = |trial| self.probability(trial, original_label).unwrap_or(0.0);
-        self.gain_between(probability(token), probability(control))
-    }
-
-    /// The same, from the probabilities of the label that is watched.
-    pub(crate) fn gain_between(&self, with_edit: f64, with_control: f64) -> f64 {
-        if self.lowers() { with_control - with_edit } else { with_edit - with_control }
-    }
-
-    /// Whether a sample with this label is on the side from which the edit should move it.
-    pub(crate) fn could_flip(&self, original_label: &str) -> bool {
-        self.toward.is_none_or(|toward| (original_label == toward) == self.lowers())
-    }
-
-    pub(crate) fn has_flipped(&self, trial: &Trial, original_label: &str) -> bool {
-        (trial.label == self.watched(trial, original_label)) != self.lowers()
-    }
-
-    /// How far the edit moved the model from its answer about the original. `None` if that answer does not tell.
-    pub(crate) fn movement(&self, trial: &Trial, original: &Member) -> Option<f64> {
-        let before = match self.toward {
-            Some(toward) if toward != original.label => {
-                matches!(self.labels, LabelSpace::Classes(classes) if classes.len() == 2)
-                    .then_some(1.0 - original.score)?
+    /// Of the watched label's probability. A label that lost has at most the winner's, and at most the rest.
+    fn bounds(&self, Said { label, score, watched, watched_score }: Said<'_>) -> [f64; 2] {
+        let rest = 1.0 - score;
+        match (self.labels, watched_score) {
+            _ if label == watched => [score; 2],
+            (LabelSpace::Classes(classes), _) if classes.len() == 2 && classes.iter().any(|class| class == label) => {
+                [rest; 2]
             }
-            _ => original.score,
-        };
-        Some((self.probability(trial, &original.label)? - before).abs())
+            (_, Some(told)) => [told; 2],
+            (LabelSpace::Classes(_), None) => [0.0, score.min(rest)],
+            // A greedy completion need not be the likeliest, and its score is a mean over subwords.
+            (LabelSpace::Open, None) => [0.0, if self.is_completion { 1.0 } else { score.min(rest) }],
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use distract_findings::interventions::Phase;
-
     use super::*;
 
-    fn trial(label: &str, score: f64, target_score: Option<f64>) -> Trial {
-        Trial {
-            sample_id: String::new(),
-            phase: Phase::Test,
-            edit: Edit::Insert,
-            token: String::new(),
-            category: None,
-            together: false,
-            control: false,
-            control_token: None,
-            code: String::new(),
-            given: None,
-            label: label.into(),
-            score,
-            target: Some("a".into()),
-            target_score,
-            subwords: None,
-            units: None,
-            keeps_behaviour: None,
-        }
+    fn said(label: &str, score: f64, watched_score: Option<f64>) -> Said<'_> {
+        Said { label, score, watched: "a", watched_score }
     }
 
     #[test]
-    fn a_token_gains_the_same_whether_it_is_put_in_or_taken_out() {
+    fn taking_a_token_out_is_read_the_other_way_round() {
         let labels = LabelSpace::Classes(vec!["a".into(), "b".into()]);
-        let with_token = trial("b", 0.75, None);
-        let without_token = trial("a", 0.5, None);
-        let inserting = Measure { labels: &labels, edit: Edit::Insert, toward: Some("b") };
-        assert_eq!(inserting.gain(&with_token, &without_token, "a"), 0.25);
-        assert!(inserting.could_flip("a") && !inserting.could_flip("b") && inserting.has_flipped(&with_token, "a"));
+        let inserting = Measure { labels: &labels, edit: Edit::Insert, toward: Some("a"), is_completion: false };
+        assert_eq!(inserting.reading(said("b", 0.75, None)), Reading { least: 0.25, most: 0.25, is_turned: false });
         let removing = Measure { edit: Edit::Remove, ..inserting };
-        assert_eq!(removing.gain(&without_token, &with_token, "b"), 0.25);
-        assert!(removing.could_flip("b") && !removing.could_flip("a") && removing.has_flipped(&without_token, "b"));
+        assert_eq!(removing.reading(said("b", 0.75, None)), Reading { least: 0.75, most: 0.75, is_turned: true });
     }
 
     #[test]
-    fn with_open_labels_the_gain_is_what_the_original_prediction_loses() {
-        let measure = Measure { labels: &LabelSpace::Open, edit: Edit::Rename, toward: None };
-        assert_eq!(measure.gain(&trial("c", 0.5, Some(0.25)), &trial("a", 0.75, None), "a"), 0.5);
-        assert_eq!(measure.probability(&trial("c", 0.5, None), "a"), None);
-        assert!(measure.could_flip("a") && measure.has_flipped(&trial("c", 0.5, None), "a"));
-        // The original was called `old`, which the edit has respelt as `a`.
-        assert!(!measure.has_flipped(&trial("a", 0.5, None), "old"));
+    fn a_probability_that_the_model_does_not_tell_is_bounded() {
+        let measure = Measure { labels: &LabelSpace::Open, edit: Edit::Rename, toward: None, is_completion: false };
+        assert_eq!(measure.bounds(said("c", 0.5, Some(0.25))), [0.25; 2]);
+        assert_eq!(measure.bounds(said("c", 0.75, None)), [0.0, 0.25]);
+        assert_eq!(measure.bounds(said("c", 0.125, None)), [0.0, 0.125]);
     }
 }

@@ -50,7 +50,7 @@ fn edit_suits(edit: Edit, token: &Token, language: &'static Language) -> bool {
     match edit {
         Edit::Insert => token.form(language).is_some(),
         Edit::Rename => token.form(language) == Some(Form::Name),
-        Edit::Remove if Spelling::all_of(token).count() > 1 => false,
+        Edit::Remove if Spelling::all_of(token) != [Spelling::of(token)] => false,
         Edit::Remove => !matches!(token.category, Category::Layout | Category::Punctuation),
     }
 }
@@ -106,7 +106,7 @@ fn asked_for(settings: &Settings, survey: &Survey) -> Vec<Nominee> {
     let language = survey.search.first().map_or(Language::all()[0], |member| member.language);
     let mut nominees = Vec::new();
     for (place, text) in (1..).zip(&settings.also) {
-        let guess = comment(text).unwrap_or_else(|| Token::guess(language, text));
+        let guess = Token::guess(language, text);
         let mut ask_for = |token: &Token, language| {
             entry(&mut nominees, token, language).sources.entry(Source::Also).or_insert(place);
         };
@@ -121,13 +121,6 @@ fn asked_for(settings: &Settings, survey: &Survey) -> Vec<Nominee> {
         }
     }
     nominees
-}
-
-/// The words after the comment marker of any language, since a dataset may have several.
-fn comment(text: &str) -> Option<Token> {
-    let rest = ["//", "/*", "# "].iter().find_map(|marker| text.trim().strip_prefix(marker))?;
-    let words: Vec<&str> = rest.trim_end_matches("*/").split_whitespace().collect();
-    (!words.is_empty()).then(|| Token { text: words.join(" "), category: Category::Comment })
 }
 
 /// Only another program in the place of `reduce` does that.

@@ -53,8 +53,10 @@ pub(crate) fn count<'a>(
                     slices.push(Slice { column: Some(column), value: Some(value), label: label.clone() });
                 }
             }
-            let holds: Vec<bool> =
-                tokens.iter().map(|token| Spelling::all_of(token).all(|spelling| held.contains(&spelling))).collect();
+            let holds: Vec<bool> = tokens
+                .iter()
+                .map(|token| Spelling::all_of(token).iter().all(|spelling| held.contains(spelling)))
+                .collect();
             for slice in slices {
                 let tally =
                     tallies.entry(slice).or_insert_with(|| Tally { samples: 0, holders: vec![0; tokens.len()] });

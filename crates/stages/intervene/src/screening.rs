@@ -1,9 +1,9 @@
 //! Successive halving on the search part: every nominee is tried in a few samples, and the stronger in ever more.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use distract_findings::interventions::{Edit, NEGLIGIBLE, Phase, Trial};
+use distract_findings::interventions::{Edit, Phase, SMALLEST_SHIFT, Trial};
 use distract_findings::{LabelSpace, MIN_GROUPS};
 use distract_store::Shard;
 use distract_syntax::edits::{Form, Token};
@@ -121,26 +121,35 @@ pub(crate) fn screen(bench: &mut Bench<'_, '_>, settings: &Settings, nominees: &
 
 fn contenders(settings: &Settings, nominees: &[Nominee], directions: usize) -> Vec<Contender> {
     let mut contenders = Vec::new();
+    let mut statements = BTreeSet::new();
     for (place, nominee) in nominees.iter().enumerate() {
         let is_name = nominee.token.form(nominee.language) == Some(Form::Name);
         let statement = nominee.token.statement(nominee.language);
-        contenders.extend(settings.edits().filter(|&edit| nominee.takes(edit)).map(|edit| Contender {
-            nominee: place,
-            suspect: Suspect {
-                tokens: vec![nominee.token.clone()],
-                is_name,
-                statement: statement.clone().filter(|_| edit == Edit::Insert),
-                edit,
-                toward: None,
-                stronger: Vec::new(),
-            },
-            is_finalist: true,
-            samples: 0,
-            offered: 0,
-            obstacles: BTreeMap::new(),
-            is_asked_for: nominee.sources.contains_key(&Source::Also),
-            gains: vec![0.0; directions],
-        }));
+        let needs_whole = nominee.token.needs_whole_statement(nominee.language);
+        // Two keywords may share a statement, as `try` and `finally` do.
+        let is_new = !needs_whole || statements.insert(statement.clone());
+        contenders.extend(
+            settings.edits().filter(|&edit| nominee.takes(edit) && (edit != Edit::Insert || is_new)).map(|edit| {
+                Contender {
+                    nominee: place,
+                    suspect: Suspect {
+                        tokens: vec![nominee.token.clone()],
+                        is_name,
+                        statement: statement.clone().filter(|_| edit == Edit::Insert),
+                        is_statement: needs_whole && edit == Edit::Insert,
+                        edit,
+                        toward: None,
+                        stronger: Vec::new(),
+                    },
+                    is_finalist: true,
+                    samples: 0,
+                    offered: 0,
+                    obstacles: BTreeMap::new(),
+                    is_asked_for: nominee.sources.contains_key(&Source::Also),
+                    gains: vec![0.0; directions],
+                }
+            }),
+        );
     }
     contenders
 }
@@ -152,7 +161,7 @@ fn places_in_test(edit: Edit, settings: &Settings) -> usize {
 }
 
 fn stronger_than(own: &Contender, contenders: &[Contender]) -> Vec<Token> {
-    let is_stronger = |other: &&Contender| other.is_finalist && other.strength() > own.strength().max(NEGLIGIBLE);
+    let is_stronger = |other: &&Contender| other.is_finalist && other.strength() > own.strength().max(SMALLEST_SHIFT);
     let others = contenders.iter().filter(|other| other.nominee != own.nominee);
     others.filter(is_stronger).map(|other| other.suspect.tokens[0].clone()).collect()
 }
@@ -194,7 +203,7 @@ fn play_pass(
                 Outcome::Tried(pair) => {
                     contender.samples += 1;
                     for (sum, &toward) in contender.gains.iter_mut().zip(directions) {
-                        let measure = Measure { labels: &survey.labels, edit: contender.suspect.edit, toward };
+                        let measure = survey.measure(contender.suspect.edit, toward);
                         *sum += likely_gain(measure, &pair, member, directions.len());
                     }
                     screened.trials.entry(shard).or_default().extend([pair.token, pair.control]);
@@ -214,7 +223,7 @@ fn likely_gain(measure: Measure<'_>, pair: &Pair, member: &Member, classes: usiz
         let rest = (1.0 - trial.score - known_target.unwrap_or(0.0)).max(0.0);
         let others = classes.saturating_sub(1 + usize::from(known_target.is_some()));
         let share = if others == 0 { 0.0 } else { rest / others as f64 };
-        measure.probability(trial, &member.label).unwrap_or(share)
+        measure.probability(trial, member).unwrap_or(share)
     };
     measure.gain_between(guessed(&pair.token), guessed(&pair.control))
 }
@@ -254,6 +263,7 @@ fn combination(contenders: &[Contender], toward: Option<&str>) -> Option<Suspect
         tokens,
         is_name: true,
         statement: None,
+        is_statement: false,
         edit: Edit::Insert,
         toward: toward.map(String::from),
         stronger: Vec::new(),

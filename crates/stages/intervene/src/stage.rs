@@ -20,6 +20,11 @@ impl StageDefinition for Intervene {
     fn outline() -> Outline {
         Outline {
             tables: &[Finding::NAME, Trial::NAME, Candidate::NAME],
+            corrections: &[
+                "near-duplicates count as one group, an edit must itself move the model by enough to matter, a \
+                 keyword's control differs from it in nothing else, an unknown probability is bounded, and more \
+                 variables that may be known by name are left alone",
+            ],
             is_optional: true,
             splits: true,
             uses_model: true,
@@ -67,13 +72,6 @@ impl StageDefinition for Intervene {
     fn warnings(&self, run: &Run) -> Result<Vec<String>> {
         let overview: Overview = run.folder(STAGE).read_json(Overview::FILE)?.unwrap_or_default();
         let mut warnings = Vec::new();
-        if overview.unknown_probabilities > 0 {
-            warnings.push(format!(
-                "in {} trials the model did not say how probable the measured label was, which then counts as 0, so \
-                 shifts are rough; a model behind the protocol can say it, with target_score",
-                overview.unknown_probabilities
-            ));
-        }
         if overview.clipped_samples > 0 {
             warnings.push(format!(
                 "{} clipped samples are not edited, since an edit would change what fits the model's window",

@@ -9,7 +9,7 @@ use distract_findings::interventions::Edit;
 use distract_findings::{Inference, LabelSpace};
 use distract_store::{Job, Predicted, Shard};
 use distract_syntax::Language;
-use distract_syntax::edits::Token;
+use distract_syntax::edits::{Token, neutral_names_in, word_ranges};
 use rayon::prelude::*;
 
 use crate::Settings;
@@ -35,9 +35,13 @@ impl Spelling {
     }
 
     /// What a program must hold to hold the token. A user's comment may have several words.
-    pub(crate) fn all_of(token: &Token) -> impl Iterator<Item = Self> {
-        let most = if token.category == Category::Comment { usize::MAX } else { 1 };
-        token.text.splitn(most, ' ').map(|text| Self::new(text, token.category))
+    pub(crate) fn all_of(token: &Token) -> Vec<Self> {
+        match token.category {
+            Category::Comment => {
+                word_ranges(&token.text).map(|word| Self::new(&token.text[word], token.category)).collect()
+            }
+            _ => vec![Self::of(token)],
+        }
     }
 }
 
@@ -55,6 +59,10 @@ pub(crate) struct Member {
     pub(crate) is_quoted_by_label: bool,
     /// What it holds, and as what where that first stands.
     pub(crate) tokens: BTreeMap<Spelling, Category>,
+    /// The length of what the model sees.
+    pub(crate) characters: usize,
+    pub(crate) units: usize,
+    pub(crate) neutral_names: usize,
     rank: u64,
 }
 
@@ -132,12 +140,16 @@ impl Survey {
                 tokens.entry(Spelling::of(&token)).or_insert(token.category);
             }
             let has_pins = case.pinned_positions(&case.original()).is_some_and(|pins| !pins.is_empty());
+            let code = case.render(&case.original());
             Some(Member {
                 is_quoted_by_label: self.is_completion || row.visible.is_some() || has_pins,
-                group: self.split.group(&case.id)?,
+                group: self.split.groups.number(&case.id)?,
                 rank: Sample::rank_of(&case.id, head.ordinal, job.seed),
                 language: case.program.language(),
                 visible: row.visible,
+                characters: code.chars().count(),
+                neutral_names: neutral_names_in(&code),
+                units: case.original().len(),
                 id: case.id,
                 shard,
                 label,
@@ -157,7 +169,7 @@ impl Survey {
 
 impl Member {
     pub(crate) fn holds(&self, token: &Token) -> bool {
-        Spelling::all_of(token).all(|spelling| self.tokens.contains_key(&spelling))
+        Spelling::all_of(token).iter().all(|spelling| self.tokens.contains_key(spelling))
     }
 }
 

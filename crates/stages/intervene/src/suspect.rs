@@ -12,6 +12,8 @@ pub(crate) struct Suspect {
     pub(crate) is_name: bool,
     /// The dead statement that a keyword, operator or literal is inserted in.
     pub(crate) statement: Option<String>,
+    /// Whether that statement is on trial as a whole, since no control differs from it in the token alone.
+    pub(crate) is_statement: bool,
     pub(crate) edit: Edit,
     /// The label that it is thought to push to. `None` for open-ended labels, and until screening has chosen one.
     pub(crate) toward: Option<String>,
@@ -23,13 +25,16 @@ pub(crate) struct Suspect {
 impl Suspect {
     /// As the tables spell it.
     pub(crate) fn spelling(&self) -> String {
+        if let Some(statement) = self.statement.as_ref().filter(|_| self.is_statement) {
+            return statement.clone();
+        }
         self.tokens.iter().map(|token| token.text.as_str()).collect::<Vec<_>>().join(" + ")
     }
 
-    /// `None` for several tokens.
+    /// `None` for several tokens, and for a whole statement.
     pub(crate) fn category(&self) -> Option<Category> {
         match self.tokens.as_slice() {
-            [token] => Some(token.category),
+            [token] if !self.is_statement => Some(token.category),
             _ => None,
         }
     }

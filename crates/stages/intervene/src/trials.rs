@@ -97,8 +97,46 @@ impl<'a, 'model> Bench<'a, 'model> {
             let questions = self.questions(some, &editables, controls)?;
             outcomes.extend(self.ask(some, questions, phase)?);
         }
+        if phase == Phase::Test {
+            self.add_originals(&cases, &members, &mut outcomes)?;
+        }
         self.answers.close(shard);
         Ok(outcomes)
+    }
+
+    /// Notes in each pair what the test must know of the unedited program, beyond its prediction.
+    fn add_originals(
+        &mut self,
+        cases: &[Case],
+        members: &HashMap<&str, &Member>,
+        outcomes: &mut [Outcome],
+    ) -> Result<()> {
+        let has_many_classes = matches!(&self.survey.labels, LabelSpace::Classes(classes) if classes.len() > 2);
+        let mut by_sample: HashMap<String, Vec<&mut Pair>> = HashMap::new();
+        for outcome in outcomes {
+            if let Outcome::Tried(pair) = outcome {
+                by_sample.entry(pair.token.sample_id.clone()).or_default().push(pair);
+            }
+        }
+        for case in cases {
+            let kept = case.original();
+            let code = case.render(&kept);
+            let subwords = self.answers.model().subwords(&case.query(&kept, &code, None))?;
+            for Pair { token, control } in by_sample.remove(&case.id).unwrap_or_default() {
+                let target =
+                    token.target.clone().filter(|it| has_many_classes && *it != members[case.id.as_str()].label);
+                let queries: Vec<_> = target.iter().map(|target| case.query(&kept, &code, Some(target))).collect();
+                let target_score = match self.answers.ask(&queries)?.pop() {
+                    Some(Answer::Prediction(prediction)) => prediction.target_score,
+                    _ => None,
+                };
+                for trial in [token, control] {
+                    trial.original_subwords = subwords.map(|count| count as u64);
+                    trial.original_target_score = target_score;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// For each assignment, the token's program and the control's, or why there are none.
@@ -127,9 +165,9 @@ impl<'a, 'model> Bench<'a, 'model> {
         let mut chosen = Vec::new();
         for (assignment, draft) in assignments.iter().zip(drafts) {
             chosen.push(match draft {
-                Ok(Draft { edited, controls: choices, leaning }) => {
+                Ok(Draft { edited, controls: choices }) => {
                     let original = editable(assignment)?.text();
-                    Ok((closest(choices, &edited, leaning, original, model, &mut controls.ruler)?, edited))
+                    Ok((closest(choices, &edited, original, model, &mut controls.ruler)?, edited))
                 }
                 Err(obstacle) => Err(obstacle),
             });
@@ -235,6 +273,8 @@ impl<'a, 'model> Bench<'a, 'model> {
             subwords: subwords.map(|count| count as u64),
             units: Some(question.kept.len() as u64),
             keeps_behaviour: Some(question.keeps_behaviour),
+            original_target_score: None,
+            original_subwords: None,
         })
     }
 }

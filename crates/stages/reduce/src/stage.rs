@@ -11,6 +11,9 @@ use distract_store::{Folder, Inputs, Job, Outcome, Predicted, Shard, Stage, Stat
 use crate::{Algorithm, Settings};
 
 const HOLDOUT: &str = "intervene.holdout";
+/// Only a study that holds samples out depends on it, so it is no correction of the stage as a whole.
+const GROUPING: &str = "the way in which near-duplicates are kept together";
+const GROUPING_REVISION: u32 = 1;
 
 pub struct Reduce {
     settings: Settings,
@@ -60,7 +63,8 @@ impl StageDefinition for Reduce {
     }
 
     fn other_inputs(&self) -> Result<Inputs> {
-        Ok(self.holdout.iter().map(|&share| (HOLDOUT.into(), share.into())).collect())
+        let of_split = |share: f64| [(HOLDOUT.into(), share.into()), (GROUPING.into(), GROUPING_REVISION.into())];
+        Ok(self.holdout.into_iter().flat_map(of_split).collect())
     }
 
     fn import(&self, job: Job<'_>, written: &Folder) -> Result<()> {

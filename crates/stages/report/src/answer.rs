@@ -3,10 +3,10 @@
 use anyhow::Result;
 use distract_core::excerpt;
 use distract_findings::interventions::{Finding, Interventions};
-use distract_findings::{Caution, Direction, cautions};
+use distract_findings::{Caution, Direction, Inference, cautions};
 use distract_present::{
     Answer, Captions, Chart, ChartRow, Colour, Measure, RowGroup, RowStyle, Sentence, counted, edit_in_brief,
-    given_name, markup, percent_estimate, render, share_with_drastic_step,
+    given_name, markup, no_better, percent_estimate, render, share_with_drastic_step,
 };
 use minijinja::{Value, context};
 
@@ -32,6 +32,7 @@ pub(crate) fn view(study: &Study<'_>, rankings: &Rankings, warnings: &[String]) 
     };
     let values = context! {
         answer,
+        no_better => Inference::of(study.job.run)?.no_better_than_commonest().map(|it| no_better(&it, study.label_names)),
         has_edits => study.found.is_some(),
         model => &study.subject.model,
         dataset => &study.subject.dataset,

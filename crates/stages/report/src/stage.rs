@@ -22,6 +22,7 @@ impl StageDefinition for Report {
             corrections: &[
                 "the page has the terminal's warnings, and says which way tokens push",
                 "the page leads with the answer, and no table or chart is cut in silence",
+                "flips lead only if they are beyond chance, and a model no better than its commonest label is said to be",
             ],
             shows_settings: true,
             ..Outline::new(Stage::Report, about)

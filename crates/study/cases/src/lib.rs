@@ -27,6 +27,8 @@
 //! ```
 
 mod edited;
+mod groups;
+mod likeness;
 mod reduced;
 mod split;
 
@@ -38,6 +40,7 @@ use distract_syntax::{Gatekeeper, Language, Program};
 pub use distract_syntax::Passed;
 
 pub use crate::edited::Editable;
+pub use crate::groups::Groups;
 pub use crate::reduced::{Reduced, without};
 pub use crate::split::Split;
 

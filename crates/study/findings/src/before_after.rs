@@ -1,8 +1,9 @@
 //! What a remedy did: two runs on the same records, whose code or model may differ.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use distract_cases::Groups;
 use distract_store::{Predicted, Run};
 
 use crate::LabelSpace;
@@ -16,7 +17,7 @@ pub struct Predictions {
 
 struct Judged {
     dataset_label: Option<String>,
-    group: Option<String>,
+    group: usize,
     prediction: Predicted,
 }
 
@@ -47,12 +48,15 @@ pub struct AccuracyChange {
 impl Predictions {
     pub fn of(run: &Run) -> Result<Self> {
         let mut by_id = BTreeMap::new();
+        // The seed decides only how groups are numbered.
+        let groups = Groups::of(run, 0)?;
         for shard in run.shards() {
             let (heads, joined) = run.heads(shard)?;
             for (head, prediction) in heads.into_iter().zip(joined.one_each::<Predicted>()?) {
+                let group = groups.number(&head.sample_id).context("a sample has no group")?;
                 // A record without an id is called after its file. A rewriting gives it its number for an id.
                 let id = head.ordinal.map_or(head.sample_id, |number| number.to_string());
-                by_id.insert(id, Judged { dataset_label: head.label, group: head.group, prediction });
+                by_id.insert(id, Judged { dataset_label: head.label, group, prediction });
             }
         }
         let has_two_classes = matches!(LabelSpace::of(run)?, LabelSpace::Classes(classes) if classes.len() == 2);
@@ -81,13 +85,11 @@ impl Predictions {
         if pairs.is_empty() {
             return None;
         }
-        let mut groups: HashMap<&str, usize> = HashMap::new();
-        let mut differences = Vec::new();
-        for (number, [before, after]) in pairs.iter().enumerate() {
-            let group = before.group.as_deref().map_or(number, |name| *groups.entry(name).or_insert(number));
-            let gain = f64::from(after.is_right()) - f64::from(before.is_right());
-            differences.push(Difference { group, gain, mismatch: [0.0; 2] });
-        }
+        let difference = |[before, after]: &[&Judged; 2]| Difference {
+            group: before.group,
+            gain: f64::from(after.is_right()) - f64::from(before.is_right()),
+        };
+        let differences: Vec<Difference> = pairs.iter().map(difference).collect();
         let side = |index: usize| pairs.iter().map(|pair| pair[index]).collect::<Vec<_>>();
         Some(AccuracyChange {
             samples: pairs.len(),
@@ -96,7 +98,7 @@ impl Predictions {
             after: Quality::of(&side(1), after.has_two_classes),
             became_right: differences.iter().filter(|difference| difference.gain > 0.0).count(),
             became_wrong: differences.iter().filter(|difference| difference.gain < 0.0).count(),
-            test: PairedTest::of(&differences),
+            test: PairedTest::of(differences),
         })
     }
 }
@@ -210,6 +212,9 @@ impl Finding {
             flip_rate: None,
             control_flip_rate: None,
             flip_samples: None,
+            flip_q_value: None,
+            own_shift: self.own_shift.map(|shift| 0.0 - shift),
+            log_odds_shift: self.log_odds_shift.map(|shift| 0.0 - shift),
             replicated: false,
             ..self.clone()
         }
@@ -225,7 +230,7 @@ mod tests {
         let judged = |(number, &(label, of_one)): (usize, &(u8, f64))| {
             let correct = Some((of_one > 0.5) == (label == 1));
             let prediction = Predicted { score: Some(of_one.max(1.0 - of_one)), correct, ..Predicted::default() };
-            (number.to_string(), Judged { dataset_label: Some(label.to_string()), group: None, prediction })
+            (number.to_string(), Judged { dataset_label: Some(label.to_string()), group: number, prediction })
         };
         Predictions { by_id: samples.iter().enumerate().map(judged).collect(), has_two_classes: true }
     }

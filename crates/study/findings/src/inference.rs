@@ -1,9 +1,13 @@
 //! What `infer` has noted about the model. A stage's crate is out of reach here, so its file is read.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use distract_core::Labels;
 use distract_store::{Run, Stage};
 use serde::Deserialize;
+
+use crate::significance::chance_of_so_few;
 
 /// The parts of `infer/metrics.json` that findings depend on.
 #[derive(Debug, Default, Deserialize)]
@@ -14,11 +18,79 @@ pub struct Inference {
     pub(crate) predicted: u64,
     /// The commonest predicted label, and how many samples were given it.
     pub(crate) commonest: Option<(String, u64)>,
+    confusion: Vec<Confusion>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Confusion {
+    expected: String,
+    predicted: String,
+    count: u64,
+}
+
+/// A model whose accuracy is not beyond that of always answering with the dataset's commonest label.
+#[derive(Debug, Clone, PartialEq)]
+pub struct NoBetter {
+    pub label: String,
+    pub accuracy: f64,
+    /// The share of the samples that have the label.
+    pub baseline: f64,
+    pub samples: u64,
 }
 
 impl Inference {
     /// Empty where another program took the place of `infer`, and wrote no such file.
     pub fn of(run: &Run) -> Result<Self> {
         Ok(run.folder(Stage::Infer).read_json("metrics.json")?.unwrap_or_default())
+    }
+
+    /// `None` also where the dataset has too few labelled samples to tell, or only one label.
+    pub fn no_better_than_commonest(&self) -> Option<NoBetter> {
+        const FEWEST_SAMPLES: u64 = 10;
+        let count = |counts: &dyn Fn(&Confusion) -> bool| -> u64 {
+            self.confusion.iter().filter(|cell| counts(cell)).map(|cell| cell.count).sum()
+        };
+        let mut by_label: BTreeMap<&String, u64> = BTreeMap::new();
+        self.confusion.iter().for_each(|cell| *by_label.entry(&cell.expected).or_default() += cell.count);
+        let (label, with_label) = by_label.into_iter().max_by_key(|(_, count)| *count)?;
+        let samples = count(&|_| true);
+        // Only the samples that one of the two gets right can tell them apart.
+        let won = count(&|cell| cell.expected == cell.predicted && cell.expected != *label);
+        let lost = count(&|cell| cell.expected != cell.predicted && cell.expected == *label);
+        (samples >= FEWEST_SAMPLES && with_label < samples && chance_of_so_few(lost, won + lost) > 0.05).then(|| {
+            NoBetter {
+                label: label.clone(),
+                accuracy: count(&|cell| cell.expected == cell.predicted) as f64 / samples as f64,
+                baseline: with_label as f64 / samples as f64,
+                samples,
+            }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Of the cells 0 as 0, 0 as 1, 1 as 0 and 1 as 1.
+    fn judged(counts: [u64; 4]) -> Option<NoBetter> {
+        let cell = |(place, count): (usize, u64)| Confusion {
+            expected: (place / 2).to_string(),
+            predicted: (place % 2).to_string(),
+            count,
+        };
+        Inference { confusion: counts.into_iter().enumerate().map(cell).collect(), ..Inference::default() }
+            .no_better_than_commonest()
+    }
+
+    #[test]
+    fn a_model_must_beat_the_commonest_label_by_more_than_chance() {
+        assert_eq!(
+            judged([80, 10, 5, 5]),
+            Some(NoBetter { label: "0".into(), accuracy: 0.85, baseline: 0.9, samples: 100 })
+        );
+        assert!(judged([45, 10, 33, 12]).is_some());
+        assert_eq!(judged([50, 5, 15, 30]), None);
+        assert_eq!(judged([0, 0, 30, 70]), None);
     }
 }

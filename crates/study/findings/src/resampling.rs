@@ -1,34 +1,9 @@
 //! The bootstrap. Steps of one sample, and samples of one group, are not independent, so whole groups are drawn.
 
-use std::collections::{BTreeMap, HashMap};
-
-use distract_core::Sample;
+use std::collections::BTreeMap;
 
 /// With fewer groups than this, nothing is tested and no interval is given.
 pub const MIN_GROUPS: usize = 5;
-
-/// Numbers the groups. A sample that names none is a group of its own.
-#[derive(Debug, Default)]
-pub struct Groups {
-    named: HashMap<String, usize>,
-    count: usize,
-}
-
-impl Groups {
-    /// Called once for each sample.
-    pub fn assign(&mut self, sample: &Sample) -> usize {
-        let group = match &sample.group {
-            Some(name) => *self.named.entry(name.clone()).or_insert(self.count),
-            None => self.count,
-        };
-        self.count = self.count.max(group + 1);
-        group
-    }
-
-    pub fn count(&self) -> usize {
-        self.count
-    }
-}
 
 /// A ratio of two sums, or one group's part of it.
 #[derive(Debug, Clone, Copy, Default)]

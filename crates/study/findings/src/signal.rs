@@ -25,7 +25,8 @@ pub struct Signal {
 impl Signal {
     /// Takes every sample, skipped ones too: a missed fault counts against the model whether or not it was reduced.
     pub fn add(&mut self, trace: &Trace) {
-        let label = trace.sample.label.as_deref();
+        let label = trace.sample.label.as_deref().map(distract_core::canonical_label);
+        let label = label.as_deref();
         let is_marked = !trace.sample.faults.is_empty();
         let is_positive = label == Some("1") || (is_marked && label != Some("0"));
         let Some(correct) = trace.prediction.correct.filter(|_| is_positive) else { return };

@@ -1,5 +1,7 @@
 //! Telling an excess of drastic steps from chance.
 
+use statrs::distribution::{Binomial, DiscreteCDF};
+
 use crate::resampling::{GroupRatios, Interval, Ratio};
 
 /// The chance of at least the observed count, from each group's observed count over its expected one.
@@ -41,6 +43,11 @@ pub fn q_values(p_values: &[f64]) -> Vec<f64> {
 pub(crate) fn count_interval(count: f64) -> Interval {
     let limit = |count: f64, z: f64| count * (1.0 - 1.0 / (9.0 * count) + z / (3.0 * count.sqrt())).powi(3);
     Interval { low: limit(count, -1.96), high: limit(count + 1.0, 1.96) }
+}
+
+/// The chance of at most so many heads in so many tosses of a fair coin.
+pub(crate) fn chance_of_so_few(heads: u64, tosses: u64) -> f64 {
+    Binomial::new(0.5, tosses).expect("a half is a probability").cdf(heads)
 }
 
 #[cfg(test)]

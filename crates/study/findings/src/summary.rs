@@ -89,6 +89,8 @@ pub struct SkipCounts<'a> {
 #[serde(default)]
 pub struct Statistics {
     pub groups: usize,
+    /// The samples of the whole run, or groups of them, that were joined to another as its near-duplicates.
+    pub near_duplicates: usize,
     pub resamples: usize,
     pub fdr: f64,
     pub intervals: BTreeMap<Headline, Estimate>,

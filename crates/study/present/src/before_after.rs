@@ -6,7 +6,9 @@ use distract_core::{Category, excerpt};
 use distract_findings::interventions::Finding;
 use distract_findings::{AccuracyChange, FindingChange};
 
+use crate::answer::flips_in_brief;
 use crate::figures::label_name;
+use crate::whole_percent;
 use crate::{Grid, percent};
 
 /// A later run beside the first.
@@ -79,7 +81,9 @@ impl BeforeAfter<'_> {
         }
         let interval = measured.low.zip(measured.high).map(|(low, high)| format!(" ({low:.3} to {high:.3})"));
         let flips = measured.flip_rate.zip(measured.control_flip_rate);
-        let flips = flips.map(|(own, controls)| format!("{:.0}% (controls {:.0}%)", 100.0 * own, 100.0 * controls));
+        let flips = flips.map(|(own, controls)| {
+            format!("{} (controls {})", flips_in_brief(measured, Some(own)), whole_percent(controls))
+        });
         [format!("{:.3}{}", measured.shift, interval.unwrap_or_default()), flips.unwrap_or_default()]
     }
 

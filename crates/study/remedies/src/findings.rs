@@ -53,6 +53,11 @@ impl Findings {
 pub(crate) fn token_of(finding: &Finding) -> Token {
     match finding.category {
         Some(category) => Token { text: finding.token.clone(), category },
+        None if finding.is_statement()
+            && let Some(token) = Token::of_statement(&finding.token) =>
+        {
+            token
+        }
         // Another program in the stage's place need not say it.
         None => Token::guess(Language::all()[0], &finding.token),
     }

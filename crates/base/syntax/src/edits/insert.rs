@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::editor::Editor;
+use super::matched::matched;
 use super::outcome::{Edited, Obstacle, Splice};
 use super::places::{Admits, INDENT, Place};
 use super::rules::Filler;
@@ -41,7 +42,17 @@ impl Editor {
         self.write(&pieces)
     }
 
-    /// The control for a token of [`Form::Statement`]: a dead statement at the same place that lacks it. `draw`
+    /// The control for a token of [`Form::Statement`]: its own dead statement without it, or with another keyword or
+    /// operator in its place, which is returned too. `draw` chooses among those.
+    pub fn insert_matched(&self, like: &Token, draw: u64) -> Result<(Edited, Option<&'static str>), Obstacle> {
+        let choices = matched(self.language, &like.text);
+        let chosen = &choices[draw.checked_rem(choices.len() as u64).ok_or(Obstacle::NoControl)? as usize];
+        let edited =
+            self.write(&[DeadCode { template: &chosen.template, token: &like.text, form: Form::Statement }])?;
+        Ok((edited, chosen.stand_in))
+    }
+
+    /// The control for such a token's statement as a whole: another at the same place that lacks the token. `draw`
     /// chooses the shape, and each step of `size` adds the same few characters. Where the token's own statement
     /// stands under `if (false)`, so does the control, so that the guard's effect is not taken for the token's.
     pub fn insert_filler(&self, like: &Token, draw: u64, size: usize) -> Result<Edited, Obstacle> {

@@ -25,6 +25,7 @@ mod insert;
 mod joined;
 mod locals;
 mod macros;
+mod matched;
 mod neutralise;
 mod normalise;
 mod outcome;
@@ -42,7 +43,7 @@ pub use editor::Editor;
 pub use neutralise::Neutralised;
 pub use outcome::{Edited, Obstacle, Splice};
 pub use token::{Form, Token, tokens_of};
-pub use words::is_word_character;
+pub use words::{is_word_character, neutral_names_in, word_ranges};
 
 #[cfg(test)]
 mod tests;

@@ -235,7 +235,7 @@ impl PlaceFinder<'_> {
         let name = self.range_of(name).filter(|_| name.kind() == "identifier")?;
         let last_word = self.text_of(self.code_in(self.range_of(function)?.start..name.start).last()?);
         let value_of = |word: &str| rules.results.iter().find(|(types, _)| lists(types, word)).map(|(_, value)| *value);
-        value_of(last_word).or(rules.other_result).or_else(|| value_of(self.parsed.text_of(result_type)))
+        value_of(last_word).or_else(|| value_of(self.parsed.text_of(result_type)))
     }
 
     fn is_prologue(&self, statement: Node<'_>) -> bool {

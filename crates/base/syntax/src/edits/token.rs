@@ -2,8 +2,9 @@
 
 use distract_core::Category;
 
+use super::matched::matched;
 use super::rules::lists;
-use super::words::{holds, is_word_character, words};
+use super::words::{holds, words};
 use crate::Language;
 use crate::category::of_text;
 use crate::lexemes::lexemes;
@@ -29,15 +30,18 @@ pub enum Form {
 }
 
 impl Token {
-    /// The token that a spelling most likely is. A comment, such as `// TODO`, stands for the words in it.
+    /// The token that a spelling most likely is. A comment, such as `// TODO`, stands for its text. It may have the
+    /// marker of any language, since a dataset may have several.
     pub fn guess(language: &'static Language, text: &str) -> Self {
         let rules = language.edits;
         let text = text.trim();
+        let comment = ["//", "/*", "# "].iter().find_map(|marker| text.strip_prefix(marker));
+        let prose = comment.into_iter().flat_map(|rest| rest.trim_end_matches("*/").split_whitespace());
+        let prose = prose.collect::<Vec<_>>().join(" ");
+        if words(&prose).next().is_some() {
+            return Self { text: prose, category: Category::Comment };
+        }
         let category = match of_text(language, text) {
-            Category::Comment => {
-                let text = words(text).collect::<Vec<_>>().join(" ");
-                return Self { text, category: Category::Comment };
-            }
             Category::Variable if lists(rules.literal_names, text) => Category::Literal,
             Category::Variable if lists(rules.built_in_types, text) => Category::Type,
             Category::Variable if lists(rules.reserved, text) => Category::Keyword,
@@ -66,6 +70,21 @@ impl Token {
     pub fn statement(&self, language: &'static Language) -> Option<String> {
         let template = self.template(language)?.replace("$a", "v").replace("$b", "w").replace("$r", "");
         Some(template.split_whitespace().collect::<Vec<_>>().join(" ").replace("$0", &self.text))
+    }
+
+    /// Whether it is inserted in a dead statement that no control differs from in the token alone, so that only the
+    /// statement as a whole can be tested.
+    pub fn needs_whole_statement(&self, language: &'static Language) -> bool {
+        self.form(language) == Some(Form::Statement) && matched(language, &self.text).is_empty()
+    }
+
+    /// The token whose dead statement this is, as [`Token::statement`] shows it.
+    pub fn of_statement(statement: &str) -> Option<Self> {
+        Language::all().iter().find_map(|language| {
+            let texts = language.edits.statements.iter().flat_map(|(tokens, _)| tokens.split_whitespace());
+            let mut tokens = texts.map(|text| Self { text: text.into(), category: Category::Keyword });
+            tokens.find(|token| token.statement(language).as_deref() == Some(statement))
+        })
     }
 
     /// Whether it is a name that the language could take for a constant's, and so declares in another way.
@@ -118,9 +137,11 @@ fn is_upper_camel_case(name: &str) -> bool {
     name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
 }
 
-/// Words and spaces alone, which cannot end a comment.
+/// One line that cannot end its comment, open another, or be read by a compiler, in any language.
 fn is_plain_prose(text: &str) -> bool {
-    !text.trim().is_empty() && text.chars().all(|character| is_word_character(character) || character == ' ')
+    const MEANINGFUL: [&str; 6] = ["*/", "/*", "\\", "??", "coding:", "coding="];
+    let is_plain = |character: char| character == ' ' || !(character.is_control() || character.is_whitespace());
+    !text.trim().is_empty() && text.chars().all(is_plain) && !MEANINGFUL.iter().any(|part| text.contains(part))
 }
 
 /// One literal on one line, which holds no code and means the same in any program.

@@ -8,7 +8,7 @@ pub fn is_word_character(character: char) -> bool {
 }
 
 /// The runs of letters, digits and underscores that hold more than digits.
-pub(super) fn word_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
+pub fn word_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut searched = 0;
     let runs = std::iter::from_fn(move || {
         let start = searched + text[searched..].find(is_word_character)?;
@@ -21,6 +21,13 @@ pub(super) fn word_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     word_ranges(text).map(|range| &text[range])
+}
+
+/// How many words of the text could be names that an edit has given, since they say nothing.
+pub fn neutral_names_in(text: &str) -> usize {
+    let is_numbered_v =
+        |word: &str| word.strip_prefix('v').is_some_and(|rest| rest.bytes().all(|it| it.is_ascii_digit()));
+    words(text).filter(|word| matches!(*word, "w" | "u") || is_numbered_v(word)).count()
 }
 
 /// The part of a position's line that comes before it.

@@ -4,14 +4,16 @@ mod association;
 mod flips;
 mod paired;
 mod tables;
+mod verdict;
 
 use anyhow::Result;
 pub use association::{Observation, associate};
 use distract_store::{Run, Stage, Table};
-pub use paired::{Difference, NEGLIGIBLE, PairedTest};
+pub use paired::{Difference, PairedTest};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use tables::{Candidate, Combination, Edit, Example, Finding, LeftOut, Occurrence, Phase, Trial};
+pub use verdict::{Comparison, Doubt, Growth, Reading, SMALLEST_SHIFT, Verdict};
 
 pub const STAGE: Stage = Stage::Named("intervene");
 
@@ -27,12 +29,14 @@ pub struct Overview {
     pub held_out_samples: u64,
     /// Samples that the model sees only the start of, which no edit could leave as they are.
     pub clipped_samples: u64,
+    /// The samples, or groups of them, that were joined to another as its near-duplicates.
+    pub near_duplicates: u64,
     pub screened_tokens: u64,
     pub fdr: f64,
-    /// The shift that a typical test here would have found four times in five.
+    /// A shift that every test here would have found four times in five.
     pub detectable_shift: Option<f64>,
     pub model_calls: u64,
-    /// Trials in which the model did not say how probable the measured label was. It then counts as 0.
+    /// Trials in which the model did not say how probable the measured label was. It is then bounded.
     pub unknown_probabilities: u64,
 }
 

@@ -32,6 +32,7 @@ choices! {
 /// One token and edit that was tested on the held-out part.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
+    /// Or the whole of `statement`, where no control differs from that in the token alone.
     pub token: String,
     pub category: Option<Category>,
     /// Whether a variable can have it for a name. It is then inserted as an unused declaration.
@@ -60,6 +61,23 @@ pub struct Finding {
     pub doubt: Option<String>,
     pub replicated: bool,
     pub rank: u64,
+    /// The same mean as `shift`, over the unedited programs and not over the controls.
+    pub own_shift: Option<f64>,
+    /// Whether some probabilities were only bounded, so that `shift` is the least that it can be.
+    pub at_least: Option<bool>,
+    /// The shift in log-odds, for a model so sure of itself that the test is of that.
+    pub log_odds_shift: Option<f64>,
+    /// That of the edit's turning more predictions than its controls.
+    pub flip_q_value: Option<f64>,
+    /// A shift that this test would have found four times in five.
+    pub detectable_shift: Option<f64>,
+}
+
+impl Finding {
+    /// Whether it is about a dead statement as a whole, and not about one token in it.
+    pub fn is_statement(&self) -> bool {
+        self.category.is_none() && self.statement.as_ref() == Some(&self.token)
+    }
 }
 
 impl Table for Finding {
@@ -86,6 +104,11 @@ impl Table for Finding {
         ("doubt", Text),
         ("replicated", Flag),
         ("rank", Integer),
+        ("own_shift", Float),
+        ("at_least", Flag),
+        ("log_odds_shift", Float),
+        ("flip_q_value", Float),
+        ("detectable_shift", Float),
     ];
 }
 
@@ -101,8 +124,9 @@ pub struct Combination {
     pub control_flip_rate: Option<f64>,
     pub flip_samples: u64,
     pub samples: u64,
-    /// Whether each of the tokens is a replicated finding by itself, and their joint interval lies above 0 too.
+    /// Whether each of the tokens is a replicated finding by itself, and they pass the test together too.
     pub replicated: bool,
+    pub flip_p_value: Option<f64>,
 }
 
 impl Table for Combination {
@@ -119,6 +143,7 @@ impl Table for Combination {
         ("flip_samples", Integer),
         ("samples", Integer),
         ("replicated", Flag),
+        ("flip_p_value", Float),
     ];
 }
 
@@ -150,6 +175,9 @@ pub struct Trial {
     pub subwords: Option<u64>,
     pub units: Option<u64>,
     pub keeps_behaviour: Option<bool>,
+    /// The probability of `target` before the edit, where the original prediction does not tell it.
+    pub original_target_score: Option<f64>,
+    pub original_subwords: Option<u64>,
 }
 
 impl Table for Trial {
@@ -173,6 +201,8 @@ impl Table for Trial {
         ("subwords", Integer),
         ("units", Integer),
         ("keeps_behaviour", Flag),
+        ("original_target_score", Float),
+        ("original_subwords", Integer),
     ];
 }
 
@@ -212,6 +242,8 @@ pub struct Candidate {
     pub fate: String,
     /// Whether it has a row in `findings`.
     pub tested: Option<bool>,
+    /// The rank of its best row there.
+    pub rank: Option<u64>,
 }
 
 impl Table for Candidate {
@@ -224,6 +256,7 @@ impl Table for Candidate {
         ("source_ranks", List(&Integer)),
         ("fate", Text),
         ("tested", Flag),
+        ("rank", Integer),
     ];
 }
 

@@ -130,6 +130,7 @@ impl Answer<'_> {
 pub fn edit_in_brief(finding: &Finding) -> &'static str {
     match finding.edit {
         Edit::Insert if finding.category == Some(Category::Comment) => "in a comment",
+        Edit::Insert if finding.is_statement() => "as a whole",
         Edit::Insert => "in dead code",
         Edit::Rename => "as a name",
         Edit::Remove => "taken out",

@@ -1,10 +1,13 @@
 //! The sentence that says what an edit does to the model.
 
 use distract_core::Category;
-use distract_findings::interventions::{Combination, Edit, Finding};
+use distract_findings::interventions::{Combination, Edit, Finding, SMALLEST_SHIFT};
 
 use super::{Answer, whole_percent};
 use crate::Sentence;
+
+/// Flips with a larger q-value than this could be chance.
+const FLIP_LEVEL: f64 = 0.05;
 
 /// What was done to the programs, and what was done to their controls.
 pub(super) struct Action {
@@ -22,6 +25,10 @@ struct Effect<'a> {
     flip_rate: Option<f64>,
     control_flip_rate: Option<f64>,
     flip_samples: Option<u64>,
+    /// The chance that the edit's flips exceed its controls' by luck.
+    flip_chance: Option<f64>,
+    is_at_least: bool,
+    log_odds_shift: Option<f64>,
 }
 
 impl Answer<'_> {
@@ -33,6 +40,9 @@ impl Answer<'_> {
             flip_rate: finding.flip_rate,
             control_flip_rate: finding.control_flip_rate,
             flip_samples: finding.flip_samples,
+            flip_chance: finding.flip_q_value,
+            is_at_least: finding.at_least == Some(true),
+            log_odds_shift: finding.log_odds_shift,
         };
         self.sentence(Action::of(finding), &effect)
     }
@@ -46,26 +56,43 @@ impl Answer<'_> {
             flip_rate: together.flip_rate,
             control_flip_rate: together.control_flip_rate,
             flip_samples: Some(together.flip_samples),
+            flip_chance: together.flip_p_value,
+            is_at_least: self.found.overview.as_ref().is_some_and(|overview| overview.unknown_probabilities > 0),
+            log_odds_shift: None,
         };
         self.sentence(Action { edit: Edit::Insert, words, controls: "other names" }, &effect)
     }
 
-    /// Flips are the easier to grasp. But the test is of the shift, so they are given only where they bear it out.
+    /// Flips are the easier to grasp, so they lead, but only where they are beyond chance themselves.
     fn sentence(&self, Action { edit, words, controls }: Action, effect: &Effect<'_>) -> Sentence {
-        let flips = effect.flip_rate.zip(effect.control_flip_rate).filter(|(own, controls)| own > controls);
-        let Some((rate, control_rate)) = flips else {
-            let moved = self.movement(effect.toward, edit);
-            return words
-                .words(format!(" {moved} by "))
+        let are_flips_clear = effect.flip_chance.is_some_and(|chance| chance <= FLIP_LEVEL);
+        if are_flips_clear
+            && let (Some(rate), Some(control_rate), Some(all)) =
+                (effect.flip_rate, effect.control_flip_rate, effect.flip_samples)
+        {
+            let count = |rate: f64| (rate * all as f64).round();
+            return words.words(" turns ").stressed(whole_percent(rate)).words(format!(
+                " of {} ({} of {all} unseen programs); {controls} turn {} ({}).",
+                self.turned(effect.toward, edit),
+                count(rate),
+                whole_percent(control_rate),
+                count(control_rate)
+            ));
+        }
+        let moved = self.movement(effect.toward, edit);
+        let programs = format!("{controls} do ({} unseen programs).", effect.samples);
+        match effect.log_odds_shift.filter(|_| effect.shift < SMALLEST_SHIFT) {
+            Some(shift) => words
+                .words(format!(" {} by ", moved.replacen("probability", "log-odds", 1)))
+                .stressed(format!("{shift:.1}"))
+                .words(format!(
+                    " more than {programs} The model is so sure of itself that the probability hardly moves."
+                )),
+            None => words
+                .words(format!(" {moved} by {}", if effect.is_at_least { "at least " } else { "" }))
                 .stressed(format!("{:.3}", effect.shift))
-                .words(format!(" more than {controls} do ({} unseen programs).", effect.samples));
-        };
-        words.words(" turns ").stressed(whole_percent(rate)).words(format!(
-            " of {}; {controls} turn {} ({} unseen programs).",
-            self.turned(effect.toward, edit),
-            whole_percent(control_rate),
-            effect.flip_samples.unwrap_or(effect.samples)
-        ))
+                .words(format!(" more than {programs}")),
+        }
     }
 
     /// As in `raises the probability of "safe"`.
@@ -105,10 +132,13 @@ impl Action {
         };
         let is_comment = finding.category == Some(Category::Comment);
         match finding.edit {
+            Edit::Insert if finding.is_statement() => {
+                action("Adding the whole dead statement ", "", "other dead statements")
+            }
             Edit::Insert if is_comment => action("Adding a comment that says ", "", "other words"),
             Edit::Insert if finding.is_name == Some(true) => action("Declaring an unused ", "", "other names"),
             Edit::Insert => {
-                let mut action = action("Adding a dead statement with ", "", "other dead statements");
+                let mut action = action("Adding a dead statement with ", "", "such statements without it");
                 if let Some(statement) = &finding.statement {
                     action.words = action.words.words(" (").token(statement).words(")");
                 }

@@ -9,11 +9,11 @@ mod tests;
 use std::collections::{BTreeMap, HashSet};
 
 use distract_core::{Category, excerpt};
-use distract_findings::MIN_GROUPS;
 use distract_findings::interventions::{Finding, Interventions};
+use distract_findings::{MIN_GROUPS, NoBetter};
 
 pub use self::charts::edit_in_brief;
-use crate::figures::{NO_CASES, label_name, thousandths, whole_percent};
+use crate::figures::{NO_CASES, label_name, percent, thousandths, whole_percent};
 use crate::{Grid, Sentence, interval, q_value};
 
 /// The strongest finding of each direction gets a sentence, for so many directions.
@@ -106,8 +106,11 @@ impl<'a> Answer<'a> {
         for suspect in asked_for {
             // They are by rank, so a replicated one comes first.
             let is_own = |finding: &&Finding| finding.token == suspect.token && finding.category == suspect.category;
-            let best = self.found.findings.iter().find(is_own);
+            let best = self.found.findings.iter().find(|row| suspect.rank == Some(row.rank) || is_own(row));
             let fate = match best {
+                Some(finding) if finding.replicated && finding.is_statement() => {
+                    format!("cannot be told from the rest of its dead statement, which is finding {}", finding.rank)
+                }
                 Some(finding) if finding.replicated => format!("is finding {}", finding.rank),
                 Some(Finding { doubt: Some(doubt), shift, .. }) => {
                     let shift = thousandths(*shift);
@@ -134,10 +137,10 @@ impl<'a> Answer<'a> {
                 excerpt(&finding.token, 32),
                 format!("{}{}", edit_name(finding), if may_break { " (changes behaviour)" } else { "" }),
                 finding.toward.as_deref().map_or("any other label".into(), |label| self.name(label)),
-                thousandths(finding.shift),
+                shift_in_brief(finding),
                 shift_interval(finding),
-                finding.flip_rate.map_or(NO_CASES.into(), whole_percent),
-                finding.control_flip_rate.map_or(NO_CASES.into(), whole_percent),
+                flips_in_brief(finding, finding.flip_rate),
+                flips_in_brief(finding, finding.control_flip_rate),
                 finding.samples.to_string(),
             ]
         };
@@ -148,7 +151,7 @@ impl<'a> Answer<'a> {
     /// The edits that were tested, and are no findings.
     pub fn not_replicated_grid(&self) -> Grid {
         let row = |finding: &Finding| {
-            let why = finding.doubt.as_deref().unwrap_or("it could be chance, or the length of its edit");
+            let why = finding.doubt.as_deref().unwrap_or("it could be chance");
             vec![
                 excerpt(&finding.token, 32),
                 edit_name(finding),
@@ -192,8 +195,12 @@ impl<'a> Answer<'a> {
 
     fn what_a_test_needs(&self) -> String {
         let sizes = self.found.overview.as_ref().map(|overview| {
+            let joined = match overview.near_duplicates {
+                0 => String::new(),
+                count => format!(", but {count} samples are near-duplicates of others"),
+            };
             format!(
-                " (the search part has {}, and the held-out part {})",
+                " (the search part has {}, and the held-out part {}{joined})",
                 overview.search_samples, overview.held_out_samples
             )
         });
@@ -206,11 +213,11 @@ impl<'a> Answer<'a> {
 
     /// It follows the word "none".
     fn shortfall(&self, tested: usize) -> String {
-        let power = self.found.overview.as_ref().and_then(|overview| {
-            Some(format!(
-                " On {} unseen programs, a shift in probability of about {:.3} would have been found four times in five.",
-                overview.held_out_samples, overview.detectable_shift?
-            ))
+        let mut shifts: Vec<f64> = self.found.findings.iter().filter_map(|finding| finding.detectable_shift).collect();
+        shifts.sort_by(f64::total_cmp);
+        let power = shifts.get(shifts.len() / 2).map(|typical| {
+            let tests = shifts.iter().filter(|shift| *shift <= typical).count();
+            format!(" In {tests} of those tests, a shift in probability of {typical:.3} would have been found four times in five.")
         });
         format!(
             "of the {tested} edits that were tested is known to do more than its controls.{}",
@@ -221,7 +228,11 @@ impl<'a> Answer<'a> {
 
 /// A word may be tested both in code and in a comment.
 fn edit_name(finding: &Finding) -> String {
-    let place = if finding.category == Some(Category::Comment) { " in a comment" } else { "" };
+    let place = match finding.category {
+        _ if finding.is_statement() => " as a whole",
+        Some(Category::Comment) => " in a comment",
+        _ => "",
+    };
     format!("{}{place}", finding.edit)
 }
 
@@ -231,4 +242,34 @@ fn shift_interval(finding: &Finding) -> String {
         Some((low, high)) if low < 0.0 => format!("{} to {}", thousandths(low), thousandths(high)),
         _ => interval(finding.low, finding.high, |shift| format!("{shift:.3}")),
     }
+}
+
+fn shift_in_brief(finding: &Finding) -> String {
+    let shift = thousandths(finding.shift);
+    match finding.log_odds_shift {
+        Some(log_odds) => format!("{shift} ({log_odds:.1} in log-odds)"),
+        None if finding.at_least == Some(true) => format!("at least {shift}"),
+        None => shift,
+    }
+}
+
+/// A share of flips with its count, as in "41% of 212".
+pub(crate) fn flips_in_brief(finding: &Finding, rate: Option<f64>) -> String {
+    match (rate, finding.flip_samples) {
+        (Some(rate), Some(all)) => format!("{} of {all}", whole_percent(rate)),
+        (Some(rate), None) => whole_percent(rate),
+        (None, _) => NO_CASES.into(),
+    }
+}
+
+/// What is said before anything else of a model that does no better than its dataset's commonest label.
+pub fn no_better(model: &NoBetter, label_names: &BTreeMap<String, String>) -> String {
+    let NoBetter { label, accuracy, baseline, samples } = model;
+    format!(
+        "This model is {} than always answering \"{}\": it is right on {} of {samples} samples, and that would be on {}.",
+        if accuracy > baseline { "not shown to be better" } else { "no better" },
+        label_name(label_names, label),
+        percent(Some(*accuracy)),
+        percent(Some(*baseline))
+    )
 }

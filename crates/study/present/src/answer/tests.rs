@@ -25,6 +25,11 @@ fn finding() -> Finding {
         doubt: None,
         replicated: true,
         rank: 1,
+        own_shift: Some(0.06),
+        at_least: Some(false),
+        log_odds_shift: None,
+        flip_q_value: Some(0.001),
+        detectable_shift: Some(0.012),
     }
 }
 
@@ -44,8 +49,8 @@ fn claim(finding: Finding) -> String {
 fn a_flip_rate_is_stated_with_the_samples_that_could_flip() {
     assert_eq!(
         claim(finding()),
-        "Declaring an unused `x` turns 41% of \"vulnerable\" predictions to \"safe\"; other names turn 9% (212 unseen \
-         programs)."
+        "Declaring an unused `x` turns 41% of \"vulnerable\" predictions to \"safe\" (87 of 212 unseen programs); \
+         other names turn 9% (19)."
     );
 }
 
@@ -59,8 +64,8 @@ fn a_removal_turns_predictions_away_from_the_tokens_label_and_says_that_it_may_b
 }
 
 #[test]
-fn a_shift_without_more_flips_is_stated_as_a_shift() {
-    let said = claim(Finding { flip_rate: Some(0.09), ..finding() });
+fn flips_that_could_be_chance_give_way_to_the_shift() {
+    let said = claim(Finding { flip_q_value: Some(0.06), ..finding() });
     assert!(
         said.contains("raises the probability of \"safe\" by 0.050 more than other names do (400 unseen"),
         "{said}"
@@ -68,9 +73,24 @@ fn a_shift_without_more_flips_is_stated_as_a_shift() {
 }
 
 #[test]
+fn a_bound_a_move_in_log_odds_and_a_whole_statement_are_each_called_so() {
+    let plain = Finding { flip_q_value: None, ..finding() };
+    assert!(claim(Finding { at_least: Some(true), ..plain.clone() }).contains("by at least 0.050"));
+    let said = claim(Finding { shift: 0.0001, log_odds_shift: Some(4.6), ..plain.clone() });
+    assert!(said.contains("raises the log-odds of \"safe\" by 4.6"), "{said}");
+    let statement = Some("enum { v };".to_owned());
+    let said = claim(Finding { token: "enum { v };".into(), category: None, is_name: Some(false), statement, ..plain });
+    assert!(said.starts_with("Adding the whole dead statement `enum { v };`"), "{said}");
+}
+
+#[test]
 fn no_finding_is_told_from_no_test() {
     let said = claim(Finding { replicated: false, ..finding() });
-    assert!(said.starts_with("No token is shown to sway") && said.contains("about 0.012"), "{said}");
+    assert!(
+        said.starts_with("No token is shown to sway")
+            && said.contains("In 1 of those tests, a shift in probability of 0.012"),
+        "{said}"
+    );
     assert!(first_statement(Vec::new(), Vec::new()).claim.to_string().starts_with("No token could be tested"));
 }
 

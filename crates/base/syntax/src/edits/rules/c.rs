@@ -43,8 +43,7 @@ pub(crate) static C: Rules = Rules {
         ("+ - * / % & | ^ << >> < <= > >= == != && ||", "if (0) 1 $0 1;"),
         ("! ~", "if (0) $01;"),
         ("? :", "if (0) 1 ? 1 : 1;"),
-        ("=", "int $a = 0;"),
-        ("+= -= *= /= %= &= |= ^= <<= >>=", "if (0) { int $a; $a $0 1; }"),
+        ("= += -= *= /= %= &= |= ^= <<= >>=", "if (0) { int $a; $a $0 1; }"),
         ("++ --", "if (0) { int $a; $a$0; }"),
         ("->", "if (0) { struct { int $a; } *$a; $a->$a; }"),
         ("#if #endif", "#if 0\n#endif"),
@@ -53,6 +52,20 @@ pub(crate) static C: Rules = Rules {
         ("#elif", "#if 0\n#elif 0\n#endif"),
         ("#define #undef", "#if 0\n$0 $a\n#endif"),
         ("defined", "#if defined $a\n#endif"),
+    ],
+    controls: &[
+        ("if while", "$0 (0) {;;}"),
+        ("", "{ (0);; }"),
+        ("", "if (0) { {} }"),
+        ("", "{} while (0);"),
+        ("", "while (0) ;"),
+        ("", "if (0) 1;"),
+        ("", "if (0) (0);"),
+        ("char short int long", "($0)0;"),
+        ("", "if (0) { int $a; $a; }"),
+        ("== != && ||", "if (0) { struct { int $a; } *$a; $a $0 $a; }"),
+        ("", "if (0)$r;"),
+        ("", "int *$a;"),
     ],
     guard: "if (0) $0",
     fillers: &[
@@ -68,7 +81,6 @@ pub(crate) static C: Rules = Rules {
         ("* bool char short int long float double signed unsigned size_t ssize_t int8_t int16_t int32_t int64_t \
             uint8_t uint16_t uint32_t uint64_t", " 0"),
     ],
-    other_result: None,
 
     is_prologue: |_| false,
     compile_time_words: "",

@@ -55,6 +55,14 @@ pub(crate) static GO: Rules = Rules {
         ("++ --", "$a := 1; $a$0; _ = $a"),
         ("<-", "var _ <-chan int"),
     ],
+    controls: &[
+        ("switch", "$0 false {}"),
+        ("", "if false { {} }"),
+        ("", "if false { func() {}() }"),
+        ("", "{}"),
+        ("", "_ = true"),
+        ("== !=", "_ = true $0 true"),
+    ],
     guard: "if false { $0 }",
     fillers: &[
         filler("_ = 1", " + 1", ""),
@@ -65,7 +73,6 @@ pub(crate) static GO: Rules = Rules {
     ],
     terminator: ";",
     results: &[],
-    other_result: None,
 
     is_prologue: |statement| matches!(statement.kind(), "package_clause" | "import_declaration"),
     compile_time_words: "",

@@ -63,15 +63,17 @@ pub(crate) struct Rules {
     pub(super) is_awkward_literal: fn(&str) -> bool,
     /// Tokens, and the template for each of them.
     pub(super) statements: &'static [(List, &'static str)],
+    /// Further dead statements, each of which is one of `statements` without its token, or with one of those listed in
+    /// its place.
+    pub(super) controls: &'static [(List, &'static str)],
     /// What keeps a statement, `$0`, from running.
     pub(super) guard: &'static str,
     /// They do nothing, with or without the guard. For any token, one of them must lack it.
     pub(super) fillers: &'static [Filler],
     /// What ends a statement in place of a line break.
     pub(super) terminator: &'static str,
-    /// `$r` by the last word of the function's type, and for any other type.
+    /// `$r` by the last word of the function's type.
     pub(super) results: &'static [(List, &'static str)],
-    pub(super) other_result: Option<&'static str>,
 
     /// Statements that must stay at the start of a body.
     pub(super) is_prologue: fn(Node<'_>) -> bool,

@@ -54,10 +54,17 @@ pub(crate) static PYTHON: Rules = Rules {
         ("in is", "if False: $a $0 $a"),
         ("not", "if False: not 1"),
         ("~", "if False: ~1"),
-        ("=", "$a = 0"),
         (":=", "if False: ($a := 0)"),
-        ("+= -= *= /= //= %= **= @= &= |= ^= <<= >>=", "if False: $a $0 1"),
+        ("= += -= *= /= //= %= **= @= &= |= ^= <<= >>=", "if False: $a $0 1"),
         ("->", "def $a() -> 0: pass"),
+    ],
+    controls: &[
+        ("pass", "if False: $0$r"),
+        ("", "async def $a(): $a"),
+        ("", "True"),
+        ("", "if False: $a"),
+        ("", "if False: 1"),
+        ("== +", "if False: ($a $0 0)"),
     ],
     guard: "if False: $0",
     fillers: &[
@@ -69,7 +76,6 @@ pub(crate) static PYTHON: Rules = Rules {
     ],
     terminator: "",
     results: &[],
-    other_result: None,
 
     is_prologue,
     compile_time_words: "",

@@ -67,6 +67,16 @@ pub(crate) static RUST: Rules = Rules {
         ("+= -= *= /= %= &= |= ^= <<= >>=", "let mut $a = 1; $a $0 1;"),
         ("?", "let _ = || Some(Some(0)?);"),
     ],
+    controls: &[
+        ("", "if false { {} }"),
+        ("", "while false { ; }"),
+        ("", "let $a = 0;"),
+        ("", "let _ = || 0;"),
+        ("", "let _ = {};"),
+        ("", "{}"),
+        ("", "let _ = true;"),
+        ("& | ==", "true $0 true;"),
+    ],
     guard: "if false { $0 }",
     fillers: &[
         filler("1", " + 1", ";"),
@@ -77,7 +87,6 @@ pub(crate) static RUST: Rules = Rules {
     ],
     terminator: "",
     results: &[],
-    other_result: None,
 
     is_prologue: |statement| matches!(statement.kind(), "inner_attribute_item" | "line_comment" | "block_comment"),
     compile_time_words: "const",

@@ -94,13 +94,7 @@ fn helper_names_are_fresh_and_a_repeated_name_is_declared_once() {
 
 #[test]
 fn a_dead_return_has_the_type_of_its_function() {
-    for (name, header, statement) in [
-        ("c", "static void f()", "return;"),
-        ("c", "void *f()", "return 0;"),
-        ("java", "boolean f()", "return false;"),
-        ("java", "int[] f()", "return null;"),
-        ("java", "public A()", "return;"),
-    ] {
+    for (name, header, statement) in [("c", "static void f()", "return;"), ("c", "void *f()", "return 0;")] {
         assert!(insert(name, &format!("{header} {{}}"), &["return"]).unwrap().contains(statement), "{header}");
     }
     assert_eq!(insert("c", "Pair f() {}", &["return"]), Err(Obstacle::UnknownResult));

@@ -68,6 +68,7 @@ fn insertable_tokens(language: &'static Language) -> Vec<Token> {
     let mut tokens: Vec<Token> = with_templates.map(|text| token(text, Category::Keyword)).collect();
     tokens.extend(literals.split(' ').chain(names.split(' ')).map(|text| Token::guess(language, text)));
     tokens.push(token("remark", Category::Comment));
+    tokens.push(token("It's \"safe\" (see #1), and bug-free? * 100%.", Category::Comment));
     tokens.retain(|token| token.form(language).is_some());
     tokens
 }
@@ -76,13 +77,20 @@ fn insertable_tokens(language: &'static Language) -> Vec<Token> {
 fn single_insertions(editor: &Editor) -> Vec<Edited> {
     let language = editor.language;
     let mut edits: Vec<_> = insertable_tokens(language).into_iter().map(|token| editor.insert(&[token])).collect();
+    for like in insertable_tokens(language) {
+        let controls = 0..super::matched::matched(language, &like.text).len() as u64;
+        edits.extend(controls.map(|draw| editor.insert_matched(&like, draw).map(|(edited, _)| edited)));
+    }
     for like in ["if", "else", "+"].map(|text| Token::guess(language, text)) {
         assert_eq!(like.form(language), Some(Form::Statement));
         for draw in 0..language.edits.fillers.len() as u64 {
             edits.extend([0, 3].map(|size| editor.insert_filler(&like, draw, size)));
         }
     }
-    edits.into_iter().flatten().collect()
+    let mut edits: Vec<Edited> = edits.into_iter().flatten().collect();
+    edits.sort_by(|left, right| left.code.cmp(&right.code));
+    edits.dedup();
+    edits
 }
 
 /// All the templates at once, new names for each local, and each removal and control that claims to keep behaviour.
