@@ -80,6 +80,7 @@ fn noise_is_measured_and_a_warning_comes_near_the_threshold() {
     noisy.run(&["--until=infer"]).succeeds().logs("the model is noisy");
     assert!((0.01..0.09).contains(&noisy.json("infer/metrics.json")["noise"]["floor"].as_f64().unwrap()));
     assert!(!noisy.run(&["--until=infer", "aggregate.threshold=1"]).succeeds().stderr.contains("noisy"));
+    noisy.run(&["aggregate.threshold=0.005"]).fails(1, &["its noise alone would pass for distractors"]);
 }
 
 #[test]

@@ -57,9 +57,9 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
     }
     facts.extend(summary.iter().map(reduction_lines));
     let refusals = summary.iter().map(|summary| summary.figures.details.unreadable).sum::<u64>();
-    if refusals > 0 && manifest.model.url.is_some() {
+    if refusals > 0 && (manifest.model.url.is_some() || manifest.model.labels.is_some()) {
         warn(&format!(
-            "the server gave no score for {refusals} candidates, so minimal programs may be larger than they need be; \
+            "the model gave no score for {refusals} candidates, so minimal programs may be larger than they need be; \
              see docs/servers.md"
         ));
     }

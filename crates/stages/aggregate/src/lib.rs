@@ -18,7 +18,7 @@ mod study;
 use anyhow::{Result, ensure};
 use distract_cases::Groups;
 use distract_core::excerpt;
-use distract_findings::{DistractorRow, LabelSpace, Recurrence, SampleRow, Subset, Trace};
+use distract_findings::{DistractorRow, Inference, LabelSpace, Recurrence, SampleRow, Subset, Trace};
 use distract_store::{Job, OtherOrder, Run};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -70,6 +70,13 @@ impl Settings {
 }
 
 pub fn run(job: Job<'_>, settings: &Settings) -> Result<()> {
+    let noise = Inference::of(job.run)?.noise.floor;
+    ensure!(
+        noise < settings.threshold,
+        "asked the same again, the model moved a score by {noise:.3}, so its noise alone would pass for distractors at \
+         the threshold {}; turn off dropout and sampling, or set aggregate.threshold well above that",
+        settings.threshold
+    );
     let split_columns = SplitColumns::find(job.run, &settings.by)?;
     let mut study = Study::new(settings, LabelSpace::of(job.run)?, Groups::of(job.run, job.seed)?);
     let threshold = settings.threshold;

@@ -19,6 +19,14 @@ pub struct Inference {
     /// The commonest predicted label, and how many samples were given it.
     pub(crate) commonest: Option<(String, u64)>,
     confusion: Vec<Confusion>,
+    pub noise: Noise,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Noise {
+    /// The most that a score moved when the model was asked the same again.
+    pub floor: f64,
 }
 
 #[derive(Debug, Deserialize)]
