@@ -54,7 +54,7 @@ fn candidates_that_get_no_score_are_counted_and_warned_of() {
         Reply::Json(answer)
     });
     let project = study(&mock.url, PROMPT);
-    project.run(&["reduce.gate=none"]).succeeds().logs("the server gave no score for");
+    project.run(&["reduce.gate=none"]).succeeds().logs("the model gave no score for");
     assert!(project.table::<Outcome>()[0].unreadable > 0);
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use distract_cases::Groups;
+use distract_core::canonical_label;
 use distract_store::{Predicted, Run};
 
 use crate::LabelSpace;
@@ -56,7 +57,10 @@ impl Predictions {
                 let group = groups.number(&head.sample_id).context("a sample has no group")?;
                 // A record without an id is called after its file. A rewriting gives it its number for an id.
                 let id = head.ordinal.map_or(head.sample_id, |number| number.to_string());
-                by_id.insert(id, Judged { dataset_label: head.label, group, prediction });
+                by_id.insert(
+                    id,
+                    Judged { dataset_label: head.label.as_deref().map(canonical_label), group, prediction },
+                );
             }
         }
         let has_two_classes = matches!(LabelSpace::of(run)?, LabelSpace::Classes(classes) if classes.len() == 2);
