@@ -83,7 +83,7 @@ fn no_crate_uses_one_of_a_higher_layer() {
 
 #[test]
 fn only_the_command_line_knows_the_models_and_the_pipeline() {
-    assert_eq!(users(|name| ["models", "replay", "pipeline"].contains(&name)), ["cli"]);
+    assert_eq!(users(|name| ["models", "pipeline"].contains(&name)), ["cli"]);
     assert_eq!(users(|name| name == "cli"), ["python"]);
 }
 

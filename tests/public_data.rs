@@ -94,7 +94,7 @@ fn every_dataset_ingests_and_tokenizes_whole() {
                 assert_eq!(row.language, language, "{name}");
                 let code = sample.code.clone();
                 let is_given = setting.ends_with("given");
-                let case = distract_cases::Case::new(sample, row).unwrap();
+                let case = distract_stage::Case::new(sample, row).unwrap();
                 assert!(is_given || case.program.render(&case.original()) == code, "{}", case.id);
                 seen += 1;
             }

@@ -176,7 +176,7 @@ def _takes_queries(function: OverPrograms) -> bool:
 
 
 def _reply(result: Any) -> dict[str, Any]:
-    """One result, as crates/backends/function reads it."""
+    """One result, as crates/backends/external reads it."""
     if isinstance(result, Invalid):
         return {"invalid": str(result.reason)}
     # A transformers pipeline gives {"label": …, "score": …}, or a list of those.

@@ -24,12 +24,12 @@ fn finding<'a>(study: &'a Study, token: &str, edit: Edit) -> &'a Finding {
 fn a_name_a_keyword_and_a_comment_word_are_found_with_their_directions_and_sizes() {
     let study = Study::run(0, 200, "tokens = 20", classes(2), &|query| two_classes(planted(query)));
     let expected = [
-        ("zebra", Edit::Insert, "1", 0.15),
-        ("zebra", Edit::Rename, "1", 0.15),
-        ("zebra", Edit::Remove, "1", 0.15),
-        ("try", Edit::Insert, "0", 0.1),
-        ("hack", Edit::Insert, "1", 0.08),
-        ("hack", Edit::Remove, "1", 0.08),
+        ("zebra", Edit::INSERT, "1", 0.15),
+        ("zebra", Edit::RENAME, "1", 0.15),
+        ("zebra", Edit::REMOVE, "1", 0.15),
+        ("try", Edit::INSERT, "0", 0.1),
+        ("hack", Edit::INSERT, "1", 0.08),
+        ("hack", Edit::REMOVE, "1", 0.08),
     ];
     for (token, edit, toward, size) in expected {
         let found = finding(&study, token, edit);
@@ -59,11 +59,11 @@ fn among_many_classes_a_finding_names_its_own_and_with_open_labels_none() {
         all.iter().map(|share| share / sum).collect()
     };
     let study = Study::run(0, 120, "tokens = 12", classes(4), &probabilities);
-    assert_eq!(finding(&study, "zebra", Edit::Insert).toward.as_deref(), Some("2"));
+    assert_eq!(finding(&study, "zebra", Edit::INSERT).toward.as_deref(), Some("2"));
     assert!(study.found.replicated().all(|finding| finding.token == "zebra"));
 
     let study = Study::run(0, 120, "tokens = 12", Labels::Open, &probabilities);
-    assert_eq!(finding(&study, "zebra", Edit::Insert).toward, None);
+    assert_eq!(finding(&study, "zebra", Edit::INSERT).toward, None);
 }
 
 #[test]

@@ -17,7 +17,7 @@ pub struct ColumnValue {
 }
 
 impl Table for ColumnValue {
-    const STAGE: Stage = Stage::Ingest;
+    const STAGE: Stage = Stage::INGEST;
     const NAME: &'static str = "columns";
     const COLUMNS: &'static [Column] = &[("sample_id", Text), ("column", Text), ("value", Text)];
 }

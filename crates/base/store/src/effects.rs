@@ -60,7 +60,7 @@ pub struct Effect {
 }
 
 impl Table for Effect {
-    const STAGE: Stage = Stage::Confirm;
+    const STAGE: Stage = Stage::CONFIRM;
     const NAME: &'static str = "effects";
     const COLUMNS: &'static [Column] = &[
         ("sample_id", Text),
@@ -92,7 +92,7 @@ pub struct Probe {
 }
 
 impl Table for Probe {
-    const STAGE: Stage = Stage::Confirm;
+    const STAGE: Stage = Stage::CONFIRM;
     const NAME: &'static str = "probes";
     const COLUMNS: &'static [Column] = &[
         ("sample_id", Text),

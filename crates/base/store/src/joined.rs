@@ -72,7 +72,7 @@ impl Run {
 
     /// The same, for those who need none of the samples' code.
     pub fn heads(&self, shard: Shard) -> Result<(Vec<SampleHead>, Joined<'_>)> {
-        let path = self.folder(Stage::Ingest).shard_path::<Sample>(shard);
+        let path = self.folder(Stage::INGEST).shard_path::<Sample>(shard);
         let heads: Vec<SampleHead> = parquet_file::read_columns(&path, &|name| SampleHead::COLUMNS.contains(&name))?;
         let joined = Joined::new(self, shard, heads.iter().map(|head| head.sample_id.as_str()))?;
         Ok((heads, joined))
@@ -151,9 +151,9 @@ mod tests {
         let folder = tempfile::tempdir()?;
         let run = Run::open(folder.path())?;
         let samples = ["a", "b"].map(|id| Sample { sample_id: id.into(), ..Sample::default() });
-        run.folder(Stage::Ingest).write(Shard(0), &samples)?;
+        run.folder(Stage::INGEST).write(Shard(0), &samples)?;
         let row = |&id: &&str| Predicted { sample_id: id.into(), label: Some(id.into()), ..Predicted::default() };
-        run.folder(Stage::Infer).write(Shard(0), &predicted.iter().map(row).collect::<Vec<_>>())?;
+        run.folder(Stage::INFER).write(Shard(0), &predicted.iter().map(row).collect::<Vec<_>>())?;
         let (_, joined) = run.heads(Shard(0))?;
         Ok(joined.one_each::<Predicted>()?.into_iter().filter_map(|row| row.label).collect())
     }

@@ -11,9 +11,9 @@
 //! let folder = tempfile::tempdir()?;
 //! let run = Run::open(folder.path())?;
 //! let sample = Sample { sample_id: "max".into(), code: "int max;".into(), ..Sample::default() };
-//! run.folder(Stage::Ingest).write(Shard(0), &[sample])?;
+//! run.folder(Stage::INGEST).write(Shard(0), &[sample])?;
 //! let prediction = Predicted { sample_id: "max".into(), label: Some("safe".into()), ..Predicted::default() };
-//! run.folder(Stage::Infer).write(Shard(0), &[prediction])?;
+//! run.folder(Stage::INFER).write(Shard(0), &[prediction])?;
 //!
 //! // Other tables are joined to a shard's samples by id, and come back in the samples' order.
 //! let (samples, joined) = run.samples(Shard(0))?;

@@ -22,7 +22,7 @@ pub struct OtherOrder {
 }
 
 impl Table for OtherOrder {
-    const STAGE: Stage = Stage::Reduce;
+    const STAGE: Stage = Stage::REDUCE;
     const NAME: &'static str = "orders";
     const COLUMNS: &'static [Column] = &[
         ("sample_id", Text),

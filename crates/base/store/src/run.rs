@@ -87,7 +87,7 @@ impl Run {
     }
 
     pub fn shards(&self) -> Vec<Shard> {
-        self.folder(Stage::Ingest).shards::<Sample>()
+        self.folder(Stage::INGEST).shards::<Sample>()
     }
 
     pub fn read<T: Table>(&self, shard: Shard) -> Result<Vec<T>> {
@@ -104,6 +104,6 @@ impl Run {
     }
 
     pub fn count_samples(&self, shards: &[Shard]) -> u64 {
-        shards.iter().filter_map(|&shard| self.folder(Stage::Ingest).count::<Sample>(shard)).sum()
+        shards.iter().filter_map(|&shard| self.folder(Stage::INGEST).count::<Sample>(shard)).sum()
     }
 }

@@ -4,40 +4,32 @@ use std::borrow::Cow;
 use std::fmt;
 
 use distract_core::schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-/// Those that every run has are in the order in which they run. Only the pipeline's registry knows where others go.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Stage {
-    Ingest,
-    Tokenize,
-    Infer,
-    Reduce,
-    Confirm,
-    Aggregate,
-    Report,
-    /// Any other stage.
-    #[serde(skip)]
-    Named(&'static str),
-}
+/// A stage's name. Only the pipeline knows which stages there are, and in which order they run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Stage(&'static str);
 
+/// The names of the stages whose tables other crates read.
 impl Stage {
+    pub const INGEST: Self = Self("ingest");
+    pub const TOKENIZE: Self = Self("tokenize");
+    pub const INFER: Self = Self("infer");
+    pub const REDUCE: Self = Self("reduce");
+    pub const CONFIRM: Self = Self("confirm");
+    pub const AGGREGATE: Self = Self("aggregate");
+    pub const REPORT: Self = Self("report");
+
     /// Those that every run has.
     pub const ALL: &'static [Self] =
-        &[Self::Ingest, Self::Tokenize, Self::Infer, Self::Reduce, Self::Confirm, Self::Aggregate, Self::Report];
+        &[Self::INGEST, Self::TOKENIZE, Self::INFER, Self::REDUCE, Self::CONFIRM, Self::AGGREGATE, Self::REPORT];
+
+    pub const fn new(name: &'static str) -> Self {
+        Self(name)
+    }
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Ingest => "ingest",
-            Self::Tokenize => "tokenize",
-            Self::Infer => "infer",
-            Self::Reduce => "reduce",
-            Self::Confirm => "confirm",
-            Self::Aggregate => "aggregate",
-            Self::Report => "report",
-            Self::Named(name) => name,
-        }
+        self.0
     }
 }
 

@@ -7,7 +7,7 @@ use crate::Kind::{Flag, Float, Integer, List, Record, Text};
 use crate::{Column, Stage, Table};
 
 impl Table for Sample {
-    const STAGE: Stage = Stage::Ingest;
+    const STAGE: Stage = Stage::INGEST;
     const NAME: &'static str = "samples";
     const COLUMNS: &'static [Column] = &[
         ("sample_id", Text),
@@ -35,7 +35,7 @@ pub struct Rejected {
 }
 
 impl Table for Rejected {
-    const STAGE: Stage = Stage::Ingest;
+    const STAGE: Stage = Stage::INGEST;
     const NAME: &'static str = "rejected";
     const COLUMNS: &'static [Column] = &[("place", Text), ("reason", Text)];
 }
@@ -52,7 +52,7 @@ pub struct Recorded {
 }
 
 impl Table for Recorded {
-    const STAGE: Stage = Stage::Ingest;
+    const STAGE: Stage = Stage::INGEST;
     const NAME: &'static str = "recorded";
     const COLUMNS: &'static [Column] = &[
         ("sample_id", Text),
@@ -82,7 +82,7 @@ pub struct Tokenized {
 }
 
 impl Table for Tokenized {
-    const STAGE: Stage = Stage::Tokenize;
+    const STAGE: Stage = Stage::TOKENIZE;
     const NAME: &'static str = "units";
     const COLUMNS: &'static [Column] = &[
         ("sample_id", Text),
@@ -114,7 +114,7 @@ pub struct Predicted {
 }
 
 impl Table for Predicted {
-    const STAGE: Stage = Stage::Infer;
+    const STAGE: Stage = Stage::INFER;
     const NAME: &'static str = "predictions";
     const COLUMNS: &'static [Column] = &[
         ("sample_id", Text),
@@ -138,7 +138,7 @@ pub struct Step {
 }
 
 impl Table for Step {
-    const STAGE: Stage = Stage::Reduce;
+    const STAGE: Stage = Stage::REDUCE;
     const NAME: &'static str = "steps";
     const COLUMNS: &'static [Column] =
         &[("sample_id", Text), ("step", Integer), ("test", Integer), ("score", Float), ("removed", List(&Integer))];
@@ -206,7 +206,7 @@ impl Outcome {
 }
 
 impl Table for Outcome {
-    const STAGE: Stage = Stage::Reduce;
+    const STAGE: Stage = Stage::REDUCE;
     const NAME: &'static str = "outcomes";
     const COLUMNS: &'static [Column] = &[
         ("sample_id", Text),

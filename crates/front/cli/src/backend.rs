@@ -6,11 +6,10 @@ use anyhow::{Context, Result, bail};
 use distract_core::{
     CheckpointModel, Competitors, Digest, Model, ModelDescription, ModelSettings, TaskDescription, seeded_rank,
 };
-use distract_function::Supplied;
+use distract_external::{Replay, Supplied};
 use distract_ingest::Format;
 use distract_models::{Alternatives, Builtin, Checkpoint, NotCached};
 use distract_pipeline::{Backend, Identity, Manifest, ManifestError};
-use distract_replay::Replay;
 use distract_store::{Inputs, Part, Progress, Run};
 use serde_json::json;
 

@@ -9,9 +9,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use distract_core::{Answer, CommandModel, Digest, Labels, Model, Query, excerpt, listed, with_classes};
-use distract_function::{QueryWitnesses, Recheck};
+use distract_external::{ChildModel, QueryWitnesses, Recheck, Stamps, Watched};
 use distract_pipeline::{Identity, Manifest, command_inputs};
-use distract_protocol::{ChildModel, Stamps, Watched};
 use distract_store::{Folder, Inputs, Lock, Part, Progress, Run, Stage, StageRecord};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -173,7 +172,7 @@ impl Child<'_> {
     }
 
     fn spawn(&self) -> Result<ChildModel> {
-        let mut command = distract_protocol::command(&self.model.words, &self.manifest.folder)?;
+        let mut command = distract_external::command(&self.model.words, &self.manifest.folder)?;
         command.envs(self.model.max_length.map(|length| ("DISTRACT_MAX_LENGTH", length.to_string())));
         let child = ChildModel::start(command, self.model.timeout)?;
         child.warnings().iter().for_each(|warning| self.progress.warn(&excerpt(warning, 1_000)));
@@ -185,7 +184,7 @@ impl Child<'_> {
     }
 
     fn last_inputs(&self) -> Option<Inputs> {
-        Some(StageRecord::of(&self.run.folder(Stage::Infer))?.inputs)
+        Some(StageRecord::of(&self.run.folder(Stage::INFER))?.inputs)
     }
 
     /// All but the generation.

@@ -19,7 +19,7 @@ pub(crate) fn dispatch(command: Command, demo_samples: &str) -> Result<()> {
         Command::Run(arguments) => run(arguments),
         Command::Status { target, json } => {
             let (manifest, run) = open(&target)?;
-            status(&manifest, &run, Stage::Report, json)
+            status(&manifest, &run, Stage::REPORT, json)
         }
         Command::Stage(command) => stage(command.stage, command.arguments),
         Command::Explain(arguments) => use_threads(arguments.tuning.jobs).and_then(|()| explain::command(arguments)),
@@ -73,7 +73,7 @@ fn run(RunArguments { manifests, until, dry_run, out, tuning }: RunArguments) ->
         }
         experiments.push((manifest, folder));
     }
-    let last = until.unwrap_or(Stage::Report);
+    let last = until.unwrap_or(Stage::REPORT);
     for (manifest, folder) in experiments {
         let run = Run::open(folder)?;
         if dry_run {
@@ -173,7 +173,7 @@ fn serve(source: &str, Tuning { jobs, mut overrides }: Tuning) -> Result<()> {
     }
     let terminal = Terminal::new();
     let (name, mut model) = Models::new(&manifest, &terminal).standalone()?;
-    distract_protocol::serve(model.as_mut(), name, io::stdin().lock(), io::stdout().lock())
+    distract_external::serve(model.as_mut(), name, io::stdin().lock(), io::stdout().lock())
 }
 
 /// Must come before any other thread starts.

@@ -73,14 +73,14 @@ impl TracedSamples {
 impl Study {
     fn load(path: &Path) -> Result<Self> {
         let run = Run::open_existing(path)?;
-        run.check_whole(&[Stage::Aggregate])?;
+        run.check_whole(&[Stage::AGGREGATE])?;
         let interventions = Interventions::of(&run)?;
         if interventions.is_some() {
             run.check_whole(&[interventions::STAGE])?;
         }
         let record = run.record()?.unwrap_or_default();
         let manifest = &record["manifest"];
-        let folder = run.folder(Stage::Aggregate);
+        let folder = run.folder(Stage::AGGREGATE);
         let mut summary = Summary::of(&folder)?.context("it has no summary.json")?;
         if summary.threshold == 0.0 {
             // Another program's summary need not state it.

@@ -74,7 +74,7 @@ fn rehearse(manifest: &Manifest, model: &ServerModel, stages: &[Stage]) -> Resul
     smaller.reduce.predicted = None;
     smaller.reduce.not_predicted = None;
     smaller.reduce.limit = Some(manifest.reduce.limit.map_or(MOST_REDUCED, |limit| limit.min(MOST_REDUCED)));
-    run_until(&smaller, Stage::Ingest)?;
+    run_until(&smaller, Stage::INGEST)?;
     let samples = run.count_samples(&run.shards()) as f64;
     let sample_scale = (samples / MOST_SAMPLES.get() as f64).max(1.0);
     if sample_scale > 1.0 {
@@ -85,8 +85,8 @@ fn rehearse(manifest: &Manifest, model: &ServerModel, stages: &[Stage]) -> Resul
     for &stage in stages {
         let cost = run_until(&smaller, stage)?;
         let scale = match stage {
-            Stage::Infer => sample_scale,
-            Stage::Reduce | Stage::Confirm => reduction_scale(manifest, &run, sample_scale)?,
+            Stage::INFER => sample_scale,
+            Stage::REDUCE | Stage::CONFIRM => reduction_scale(manifest, &run, sample_scale)?,
             // Its own settings bound its work.
             _ => 1.0,
         };
@@ -97,7 +97,7 @@ fn rehearse(manifest: &Manifest, model: &ServerModel, stages: &[Stage]) -> Resul
 
 /// The samples that the study will reduce, for each that the rehearsal did.
 fn reduction_scale(manifest: &Manifest, run: &Run, sample_scale: f64) -> Result<f64> {
-    let outcomes: Vec<Outcome> = run.folder(Stage::Reduce).read_table(Outcome::NAME)?;
+    let outcomes: Vec<Outcome> = run.folder(Stage::REDUCE).read_table(Outcome::NAME)?;
     let reduced = outcomes.iter().filter(|outcome| outcome.status != Status::Skipped).count();
     let reasons = outcomes.iter().filter_map(|outcome| outcome.reason.as_deref());
     let past_limit = reasons.filter(|reason| reason.ends_with("reduce.limit")).count();

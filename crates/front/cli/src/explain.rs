@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use clap::ColorChoice;
 use distract_core::{Sample, excerpt, listed};
+use distract_external::Supplied;
 use distract_findings::Trace;
-use distract_function::Supplied;
 use distract_pipeline::{Manifest, ManifestError, Override, Reporter, Stages, execute};
 use distract_store::{Progress, Run, Shard, Stage, Status, Tokenized};
 use distract_syntax::{Function, Language, functions};
@@ -76,7 +76,7 @@ pub fn explain(
     {
         bail!(ManifestError(format!("{sample_id} is {found}, but the model reads {expected}; see --language")));
     }
-    let last = if html.is_some() { Stage::Report } else { Stage::Confirm };
+    let last = if html.is_some() { Stage::REPORT } else { Stage::CONFIRM };
     let mut models = Models::new(&manifest, reporter).with_function(function);
     execute(&manifest, &run, Stages::Until(last), &mut models, &Quiet(reporter))?;
 
@@ -85,7 +85,7 @@ pub fn explain(
         bail!("cannot explain {sample_id}: {}", trace.outcome.reason.unwrap_or_default());
     }
     if let Some(path) = html {
-        let page = run.folder(Stage::Report).path().join(distract_report::PAGE);
+        let page = run.folder(Stage::REPORT).path().join(distract_report::PAGE);
         fs::write(path, fs::read(page)?).with_context(|| format!("cannot write {}", path.display()))?;
     }
     let source = run.read::<Tokenized>(Shard(0))?.pop().context("the sample is missing")?.source;

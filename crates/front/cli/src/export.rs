@@ -9,10 +9,10 @@ use std::iter::zip;
 
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
-use distract_cases::{Case, Reduced};
 use distract_core::{excerpt, listed};
 use distract_pipeline::ManifestError;
 use distract_present::{FileColumn, FileFormat, TableFile};
+use distract_stage::{Case, Reduced};
 use distract_store::Kind::{Flag, Float, Integer, Text};
 use distract_store::{Column, ColumnValue, Outcome, Predicted, Run, Shard, Stage, Status, Step};
 use serde_json::Value;
@@ -62,7 +62,7 @@ pub(crate) fn export(arguments: &ExportArguments) -> Result<()> {
 /// Gives the number of rows.
 fn write_file(arguments: &ExportArguments, format: FileFormat) -> Result<usize> {
     let run = Run::open_existing(&arguments.run)?;
-    run.check_whole(&[Stage::Reduce])?;
+    run.check_whole(&[Stage::REDUCE])?;
     let chosen: BTreeSet<&str> = arguments.samples.iter().map(String::as_str).collect();
     let shards = if chosen.is_empty() { run.shards() } else { shards_holding(&run, &chosen)? };
     let dataset_columns = dataset_columns(&run)?;

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow, bail};
-use distract_cases::Case;
 use distract_core::{FunctionModel, Labels, Model, canonical_label, excerpt, listed, with_classes};
-use distract_function::{CheckedFunction, Program, Reply, Supplied};
+use distract_external::{CheckedFunction, Program, Reply, Supplied};
 use distract_pipeline::{Identity, Manifest, ManifestError};
+use distract_stage::Case;
 use distract_store::{Inputs, Progress, Run, Stage, StageRecord};
 use serde_json::json;
 
@@ -105,7 +105,7 @@ fn check_matched_by_key(labels: &Labels, dataset_labels: &BTreeSet<String>) -> R
 
 /// Without the function, we go by what it was when it last ran. That is enough for every stage that asks no model.
 pub(crate) fn as_recorded(model: &FunctionModel, run: &Run, is_needed: bool) -> Result<Option<Identity>> {
-    let mut inputs = StageRecord::of(&run.folder(Stage::Infer)).map(|record| record.inputs).unwrap_or_default();
+    let mut inputs = StageRecord::of(&run.folder(Stage::INFER)).map(|record| record.inputs).unwrap_or_default();
     inputs.retain(|name, _| [BEHAVIOUR, LABELS].contains(&name.as_str()));
     if inputs.is_empty() {
         return if is_needed { Err(is_absent(model)) } else { Ok(None) };

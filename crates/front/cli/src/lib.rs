@@ -9,7 +9,7 @@
 //! use distract_cli::{Stage, stage_main};
 //!
 //! fn reduce_program() -> std::process::ExitCode {
-//!     stage_main(Stage::Reduce)
+//!     stage_main(Stage::REDUCE)
 //! }
 //! ```
 

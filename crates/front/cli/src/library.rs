@@ -20,8 +20,8 @@ use std::path::Path;
 use anyhow::Result;
 use clap::ValueEnum;
 use distract_core::{excerpt, listed};
+use distract_external::Supplied;
 use distract_findings::interventions;
-use distract_function::Supplied;
 pub use distract_pipeline::{Manifest, ManifestError, Override, Registry, Reporter};
 use distract_pipeline::{Stages, execute};
 use distract_store::{Run, Stage};
@@ -53,14 +53,14 @@ pub fn manifest(file: Option<&Path>, overrides: &[Override]) -> Result<Manifest,
 /// Runs whatever is missing. `function` is the model, if the manifest's source is `python:NAME`.
 pub fn run(manifest: &Manifest, run: &Run, function: Option<Supplied>, reporter: &dyn Reporter) -> Result<()> {
     let mut models = Models::new(manifest, reporter).with_function(function);
-    execute(manifest, run, Stages::Until(Stage::Report), &mut models, reporter)?;
-    summary::findings(manifest, run, Stage::Report, &|warning| reporter.warn(warning)).map(drop)
+    execute(manifest, run, Stages::Until(Stage::REPORT), &mut models, reporter)?;
+    summary::findings(manifest, run, Stage::REPORT, &|warning| reporter.warn(warning)).map(drop)
 }
 
 /// Fails unless the run is whole. It need not have a report.
 pub fn describe(run: &Run) -> Result<Description> {
     let manifest = Manifest::of_run(run)?;
-    let last = if run.has_finished(Stage::Report) { Stage::Report } else { interventions::STAGE };
+    let last = if run.has_finished(Stage::REPORT) { Stage::REPORT } else { interventions::STAGE };
     let cautions = RefCell::new(Vec::new());
     let text = summary::findings(&manifest, run, last, &|caution| cautions.borrow_mut().push(caution.into()))?;
     let mut warnings = distract_pipeline::warnings(&manifest, run)?;

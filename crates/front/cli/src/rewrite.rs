@@ -243,7 +243,7 @@ impl Rewriter<'_> {
         self.file.write(record)?;
         for (number, EditedCopy { sample, edit, token, is_control }) in (1..).zip(copies) {
             let mut record = original.copy(&sample, &format!("/copy-{number}"));
-            record.extend(with_names([sample.sample_id.into(), edit.as_str().into(), token.into(), is_control.into()]));
+            record.extend(with_names([sample.sample_id.into(), edit.name().into(), token.into(), is_control.into()]));
             self.file.write(record)?;
             self.outcome.copies += 1;
         }

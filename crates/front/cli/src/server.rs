@@ -44,7 +44,7 @@ pub(crate) fn last_identity(model: &ServerModel, run: &Run) -> Option<Identity> 
 }
 
 fn last_inputs(run: &Run) -> Option<Inputs> {
-    Some(StageRecord::of(&run.folder(Stage::Infer))?.inputs)
+    Some(StageRecord::of(&run.folder(Stage::INFER))?.inputs)
 }
 
 /// The address is no part of it, so a server may move.

@@ -41,17 +41,17 @@ pub(crate) fn states(manifest: &Manifest, run: &Run, stages: &[StageStatus]) -> 
 /// The findings of the stages up to `last`.
 pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn Fn(&str)) -> Result<String> {
     let has_run = |stage: Stage| manifest.runs(stage) && manifest.registry.reaches(last, stage);
-    let mut stages_read = vec![Stage::Ingest, Stage::Infer, Stage::Aggregate, interventions::STAGE];
+    let mut stages_read = vec![Stage::INGEST, Stage::INFER, Stage::AGGREGATE, interventions::STAGE];
     stages_read.retain(|&stage| has_run(stage));
     run.check_whole(&stages_read)?;
-    let summary = if has_run(Stage::Aggregate) { Summary::of(&run.folder(Stage::Aggregate))? } else { None };
+    let summary = if has_run(Stage::AGGREGATE) { Summary::of(&run.folder(Stage::AGGREGATE))? } else { None };
 
     let mut facts = data_line(run)?;
     let joined = summary.iter().flat_map(|summary| &summary.statistics).map(|it| it.near_duplicates).sum::<usize>();
     if joined > 0 {
         facts += &format!(" groups   {joined} near-duplicates were joined to the samples that they resemble\n");
     }
-    if has_run(Stage::Infer) {
+    if has_run(Stage::INFER) {
         facts += &model_lines(manifest, run)?;
         cautions(run, summary.as_ref())?.iter().for_each(|caution| warn(&caution.to_string()));
     }
@@ -66,7 +66,7 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
 
     // From the top down, under the title, with a blank line between each two.
     let mut sections = Vec::new();
-    if has_run(Stage::Infer) {
+    if has_run(Stage::INFER) {
         let weak = Inference::of(run)?.no_better_than_commonest();
         sections.extend(weak.map(|model| format!("\n{}", no_better(&model, &manifest.report.label_names))));
     }
@@ -77,8 +77,8 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
     if let Some(summary) = &summary {
         sections.extend(trace_sections(run, summary, manifest)?);
     }
-    if last == Stage::Report {
-        let page = run.folder(Stage::Report).path().join(distract_report::PAGE);
+    if last == Stage::REPORT {
+        let page = run.folder(Stage::REPORT).path().join(distract_report::PAGE);
         sections.push(format!("Report: {}\n", excerpt(&page.display().to_string(), usize::MAX)));
     }
     let end = if summary.is_some() { "\n" } else { "" };
@@ -86,7 +86,7 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
 }
 
 fn data_line(run: &Run) -> Result<String> {
-    let Some(report) = distract_ingest::Report::of(&run.folder(Stage::Ingest))? else { return Ok(String::new()) };
+    let Some(report) = distract_ingest::Report::of(&run.folder(Stage::INGEST))? else { return Ok(String::new()) };
     let mut line = format!(" data     {} samples from {} {} records", report.samples, report.records, report.format);
     let left_out = [
         (report.not_sampled, "not sampled"),
@@ -100,7 +100,7 @@ fn data_line(run: &Run) -> Result<String> {
 }
 
 fn model_lines(manifest: &Manifest, run: &Run) -> Result<String> {
-    let Some(report) = distract_infer::Report::of(&run.folder(Stage::Infer))? else { return Ok(String::new()) };
+    let Some(report) = distract_infer::Report::of(&run.folder(Stage::INFER))? else { return Ok(String::new()) };
     let command = manifest.model.command.as_ref().map(|words| words.join(" "));
     let model = manifest.model.source.clone().or(command).unwrap_or_default();
     Ok(format!(" model    {}\n{}", excerpt(&model, 200), accuracy_line(&report.metrics)))
@@ -167,7 +167,7 @@ fn trace_sections(run: &Run, summary: &Summary, manifest: &Manifest) -> Result<V
     for grid in split_grids(&optional_table(run)?, VALUES_SHOWN) {
         sections.push(table(grid.rows, grid.first_number));
     }
-    sections.push(top_distractors(&run.folder(Stage::Aggregate).read_table(TokenRow::NAME)?));
+    sections.push(top_distractors(&run.folder(Stage::AGGREGATE).read_table(TokenRow::NAME)?));
     // Another program in the place of `aggregate` need not write the rest.
     if let Some(statistics) = &summary.statistics {
         sections.push(beyond_chance(statistics, &NamedLift::all_of(run)?));

@@ -54,21 +54,21 @@ pub(crate) fn verify(path: &Path, tolerance: f64, is_trusted: bool) -> Result<()
 
 /// `reduce`, and every other stage that has finished its tables. The report's files are users' to edit.
 fn stages_to_check(run: &Run) -> Vec<Stage> {
-    let counts = |&stage: &Stage| stage == Stage::Reduce || (stage != Stage::Report && run.has_finished(stage));
+    let counts = |&stage: &Stage| stage == Stage::REDUCE || (stage != Stage::REPORT && run.has_finished(stage));
     Registry::default().outlines().map(|outline| outline.stage).filter(counts).collect()
 }
 
 /// Whether the flaw is in files of `reduce` that are all still there.
 fn has_edited_traces(run: &Run, error: &anyhow::Error) -> bool {
-    let Some(NotWhole { stage: Stage::Reduce, flaw: Flaw::Damaged(files), .. }) = error.downcast_ref() else {
+    let Some(NotWhole { stage: Stage::REDUCE, flaw: Flaw::Damaged(files), .. }) = error.downcast_ref() else {
         return false;
     };
-    files.iter().all(|file| run.folder(Stage::Reduce).path().join(file).exists())
+    files.iter().all(|file| run.folder(Stage::REDUCE).path().join(file).exists())
 }
 
 fn ask_again(run: &Run, manifest: &Manifest, tolerance: f64, is_trusted: bool) -> Result<Checked> {
     ensure!(manifest.has_model(), "the run has no model to ask");
-    let record = StageRecord::of(&run.folder(Stage::Reduce)).context("the reduce stage has no record")?;
+    let record = StageRecord::of(&run.folder(Stage::REDUCE)).context("the reduce stage has no record")?;
     let terminal = Terminal::new();
     let mut models = Models::new(manifest, &terminal).for_purpose(Purpose::Verifying { is_trusted });
     let mut identity = models.identify(run, true)?.context("the model could not be fetched")?;
@@ -79,7 +79,7 @@ fn ask_again(run: &Run, manifest: &Manifest, tolerance: f64, is_trusted: bool) -
     if manifest.is_replay() {
         terminal.warn("a replay only repeats its traces, so this checks the tables and not the original model");
     }
-    if let Some(report) = distract_infer::Report::of(&run.folder(Stage::Infer))?
+    if let Some(report) = distract_infer::Report::of(&run.folder(Stage::INFER))?
         && report.noise.floor > tolerance
     {
         let floor = report.noise.floor;

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use distract_core::listed;
-use distract_protocol::{Supervised, Watched};
+use distract_external::{Supervised, Watched};
 use distract_store::{Folder, Job};
 use serde::de::IgnoredAny;
 
@@ -31,7 +31,7 @@ pub(crate) fn run(job: Job<'_>, manifest: &Manifest, planned: &PlannedStage, wor
     }
     let mut shown = serde_json::to_value(manifest)?;
     shown[stage.as_str()] = planned.settings()?;
-    let mut command = distract_protocol::command(words, &manifest.folder)?;
+    let mut command = distract_external::command(words, &manifest.folder)?;
     command
         .env("DISTRACT_STAGE", stage.as_str())
         .env("DISTRACT_RUN", std::path::absolute(job.run.path())?)

@@ -57,7 +57,7 @@ fn without_nulls(value: Value) -> Value {
 }
 
 /// A command, with its program and scripts given by their contents. Other files that it names may be its own logs,
-/// which only [`Watched`](distract_protocol::Watched) can tell.
+/// which only [`Watched`](distract_external::Watched) can tell.
 pub fn command_inputs(words: &[String], folder: &Path) -> Result<Value> {
     const SCRIPTS: [&str; 9] = ["py", "sh", "js", "mjs", "r", "jl", "rb", "pl", "jar"];
     let word = |(position, word): (usize, &String)| {
@@ -179,7 +179,7 @@ mod tests {
         let inputs = |samples: u32, default: u32| {
             of_section("intervene", &json!({ "samples": samples }), &json!({ "samples": default }), &schema)
         };
-        let outline = Outline::new(Stage::Named("intervene"), "");
+        let outline = Outline::new(Stage::new("intervene"), "");
         let since_stored = |now: Inputs| changes(&outline, &inputs(900, 900), &now, &inputs(400, 400), |_| true);
         assert_eq!(inputs(400, 400), Inputs::new());
         assert_eq!(since_stored(inputs(900, 900)).unwrap(), "new in this release: intervene.samples is 900 by default");
@@ -189,7 +189,7 @@ mod tests {
 
     #[test]
     fn a_stale_stage_names_the_corrections_that_it_missed_and_no_others() {
-        let outline = Outline { corrections: &["first", "second"], ..Outline::new(Stage::Named("toy"), "") };
+        let outline = Outline { corrections: &["first", "second"], ..Outline::new(Stage::new("toy"), "") };
         let inputs =
             |revision: u32, seed: u32| Inputs::from([(REVISION.into(), revision.into()), ("seed".into(), seed.into())]);
         let since = |then: Inputs| changes(&outline, &Inputs::new(), &inputs(3, 0), &then, |_| true);

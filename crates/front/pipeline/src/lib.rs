@@ -13,7 +13,7 @@
 //! let settings = [Override::new("model.source", "builtin:code2seq"), Override::new("reduce.limit", "100")];
 //! let manifest = Manifest::from_overrides(&settings)?;
 //! assert_eq!(manifest.reduce.limit.unwrap().get(), 100);
-//! assert!(manifest.runs(Stage::Reduce));
+//! assert!(manifest.runs(Stage::REDUCE));
 //! # anyhow::Ok(())
 //! ```
 

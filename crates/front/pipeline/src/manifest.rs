@@ -138,13 +138,13 @@ impl Manifest {
     /// The program that stands in for a stage that has a field here. Another stage's is in its section.
     pub fn command(&self, stage: Stage) -> Option<&[String]> {
         match stage {
-            Stage::Ingest => &self.ingest.command,
-            Stage::Tokenize => &self.tokenize.command,
-            Stage::Infer => &self.infer.command,
-            Stage::Reduce => &self.reduce.command,
-            Stage::Confirm => &self.confirm.command,
-            Stage::Aggregate => &self.aggregate.command,
-            Stage::Report => &self.report.command,
+            Stage::INGEST => &self.ingest.command,
+            Stage::TOKENIZE => &self.tokenize.command,
+            Stage::INFER => &self.infer.command,
+            Stage::REDUCE => &self.reduce.command,
+            Stage::CONFIRM => &self.confirm.command,
+            Stage::AGGREGATE => &self.aggregate.command,
+            Stage::REPORT => &self.report.command,
             _ => &None,
         }
         .as_deref()

@@ -104,9 +104,9 @@ mod tests {
     #[test]
     fn a_stage_reaches_itself_and_those_before_it() {
         let registry = Registry::default();
-        assert!(registry.reaches(Stage::Reduce, Stage::Infer) && registry.reaches(Stage::Reduce, Stage::Reduce));
-        assert!(!registry.reaches(Stage::Reduce, Stage::Confirm));
-        assert!(!registry.reaches(Stage::Report, Stage::Named("absent")));
+        assert!(registry.reaches(Stage::REDUCE, Stage::INFER) && registry.reaches(Stage::REDUCE, Stage::REDUCE));
+        assert!(!registry.reaches(Stage::REDUCE, Stage::CONFIRM));
+        assert!(!registry.reaches(Stage::REPORT, Stage::new("absent")));
     }
 
     #[test]

@@ -4,8 +4,7 @@
 //! never mix two settings.
 
 use anyhow::{Result, ensure};
-use distract_answers::Answers;
-use distract_stage::{Outline, Work};
+use distract_stage::{Answers, Outline, Work};
 use distract_store::{Folder, Inputs, Job, Part, Run, StageRecord};
 use serde_json::json;
 

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tempfile::TempDir;
 
-const TOY: Stage = Stage::Named("toy");
+const TOY: Stage = Stage::new("toy");
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -66,7 +66,7 @@ impl StageDefinition for Toy {
 }
 
 fn registry() -> Registry {
-    Registry::default().with::<Toy>(Stage::Infer)
+    Registry::default().with::<Toy>(Stage::INFER)
 }
 
 /// A model that gives everything one answer, and is its own back end.
@@ -150,7 +150,7 @@ impl Study {
 fn it_has_a_status_that_follows_the_settings_that_affect_its_results() {
     let study = Study::new("[toy]\nextra = 10\n");
     assert_eq!(study.toy_state(&[]), Some(State::Missing));
-    study.execute(Stages::Until(Stage::Report), &[]).unwrap();
+    study.execute(Stages::Until(Stage::REPORT), &[]).unwrap();
     assert_eq!(study.lengths(), [16, 17, 18]);
     assert_eq!(study.toy_state(&["toy.remark=new"]), Some(State::UpToDate));
     assert_eq!(study.toy_state(&["toy.extra=1"]), Some(State::Stale));
@@ -170,7 +170,7 @@ fn it_resumes_with_the_shards_that_are_missing() {
 #[test]
 fn parts_share_it_and_the_last_finishes_it() {
     let study = Study::new("[toy]\n");
-    study.execute(Stages::Until(Stage::Tokenize), &[]).unwrap();
+    study.execute(Stages::Until(Stage::TOKENIZE), &[]).unwrap();
     let part = |name: &str| study.execute(Stages::Only(TOY, name.parse::<Part>().unwrap()), &[]).unwrap();
     assert_eq!(part("2/2"), ["shard 1"]);
     assert_eq!(study.toy_state(&[]), Some(State::Partial));
@@ -192,9 +192,9 @@ fn another_program_can_take_its_place_and_must_write_its_table() {
 #[test]
 fn without_its_section_it_does_not_run_and_its_old_results_go() {
     let study = Study::new("[toy]\n");
-    study.execute(Stages::Until(Stage::Infer), &[]).unwrap();
+    study.execute(Stages::Until(Stage::INFER), &[]).unwrap();
     assert_eq!(study.toy_state(&["toy=", "toy.extra="]), None);
-    study.execute(Stages::Until(Stage::Infer), &["toy="]).unwrap();
+    study.execute(Stages::Until(Stage::INFER), &["toy="]).unwrap();
     assert!(!study.run.folder(TOY).path().exists());
     let error = study.execute(Stages::Until(TOY), &["toy="]).unwrap_err();
     assert!(error.to_string().contains("add the line [toy]"), "{error}");

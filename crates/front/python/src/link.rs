@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use distract_cli::library::{Reporter, harmless};
-use distract_function::{Function, Program, Reply};
+use distract_external::{Function, Program, Reply};
 use distract_store::{Progress, Stage};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

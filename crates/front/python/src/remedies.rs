@@ -13,7 +13,7 @@ use crate::link::Link;
 use crate::notebook;
 
 pub(crate) fn rewrite(manifest: &Manifest, rewriting: &Rewriting, link: &Link) -> Result<Value> {
-    link.begin(Stage::Named("rewrite"), None);
+    link.begin(Stage::new("rewrite"), None);
     let rewritten = distract_cli::rewrite(manifest, rewriting, link)?;
     link.end();
     if rewritten.unreadable.count > 0 {

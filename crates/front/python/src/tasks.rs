@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use distract_cli::library::{self, Manifest, ManifestError, Override, Snippet};
 use distract_cli::{CsvUse, Rewriting};
-use distract_function::{Facts, Supplied};
+use distract_external::{Facts, Supplied};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

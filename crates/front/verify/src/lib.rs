@@ -10,7 +10,7 @@
 //! /// The claims of a run that do not hold.
 //! fn faults(folder: &str, model: &mut dyn Model, progress: &dyn Progress) -> anyhow::Result<Vec<String>> {
 //!     let run = Run::open_existing(folder)?;
-//!     run.check_whole(&[Stage::Reduce])?;
+//!     run.check_whole(&[Stage::REDUCE])?;
 //!     Ok(distract_verify::verify(&run, None, 1e-4, model, progress)?.faults)
 //! }
 //! ```
@@ -18,8 +18,8 @@
 mod trials;
 
 use anyhow::{Context, Result};
-use distract_cases::{Reduced, without};
 use distract_core::{Answer, Gate, Model, UnitIndex, ask, excerpt};
+use distract_stage::{Reduced, without};
 use distract_store::{Progress, Run, Status};
 use rayon::prelude::*;
 

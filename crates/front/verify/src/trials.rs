@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
-use distract_cases::Case;
 use distract_core::{Answer, Digest, Model, Query, UnitIndex, ask, excerpt};
 use distract_findings::interventions::{STAGE, Trial};
+use distract_stage::Case;
 use distract_store::{Progress, Run, Table};
 use rayon::prelude::*;
 

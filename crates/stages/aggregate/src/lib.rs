@@ -16,9 +16,9 @@ mod stage;
 mod study;
 
 use anyhow::{Result, ensure};
-use distract_cases::Groups;
 use distract_core::excerpt;
 use distract_findings::{DistractorRow, Inference, LabelSpace, Recurrence, SampleRow, Subset, Trace};
+use distract_stage::Groups;
 use distract_store::{Job, OtherOrder, Run};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -18,7 +18,7 @@ impl StageDefinition for Aggregate {
         Outline {
             tables: &[SampleRow::NAME, DistractorRow::NAME, TokenRow::NAME, CategoryRow::NAME],
             corrections: &["it also works out which way each token pushes", "near-duplicates count as one group"],
-            ..Outline::new(Stage::Aggregate, "Turns the traces into distractors and statistics")
+            ..Outline::new(Stage::AGGREGATE, "Turns the traces into distractors and statistics")
         }
     }
 

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use distract_cases::Groups;
 use distract_findings::{
     AtThreshold, Intervals, LabelRow, LabelSpace, Lifts, Rankings, Recurrence, Resamples, Signal, Split, SplitRow,
     Statistics, Subset, Summary, Tally, TokenEffects, Trace,
 };
+use distract_stage::Groups;
 use distract_store::{Job, Shard, Skip, Status};
 
 use crate::Settings;

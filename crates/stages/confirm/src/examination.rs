@@ -1,8 +1,8 @@
 //! One step's examination, which stops whenever it needs the model.
 
-use distract_cases::{Admitted, Reduced, without};
 use distract_core::{Answer, Gate, Prediction, Query, UnitIndex, reaches};
 use distract_ddmin::Reducer;
+use distract_stage::{Admitted, Reduced, without};
 use distract_store::{Cause, Effect, OnOriginal, Probe};
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -22,9 +22,8 @@ mod search;
 mod stage;
 
 use anyhow::{Result, ensure};
-use distract_answers::Answers;
-use distract_cases::Reduced;
 use distract_core::{Gate, reaches};
+use distract_stage::{Answers, Reduced};
 use distract_store::{Cause, Effect, Folder, Job, Outcome, Probe, Shard, Step};
 use rayon::prelude::*;
 use schemars::JsonSchema;

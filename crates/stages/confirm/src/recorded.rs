@@ -1,6 +1,6 @@
 //! What the examinations of one sample share.
 
-use distract_cases::{Passed, Reduced};
+use distract_stage::{Passed, Reduced};
 use distract_store::Effect;
 use rustc_hash::FxHashMap;
 

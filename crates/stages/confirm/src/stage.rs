@@ -24,7 +24,7 @@ impl StageDefinition for Confirm {
             tables: &[Effect::NAME],
             splits: true,
             uses_model: true,
-            ..Outline::new(Stage::Confirm, "Finds which units of each drastic step caused it")
+            ..Outline::new(Stage::CONFIRM, "Finds which units of each drastic step caused it")
         }
     }
 

@@ -23,9 +23,8 @@ mod warnings;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use distract_answers::Answers;
-use distract_cases::Case;
 use distract_core::{Answer, Labels, Model, Overlong, Query, UnitIndex};
+use distract_stage::{Answers, Case};
 use distract_store::{Folder, Job, Part, Predicted, Run, Shard, Skip, SkipKind, Stage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -109,7 +108,7 @@ pub fn run(job: Job<'_>, settings: &Settings, overlong: Overlong, answers: &mut 
 /// that the model never gives, or take the difference between two scorers for a first step's change.
 pub fn check_predictions(job: Job<'_>, settings: &Settings, model: &mut dyn Model) -> Result<()> {
     let Noise { inputs, floor, label_changes } =
-        Noise::measure(job.run, &job.run.folder(Stage::Infer), settings.rechecked(), model)?;
+        Noise::measure(job.run, &job.run.folder(Stage::INFER), settings.rechecked(), model)?;
     ensure!(
         label_changes == 0 && floor <= settings.tolerance(),
         "infer.command and the model disagree: of {inputs} samples, {label_changes} get another label, and a score \
@@ -123,7 +122,7 @@ pub fn repeats_predictions(run: &Run, tolerance: f64, model: &mut dyn Model) -> 
     const ASKED: usize = 128;
     /// The largest of a few differences understates the largest of many.
     const NOISE_FLOORS: f64 = 3.0;
-    let folder = run.folder(Stage::Infer);
+    let folder = run.folder(Stage::INFER);
     let Some(Report { noise: then, .. }) = Report::of(&folder)? else { return Ok(false) };
     if !run.shards().into_iter().all(|shard| is_done(&folder, shard)) {
         return Ok(false);

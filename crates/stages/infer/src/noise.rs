@@ -1,8 +1,8 @@
 use std::collections::{BTreeMap, btree_map::Entry};
 
 use anyhow::{Context, Result};
-use distract_cases::Case;
 use distract_core::{Answer, Model, ask};
+use distract_stage::Case;
 use distract_store::{Folder, Predicted, Run, Shard};
 use serde::{Deserialize, Serialize};
 

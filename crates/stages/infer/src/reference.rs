@@ -44,7 +44,7 @@ pub fn check_reference(run: &Run, settings: &Settings) -> Result<Option<String>>
     let Some(path) = &settings.reference else { return Ok(None) };
     let shown = path.display();
     ensure!(path.is_file(), "{shown} does not exist; check infer.reference");
-    let labels = Report::of(&run.folder(Stage::Infer))?.map(|report| report.labels).unwrap_or_default();
+    let labels = Report::of(&run.folder(Stage::INFER))?.map(|report| report.labels).unwrap_or_default();
     let mut reference = read(path)?;
     let mut comparison = compare(run, &reference, &labels, settings)?;
     // A perfect model's predictions are the right answers too, and ours are then none of them if the classes are swapped.

@@ -24,7 +24,7 @@ impl StageDefinition for Infer {
             corrections: &["two labels of a dataset are never read as one class"],
             splits: true,
             uses_model: true,
-            ..Outline::new(Stage::Infer, "Asks the model about each sample")
+            ..Outline::new(Stage::INFER, "Asks the model about each sample")
         }
     }
 
@@ -69,7 +69,7 @@ impl StageDefinition for Infer {
     }
 
     fn review(&self, run: &Run, progress: &dyn Progress) -> Result<()> {
-        Report::of(&run.folder(Stage::Infer))?.map_or(Ok(()), |report| report.check_labels())?;
+        Report::of(&run.folder(Stage::INFER))?.map_or(Ok(()), |report| report.check_labels())?;
         if let Some(agreement) = check_reference(run, &self.settings)? {
             progress.note(&agreement);
         }
@@ -77,7 +77,7 @@ impl StageDefinition for Infer {
     }
 
     fn warnings(&self, run: &Run) -> Result<Vec<String>> {
-        let report = Report::of(&run.folder(Stage::Infer))?;
+        let report = Report::of(&run.folder(Stage::INFER))?;
         Ok(report.map(|report| report.warnings(self.threshold)).unwrap_or_default())
     }
 }

@@ -32,7 +32,7 @@ impl StageDefinition for Ingest {
                 partitions, and finds more functions",
                 "it keeps labels such as True, and columns such as a version 1.0, as they are written",
             ],
-            ..Outline::new(Stage::Ingest, "Reads the dataset into the samples table")
+            ..Outline::new(Stage::INGEST, "Reads the dataset into the samples table")
         }
     }
 
@@ -83,7 +83,7 @@ impl StageDefinition for Ingest {
     }
 
     fn warnings(&self, run: &Run) -> Result<Vec<String>> {
-        Ok(unread::warning(&run.folder(Stage::Ingest))?.into_iter().collect())
+        Ok(unread::warning(&run.folder(Stage::INGEST))?.into_iter().collect())
     }
 
     fn import(&self, job: Job<'_>, written: &Folder) -> Result<()> {

@@ -7,7 +7,10 @@ use distract_findings::LabelSpace;
 use distract_findings::interventions::{Observation, associate};
 use distract_syntax::name_parts;
 
-use crate::survey::{Member, Spelling, Survey, Weights};
+use distract_trials::{Member, Spelling, Survey};
+
+/// How strongly a source points at each token.
+pub(crate) type Weights = BTreeMap<Spelling, f64>;
 
 /// With more classes than this, only the commonest get a ranking of their own.
 const MOST_CLASSES: usize = 16;

@@ -3,87 +3,18 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Context, Result};
-use distract_cases::Case;
 use distract_core::{Category, Digest};
 use distract_findings::interventions::{
-    Candidate, Combination, Comparison, Edit, Example, Finding, LeftOut, Overview, Phase, Trial, Verdict,
+    Candidate, Combination, Edit, Example, Finding, LeftOut, Overview, Phase, Trial, Verdict,
 };
 use distract_findings::{LabelSpace, MIN_GROUPS, q_values};
 use distract_store::{Job, Shard};
 use distract_syntax::edits::Token;
+use distract_trials::{Evidence, Member, Survey, Suspect};
 
-use crate::measure::Measure;
 use crate::nomination::Nominee;
 use crate::occurrences;
 use crate::screening::{Contender, Screened};
-use crate::survey::{Member, Survey};
-use crate::suspect::Suspect;
-
-/// All that the test has shown about one suspect.
-struct Evidence<'a> {
-    suspect: &'a Suspect,
-    measure: Measure<'a>,
-    comparisons: Vec<Comparison>,
-    keeps_behaviour: bool,
-    obstacles: BTreeMap<String, usize>,
-    clearest: Option<Showcase<'a>>,
-}
-
-/// A pair of trials that could serve as a finding's example.
-struct Showcase<'a> {
-    member: &'a Member,
-    token: Trial,
-    control: Trial,
-    /// The token flips the label, and the control does not.
-    is_decisive: bool,
-    gain: f64,
-}
-
-impl Showcase<'_> {
-    /// A flip in a short program is the easiest to take in. Without any flip, the largest gain is.
-    fn is_clearer_than(&self, other: &Self) -> bool {
-        match (self.is_decisive, other.is_decisive) {
-            (true, true) => self.token.code.len() < other.token.code.len(),
-            (false, false) => self.gain > other.gain,
-            (is_decisive, _) => is_decisive,
-        }
-    }
-}
-
-impl<'a> Evidence<'a> {
-    fn new(suspect: &'a Suspect, survey: &'a Survey) -> Self {
-        Self {
-            suspect,
-            measure: survey.measure(suspect.edit, suspect.toward.as_deref()),
-            comparisons: Vec::new(),
-            keeps_behaviour: true,
-            obstacles: BTreeMap::new(),
-            clearest: None,
-        }
-    }
-
-    fn add(&mut self, member: &'a Member, token: &Trial, control: &Trial) {
-        let comparison = self.measure.compare(member, token, control);
-        self.keeps_behaviour &= token.keeps_behaviour == Some(true);
-        let is_decisive =
-            comparison.edited.is_turned && !comparison.original.is_turned && !comparison.control.is_turned;
-        let gain = comparison.edited.least - comparison.control.most.max(comparison.original.most);
-        let showcase = Showcase { member, token: token.clone(), control: control.clone(), is_decisive, gain };
-        if self.clearest.as_ref().is_none_or(|clearest| showcase.is_clearer_than(clearest)) {
-            self.clearest = Some(showcase);
-        }
-        self.comparisons.push(comparison);
-    }
-
-    fn could_flip(&self) -> impl Iterator<Item = &Comparison> {
-        self.comparisons.iter().filter(|comparison| !comparison.original.is_turned)
-    }
-
-    fn rate(&self, has_flipped: fn(&&Comparison) -> bool) -> Option<f64> {
-        let all = self.could_flip().count();
-        (all > 0).then(|| self.could_flip().filter(has_flipped).count() as f64 / all as f64)
-    }
-}
 
 /// A single token that has been tested.
 struct Tested<'a> {
@@ -124,7 +55,7 @@ pub(crate) fn conclude(
         candidate(nominee, &own, &evidence, &verdicts)
     };
     let findings: Vec<Finding> = verdicts.iter().map(|verdict| verdict.finding.clone()).collect();
-    let tested = verdicts.iter().map(|verdict| &verdict.evidence.suspect.tokens[0]);
+    let tested = verdicts.iter().map(|verdict| &verdict.evidence.suspect.tokens()[0]);
     job.out.write(Shard(0), &nominees.iter().enumerate().map(candidate).collect::<Vec<_>>())?;
     job.out.write(Shard(0), &combinations(&evidence, &verdicts, fdr))?;
     job.out.write(Shard(0), &examples(job, &verdicts)?)?;
@@ -157,18 +88,13 @@ fn gather<'a>(job: Job<'_>, survey: &'a Survey, evidence: &mut [Evidence<'a>], o
             *own.obstacles.entry(row.reason).or_default() += 1;
         }
     }
-    // Sums then run in one order, whatever the size of the shards.
-    for own in evidence {
-        let readings = |it: &Comparison| [it.original, it.edited, it.control].map(|reading| reading.least.to_bits());
-        own.comparisons.sort_by_key(|it| (it.group, readings(it)));
-    }
     Ok(())
 }
 
 /// By rank.
 fn verdicts<'a>(evidence: &'a [Evidence<'a>], fdr: f64) -> Vec<Tested<'a>> {
-    let singles = evidence.iter().filter(|evidence| evidence.suspect.tokens.len() == 1);
-    let tests: Vec<_> = singles.filter_map(|evidence| Some((evidence, Verdict::of(&evidence.comparisons)?))).collect();
+    let singles = evidence.iter().filter(|evidence| evidence.suspect.tokens().len() == 1);
+    let tests: Vec<_> = singles.filter_map(|evidence| Some((evidence, evidence.verdict()?))).collect();
     let corrected =
         |p_value: fn(&Verdict) -> f64| q_values(&tests.iter().map(|(_, it)| p_value(it)).collect::<Vec<_>>());
     let (q_values, flip_q_values) = (corrected(|it| it.p_value), corrected(|it| it.flip_p_value));
@@ -186,10 +112,10 @@ fn verdicts<'a>(evidence: &'a [Evidence<'a>], fdr: f64) -> Vec<Tested<'a>> {
             high: Some(test.high),
             p_value: Some(test.p_value),
             q_value: Some(q_values[place]),
-            flip_rate: evidence.rate(|it| it.edited.is_turned),
-            control_flip_rate: evidence.rate(|it| it.control.is_turned),
-            flip_samples: Some(evidence.could_flip().count() as u64),
-            samples: evidence.comparisons.len() as u64,
+            flip_rate: evidence.flip_rates()[0],
+            control_flip_rate: evidence.flip_rates()[1],
+            flip_samples: Some(evidence.flip_samples()),
+            samples: evidence.samples() as u64,
             groups: Some(test.groups as u64),
             keeps_behaviour: Some(evidence.keeps_behaviour),
             doubt: test.doubt.map(|doubt| doubt.to_string()),
@@ -215,23 +141,23 @@ fn verdicts<'a>(evidence: &'a [Evidence<'a>], fdr: f64) -> Vec<Tested<'a>> {
 
 fn combinations(evidence: &[Evidence<'_>], verdicts: &[Tested<'_>], fdr: f64) -> Vec<Combination> {
     let is_replicated = |token: &Token| {
-        let mut insertions = verdicts.iter().filter(|verdict| verdict.finding.edit == Edit::Insert);
-        insertions.any(|verdict| verdict.finding.replicated && verdict.evidence.suspect.tokens[0] == *token)
+        let mut insertions = verdicts.iter().filter(|verdict| verdict.finding.edit == Edit::INSERT);
+        insertions.any(|verdict| verdict.finding.replicated && verdict.evidence.suspect.tokens()[0] == *token)
     };
     let mut rows = Vec::new();
-    for own in evidence.iter().filter(|evidence| evidence.suspect.tokens.len() > 1) {
-        let Some(test) = Verdict::of(&own.comparisons) else { continue };
+    for own in evidence.iter().filter(|evidence| evidence.suspect.tokens().len() > 1) {
+        let Some(test) = own.verdict() else { continue };
         rows.push(Combination {
-            tokens: own.suspect.tokens.iter().map(|token| token.text.clone()).collect(),
+            tokens: own.suspect.tokens().iter().map(|token| token.text.clone()).collect(),
             toward: own.suspect.toward.clone(),
             shift: test.shift,
             low: test.low,
             high: test.high,
-            flip_rate: own.rate(|it| it.edited.is_turned),
-            control_flip_rate: own.rate(|it| it.control.is_turned),
-            flip_samples: own.could_flip().count() as u64,
-            samples: own.comparisons.len() as u64,
-            replicated: test.p_value <= fdr && own.suspect.tokens.iter().all(is_replicated),
+            flip_rate: own.flip_rates()[0],
+            control_flip_rate: own.flip_rates()[1],
+            flip_samples: own.flip_samples(),
+            samples: own.samples() as u64,
+            replicated: test.p_value <= fdr && own.suspect.tokens().iter().all(is_replicated),
             flip_p_value: Some(test.flip_p_value),
         });
     }
@@ -239,43 +165,25 @@ fn combinations(evidence: &[Evidence<'_>], verdicts: &[Tested<'_>], fdr: f64) ->
 }
 
 fn examples(job: Job<'_>, verdicts: &[Tested<'_>]) -> Result<Vec<Example>> {
-    let mut rows = Vec::new();
-    for verdict in verdicts.iter().filter(|verdict| verdict.finding.replicated) {
-        let Some(Showcase { member, token, control, .. }) = &verdict.evidence.clearest else { continue };
-        let case = Case::load(job.run, member.shard)?.into_iter().find(|case| case.id == member.id);
-        let mut case = case.context("an edited sample is missing")?;
-        case.clip(member.visible.unwrap_or(u32::MAX));
-        rows.push(Example {
-            rank: verdict.finding.rank,
-            sample_id: member.id.clone(),
-            before: case.render(&case.original()),
-            before_label: member.label.clone(),
-            before_score: member.score,
-            after: token.code.clone(),
-            after_label: token.label.clone(),
-            after_score: token.score,
-            control_label: control.label.clone(),
-            control_score: control.score,
-        });
-    }
-    Ok(rows)
+    let replicated = verdicts.iter().filter(|verdict| verdict.finding.replicated);
+    replicated.filter_map(|verdict| verdict.evidence.example(job.run, verdict.finding.rank).transpose()).collect()
 }
 
 /// A nominee's row, with the furthest that any of its edits got.
 fn candidate(nominee: &Nominee, own: &[&Contender], evidence: &[Evidence<'_>], verdicts: &[Tested<'_>]) -> Candidate {
     let statement = nominee.token.statement(nominee.language);
     let is_own = |Evidence { suspect, .. }: &Evidence<'_>| {
-        suspect.tokens == std::slice::from_ref(&nominee.token)
-            || (suspect.is_statement && suspect.statement == statement)
+        suspect.tokens() == std::slice::from_ref(&nominee.token)
+            || (suspect.subject.whole_statement.is_some() && suspect.statement == statement)
     };
     // Verdicts are by rank, so a replicated one comes first.
     let verdict = verdicts.iter().find(|verdict| is_own(verdict.evidence));
-    let in_test = evidence.iter().filter(|evidence| is_own(evidence)).max_by_key(|evidence| evidence.comparisons.len());
+    let in_test = evidence.iter().filter(|evidence| is_own(evidence)).max_by_key(|evidence| evidence.samples());
     let most_screened = own.iter().max_by_key(|contender| contender.samples);
     let mut fate: String = match (verdict, in_test, most_screened) {
         (Some(verdict), ..) if verdict.finding.replicated => "replicated".into(),
         (Some(_), ..) => "not replicated".into(),
-        (None, Some(evidence), _) => too_few("held-out", evidence.comparisons.len(), &evidence.obstacles),
+        (None, Some(evidence), _) => too_few("held-out", evidence.samples(), &evidence.obstacles),
         (None, None, Some(contender)) if contender.samples < MIN_GROUPS => {
             too_few("search", contender.samples, &contender.obstacles)
         }
@@ -284,7 +192,7 @@ fn candidate(nominee: &Nominee, own: &[&Contender], evidence: &[Evidence<'_>], v
         }
         (None, None, None) => "not tested: none of intervene.edits can be made with such a token".into(),
     };
-    if verdict.is_none() && in_test.is_some() && !nominee.takes(Edit::Insert) {
+    if verdict.is_none() && in_test.is_some() && !nominee.takes(Edit::INSERT) {
         fate += ". It can only be removed, since no dead code can hold it";
     }
     Candidate {

@@ -15,33 +15,23 @@
 
 mod association;
 mod conclusion;
-mod controls;
-mod drafts;
-mod loaded;
-mod measure;
 mod nomination;
 mod occurrences;
-mod ruler;
 mod screening;
 mod settings;
 mod stage;
-mod survey;
-mod suspect;
-mod trials;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use distract_answers::Answers;
 use distract_findings::LabelSpace;
 use distract_findings::interventions::{LeftOut, Phase, Trial};
+use distract_stage::Answers;
 use distract_store::{Folder, Job, Part, Shard};
+use distract_trials::{Assignment, Bench, Controls, Outcome, Survey};
 
-use crate::controls::Controls;
 pub use crate::settings::Settings;
 pub use crate::stage::Intervene;
-use crate::survey::Survey;
-use crate::trials::{Assignment, Bench, Outcome};
 
 /// What the stage takes from other sections of the manifest.
 struct Borrowed {
@@ -55,7 +45,7 @@ fn is_done(out: &Folder, shard: Shard) -> bool {
 }
 
 fn run(job: Job<'_>, settings: &Settings, borrowed: &Borrowed, answers: &mut Answers<'_>) -> Result<()> {
-    let mut survey = Survey::take(job, settings, borrowed.is_cut)?;
+    let mut survey = Survey::take(job, settings.holdout, settings.samples.get(), borrowed.is_cut)?;
     // Whoever comes second finds every answer stored.
     let alone = job.run.wait_for("screening")?;
     let mut nominees = nomination::nominate(job, settings, &survey)?;
@@ -69,7 +59,8 @@ fn run(job: Job<'_>, settings: &Settings, borrowed: &Borrowed, answers: &mut Ans
 
     let mut bench = Bench::new(job, &survey, answers);
     let suspects = screened.suspects();
-    let mut controls = Controls::new(&survey.vocabulary, job.seed, suspects.iter().flat_map(|suspect| &suspect.tokens));
+    let mut controls =
+        Controls::new(&survey.vocabulary, job.seed, suspects.iter().flat_map(|suspect| suspect.tokens()));
     let mut assignments: BTreeMap<Shard, Vec<Assignment<'_>>> = BTreeMap::new();
     for member in &survey.held_out {
         let suited = suspects.iter().filter(|suspect| survey.suits(member, suspect));

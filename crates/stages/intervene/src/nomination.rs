@@ -8,9 +8,11 @@ use distract_findings::interventions::Edit;
 use distract_findings::{TokenEffect, Trace};
 use distract_store::{Cause, Job, Outcome, Stage, Status, Table};
 use distract_syntax::Language;
-use distract_syntax::edits::{Form, Token, tokens_of};
+use distract_syntax::edits::{Token, tokens_of};
 
-use crate::survey::{Spelling, Survey, Weights};
+use distract_trials::{Spelling, Survey};
+
+use crate::association::Weights;
 use crate::{Settings, association};
 
 choices! {
@@ -42,16 +44,7 @@ struct Ranking {
 impl Nominee {
     /// Whether the edit can ever be made with this token.
     pub(crate) fn takes(&self, edit: Edit) -> bool {
-        edit_suits(edit, &self.token, self.language)
-    }
-}
-
-fn edit_suits(edit: Edit, token: &Token, language: &'static Language) -> bool {
-    match edit {
-        Edit::Insert => token.form(language).is_some(),
-        Edit::Rename => token.form(language) == Some(Form::Name),
-        Edit::Remove if Spelling::all_of(token) != [Spelling::of(token)] => false,
-        Edit::Remove => !matches!(token.category, Category::Layout | Category::Punctuation),
+        edit.suits(&self.token, self.language)
     }
 }
 
@@ -73,7 +66,7 @@ pub(crate) fn nominate(job: Job<'_>, settings: &Settings, survey: &Survey) -> Re
 
     let can_be_edited = |spelling: &Spelling| {
         let word = survey.vocabulary.get(spelling);
-        word.is_some_and(|word| settings.edits().any(|edit| edit_suits(edit, &word.token, word.language)))
+        word.is_some_and(|word| settings.edits().any(|edit| edit.suits(&word.token, word.language)))
     };
     let mut queues: Vec<_> = rankings.iter().map(|ranking| (ranking.source, ranking.tokens.iter())).collect();
     let mut place = 0;
@@ -138,7 +131,7 @@ fn by_effect(job: Job<'_>) -> Result<Vec<Ranking>> {
     if !job.run.has::<TokenEffect>() {
         return Ok(Vec::new());
     }
-    let mut rows: Vec<TokenEffect> = job.run.folder(Stage::Aggregate).read_table(TokenEffect::NAME)?;
+    let mut rows: Vec<TokenEffect> = job.run.folder(Stage::AGGREGATE).read_table(TokenEffect::NAME)?;
     rows.sort_by_key(|row| row.rank);
     let mut directions: BTreeMap<Option<String>, Vec<Spelling>> = BTreeMap::new();
     for row in rows {

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
-use distract_cases::Case;
 use distract_core::{Labels, canonical_label};
 use distract_findings::LabelSpace;
 use distract_findings::interventions::Occurrence;
+use distract_stage::Case;
 use distract_store::{ColumnValue, Run};
 use distract_syntax::edits::Token;
 use rayon::prelude::*;
 
-use crate::survey::Spelling;
+use distract_trials::Spelling;
 
 /// A column with more values than this, such as a commit's hash, names samples and does not group them.
 const MOST_VALUES: usize = 200;

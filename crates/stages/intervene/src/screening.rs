@@ -6,15 +6,11 @@ use anyhow::Result;
 use distract_findings::interventions::{Edit, Phase, SMALLEST_SHIFT, Trial};
 use distract_findings::{LabelSpace, MIN_GROUPS};
 use distract_store::Shard;
-use distract_syntax::edits::{Form, Token};
+use distract_syntax::edits::{Subject, Token};
+use distract_trials::{Assignment, Bench, Controls, Measure, Member, Outcome, Pair, Suspect};
 
 use crate::Settings;
-use crate::controls::Controls;
-use crate::measure::Measure;
 use crate::nomination::{Nominee, Source};
-use crate::survey::Member;
-use crate::suspect::Suspect;
-use crate::trials::{Assignment, Bench, Outcome, Pair};
 
 /// The samples in which a contender has been tried by the end of each round.
 const ROUNDS: [usize; 4] = [8, 20, 48, 96];
@@ -113,7 +109,7 @@ pub(crate) fn screen(bench: &mut Bench<'_, '_>, settings: &Settings, nominees: &
         let stronger = stronger_than(&screened.contenders[place], &screened.contenders);
         let contender = &mut screened.contenders[place];
         contender.suspect.toward = directions[contender.direction()].map(String::from);
-        contender.suspect.stronger = stronger;
+        contender.suspect.subject.avoided = stronger;
     }
     screened.combinations = directions.iter().filter_map(|&toward| combination(&screened.contenders, toward)).collect();
     Ok(screened)
@@ -123,47 +119,34 @@ fn contenders(settings: &Settings, nominees: &[Nominee], directions: usize) -> V
     let mut contenders = Vec::new();
     let mut statements = BTreeSet::new();
     for (place, nominee) in nominees.iter().enumerate() {
-        let is_name = nominee.token.form(nominee.language) == Some(Form::Name);
-        let statement = nominee.token.statement(nominee.language);
-        let needs_whole = nominee.token.needs_whole_statement(nominee.language);
+        let edits = settings.edits().filter(|&edit| nominee.takes(edit));
+        let suspects = edits.map(|edit| Suspect::new(edit, vec![nominee.token.clone()], nominee.language));
         // Two keywords may share a statement, as `try` and `finally` do.
-        let is_new = !needs_whole || statements.insert(statement.clone());
-        contenders.extend(
-            settings.edits().filter(|&edit| nominee.takes(edit) && (edit != Edit::Insert || is_new)).map(|edit| {
-                Contender {
-                    nominee: place,
-                    suspect: Suspect {
-                        tokens: vec![nominee.token.clone()],
-                        is_name,
-                        statement: statement.clone().filter(|_| edit == Edit::Insert),
-                        is_statement: needs_whole && edit == Edit::Insert,
-                        edit,
-                        toward: None,
-                        stronger: Vec::new(),
-                    },
-                    is_finalist: true,
-                    samples: 0,
-                    offered: 0,
-                    obstacles: BTreeMap::new(),
-                    is_asked_for: nominee.sources.contains_key(&Source::Also),
-                    gains: vec![0.0; directions],
-                }
-            }),
-        );
+        let new = suspects.filter(|it| it.subject.whole_statement.clone().is_none_or(|whole| statements.insert(whole)));
+        contenders.extend(new.map(|suspect| Contender {
+            nominee: place,
+            suspect,
+            is_finalist: true,
+            samples: 0,
+            offered: 0,
+            obstacles: BTreeMap::new(),
+            is_asked_for: nominee.sources.contains_key(&Source::Also),
+            gains: vec![0.0; directions],
+        }));
     }
     contenders
 }
 
 /// Insertions get twice the places of the others, since any token can be inserted into nearly any program.
 fn places_in_test(edit: Edit, settings: &Settings) -> usize {
-    let weight = |edit| if edit == Edit::Insert { 2 } else { 1 };
+    let weight = |edit| if edit == Edit::INSERT { 2 } else { 1 };
     FINALISTS * weight(edit) / settings.edits().map(weight).sum::<usize>()
 }
 
 fn stronger_than(own: &Contender, contenders: &[Contender]) -> Vec<Token> {
     let is_stronger = |other: &&Contender| other.is_finalist && other.strength() > own.strength().max(SMALLEST_SHIFT);
     let others = contenders.iter().filter(|other| other.nominee != own.nominee);
-    others.filter(is_stronger).map(|other| other.suspect.tokens[0].clone()).collect()
+    others.filter(is_stronger).map(|other| other.suspect.tokens()[0].clone()).collect()
 }
 
 /// Offers each contender that is still in the next samples that suit it, so that it has been tried in about `wanted`.
@@ -256,16 +239,8 @@ fn eliminate(contenders: &mut [Contender], edit: Edit, kept: usize, is_last: boo
 fn combination(contenders: &[Contender], toward: Option<&str>) -> Option<Suspect> {
     let mut names: Vec<&Contender> =
         contenders.iter().filter(|contender| contender.is_finalist && contender.suspect.is_name).collect();
-    names.retain(|name| name.suspect.edit == Edit::Insert && name.suspect.toward.as_deref() == toward);
+    names.retain(|name| name.suspect.edit == Edit::INSERT && name.suspect.toward.as_deref() == toward);
     names.sort_by(|left, right| right.strength().total_cmp(&left.strength()));
-    let tokens: Vec<_> = names.iter().take(COMBINED).map(|name| name.suspect.tokens[0].clone()).collect();
-    (tokens.len() > 1).then(|| Suspect {
-        tokens,
-        is_name: true,
-        statement: None,
-        is_statement: false,
-        edit: Edit::Insert,
-        toward: toward.map(String::from),
-        stronger: Vec::new(),
-    })
+    let tokens: Vec<_> = names.iter().take(COMBINED).map(|name| name.suspect.tokens()[0].clone()).collect();
+    (tokens.len() > 1).then(|| Suspect { subject: Subject::of(tokens), ..names[0].suspect.clone() })
 }

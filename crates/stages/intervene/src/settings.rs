@@ -1,6 +1,7 @@
 use std::num::NonZeroUsize;
 
 use anyhow::{Result, ensure};
+use distract_core::listed;
 use distract_findings::interventions::Edit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -33,7 +34,7 @@ impl Default for Settings {
 impl Settings {
     pub fn validate(&self) -> Result<()> {
         ensure!(self.holdout > 0.0 && self.holdout < 1.0, "intervene.holdout must be above 0 and below 1");
-        ensure!(!self.edits.is_empty(), "intervene.edits is empty; list some of insert, rename and remove");
+        ensure!(!self.edits.is_empty(), "intervene.edits is empty; list some of {}", listed(Edit::ALL));
         ensure!(
             self.also.iter().all(|token| !token.trim().is_empty()),
             "intervene.also holds an empty token; remove it"

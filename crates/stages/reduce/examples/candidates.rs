@@ -10,9 +10,9 @@ use std::io::{Write, stdout};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use distract_cases::Case;
 use distract_core::{Gate, UnitIndex};
 use distract_ddmin::{Ddmin, Reducer};
+use distract_stage::Case;
 use distract_store::{Outcome, Predicted, Run, Step};
 use serde_json::{Value, json};
 

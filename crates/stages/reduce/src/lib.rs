@@ -25,8 +25,7 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use anyhow::{Context, Result};
-use distract_answers::Answers;
-use distract_cases::Case;
+use distract_stage::{Answers, Case};
 use distract_store::{Folder, Job, OtherOrder, Outcome, Predicted, Shard, Step};
 use rayon::prelude::*;
 

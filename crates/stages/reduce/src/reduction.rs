@@ -2,9 +2,9 @@
 
 use std::num::NonZeroU64;
 
-use distract_cases::{Admitted, Case, Input, without};
 use distract_core::{Answer, Gate, Query, UnitIndex};
 use distract_ddmin::Reducer;
+use distract_stage::{Admitted, Case, Input, without};
 use distract_store::{Outcome, Status, Step};
 use distract_syntax::{Gatekeeper, Passed};
 use rustc_hash::{FxHashMap, FxHashSet};

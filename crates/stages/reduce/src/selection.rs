@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
-use distract_cases::{Case, Split};
 use distract_core::{Labels, Model, excerpt, listed};
+use distract_stage::{Case, Split};
 use distract_store::{Job, Predicted, Shard, SkipKind};
 
 use crate::{Select, Settings};

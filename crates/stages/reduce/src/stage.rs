@@ -30,7 +30,7 @@ impl StageDefinition for Reduce {
             corrections: &["the gate \"function\" knows more kinds of function in C++, Go and Java"],
             splits: true,
             uses_model: true,
-            ..Outline::new(Stage::Reduce, "Shrinks each sample while the model keeps its label")
+            ..Outline::new(Stage::REDUCE, "Shrinks each sample while the model keeps its label")
         }
     }
 

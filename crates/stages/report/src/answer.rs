@@ -5,8 +5,8 @@ use distract_core::excerpt;
 use distract_findings::interventions::{Finding, Interventions};
 use distract_findings::{Caution, Direction, Inference, cautions};
 use distract_present::{
-    Answer, Captions, Chart, ChartRow, Colour, Measure, RowGroup, RowStyle, Sentence, counted, edit_in_brief,
-    given_name, markup, no_better, percent_estimate, render, share_with_drastic_step,
+    Answer, Captions, Chart, ChartRow, Colour, Measure, RowGroup, RowStyle, Sentence, counted, given_name, markup,
+    no_better, percent_estimate, render, share_with_drastic_step,
 };
 use minijinja::{Value, context};
 
@@ -49,7 +49,7 @@ fn from_edits(study: &Study<'_>, answer: &Answer<'_>) -> Result<Value> {
         Ok(context! {
             rank => finding.rank,
             token => excerpt(&finding.token, 40),
-            edit => edit_in_brief(finding),
+            edit => finding.wording().brief,
             example => findings::example(study, answer, finding)?,
             colour => answer.colour(finding).themed(),
             claim => html(&statement.claim),

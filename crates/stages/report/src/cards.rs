@@ -107,7 +107,7 @@ struct Omission {
 
 fn left_out(study: &Study<'_>) -> Result<Card> {
     let Study { job, summary, found, .. } = study;
-    let ingested: IngestCounts = job.run.folder(Stage::Ingest).read_json("report.json")?.unwrap_or_default();
+    let ingested: IngestCounts = job.run.folder(Stage::INGEST).read_json("report.json")?.unwrap_or_default();
     let samples = job.run.count_samples(&job.run.shards());
     let reduced = summary.figures.samples;
     let held_out = summary.skipped_by_reason.get(SkipKind::HeldOut.as_str()).copied().unwrap_or(0);

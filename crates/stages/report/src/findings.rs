@@ -3,9 +3,7 @@
 use anyhow::Result;
 use distract_core::excerpt;
 use distract_findings::interventions::Finding;
-use distract_present::{
-    Answer, Chart, Exhibit, Line, Sentence, changed_lines, changed_words, edit_in_brief, markup, q_value, render,
-};
+use distract_present::{Answer, Chart, Exhibit, Line, Sentence, changed_lines, changed_words, markup, q_value, render};
 use minijinja::{Value, context};
 
 use crate::study::Study;
@@ -44,7 +42,7 @@ fn evidence(study: &Study<'_>, answer: &Answer<'_>, finding: &Finding) -> Result
         rank => finding.rank,
         token => &finding.token,
         shown_token => excerpt(&finding.token, 40),
-        edit => edit_in_brief(finding),
+        edit => finding.wording().brief,
         toward => finding.toward.as_ref().map(|label| answer.quoted(label)),
         colour => answer.colour(finding).themed(),
         shift => format!("{:.3}", finding.shift),

@@ -8,7 +8,7 @@
 //! use distract_store::{Run, Stage};
 //!
 //! assert_eq!(Settings::default().megabytes, 7);
-//! let page = Run::open("runs/study")?.folder(Stage::Report).path().join(PAGE);
+//! let page = Run::open("runs/study")?.folder(Stage::REPORT).path().join(PAGE);
 //! assert!(page.ends_with("study/report/index.html"));
 //! # anyhow::Ok(())
 //! ```

@@ -88,7 +88,7 @@ impl Rankings {
             export_lifts(study, &format!("category_lifts_{direction}"), &["category"], &categories)?;
         }
         let effects = effect_grid(&optional_table::<TokenEffect>(run)?, usize::MAX, study.label_names);
-        let counts: Vec<TokenRow> = run.folder(Stage::Aggregate).read_table(TokenRow::NAME)?;
+        let counts: Vec<TokenRow> = run.folder(Stage::AGGREGATE).read_table(TokenRow::NAME)?;
         let values = context! {
             threshold => study.summary.threshold.to_string(),
             has_edits => study.found.is_some(),

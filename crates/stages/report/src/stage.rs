@@ -25,7 +25,7 @@ impl StageDefinition for Report {
                 "flips lead only if they are beyond chance, and a model no better than its commonest label is said to be",
             ],
             shows_settings: true,
-            ..Outline::new(Stage::Report, about)
+            ..Outline::new(Stage::REPORT, about)
         }
     }
 

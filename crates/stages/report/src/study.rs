@@ -23,7 +23,7 @@ pub(crate) struct Study<'a> {
 
 impl<'a> Study<'a> {
     pub(crate) fn load(job: Job<'a>, settings: &'a Settings, provenance: &'a Provenance<'a>) -> Result<Self> {
-        let mut summary = Summary::of(&job.run.folder(Stage::Aggregate))?.context("there is no summary.json")?;
+        let mut summary = Summary::of(&job.run.folder(Stage::AGGREGATE))?.context("there is no summary.json")?;
         // Another program's summary need not state it.
         summary.threshold = provenance.threshold;
         // It is only shown, so a program that calls this crate may have given any text.

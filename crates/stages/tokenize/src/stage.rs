@@ -1,8 +1,7 @@
 //! What the pipeline needs to know about this stage.
 
 use anyhow::Result;
-use distract_cases::Case;
-use distract_stage::{Experiment, Outline, StageDefinition, Work, swapped};
+use distract_stage::{Case, Experiment, Outline, StageDefinition, Work, swapped};
 use distract_store::{Folder, Job, Shard, Stage, Table, Tokenized};
 
 use crate::Settings;
@@ -23,7 +22,7 @@ impl StageDefinition for Tokenize {
                 "a `/*` in a macro's string starts no comment",
             ],
             splits: true,
-            ..Outline::new(Stage::Tokenize, "Splits each sample into units")
+            ..Outline::new(Stage::TOKENIZE, "Splits each sample into units")
         }
     }
 

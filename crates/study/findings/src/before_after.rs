@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use distract_cases::Groups;
 use distract_core::canonical_label;
+use distract_stage::Groups;
 use distract_store::{Predicted, Run};
 
 use crate::LabelSpace;

@@ -49,7 +49,7 @@ pub struct NoBetter {
 impl Inference {
     /// Empty where another program took the place of `infer`, and wrote no such file.
     pub fn of(run: &Run) -> Result<Self> {
-        Ok(run.folder(Stage::Infer).read_json("metrics.json")?.unwrap_or_default())
+        Ok(run.folder(Stage::INFER).read_json("metrics.json")?.unwrap_or_default())
     }
 
     /// `None` also where the dataset has too few labelled samples to tell, or only one label.

@@ -87,7 +87,7 @@ impl NamedLift {
 }
 
 impl Table for TokenLift {
-    const STAGE: Stage = Stage::Aggregate;
+    const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "token_lifts";
     const COLUMNS: &'static [Column] = &[
         ("token", Text),
@@ -110,7 +110,7 @@ impl Table for TokenLift {
 }
 
 impl Table for CategoryLift {
-    const STAGE: Stage = Stage::Aggregate;
+    const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "category_lifts";
     const COLUMNS: &'static [Column] = TokenLift::COLUMNS.split_at(1).1;
 }

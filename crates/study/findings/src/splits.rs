@@ -34,7 +34,7 @@ pub struct SplitRow {
 }
 
 impl Table for SplitRow {
-    const STAGE: Stage = Stage::Aggregate;
+    const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "splits";
     const COLUMNS: &'static [Column] = &[
         ("column", Text),

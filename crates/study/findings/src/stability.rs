@@ -26,7 +26,7 @@ pub struct Recurrence {
 }
 
 impl Table for Recurrence {
-    const STAGE: Stage = Stage::Aggregate;
+    const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "stability";
     const COLUMNS: &'static [Column] = &[
         ("sample_id", Text),

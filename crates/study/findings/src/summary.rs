@@ -138,7 +138,7 @@ pub struct LabelRow {
 }
 
 impl Table for LabelRow {
-    const STAGE: Stage = Stage::Aggregate;
+    const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "labels";
     const COLUMNS: &'static [Column] = &[
         ("predicted", Text),

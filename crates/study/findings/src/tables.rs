@@ -47,7 +47,7 @@ pub struct SampleRow {
 }
 
 impl Table for SampleRow {
-    const STAGE: Stage = Stage::Aggregate;
+    const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "samples";
     const COLUMNS: &'static [Column] = &[
         ("sample_id", Text),
@@ -125,7 +125,7 @@ pub struct DistractorRow {
 }
 
 impl Table for DistractorRow {
-    const STAGE: Stage = Stage::Aggregate;
+    const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "distractors";
     const COLUMNS: &'static [Column] = &[
         ("sample_id", Text),
@@ -196,7 +196,7 @@ pub struct TokenRow {
 }
 
 impl Table for TokenRow {
-    const STAGE: Stage = Stage::Aggregate;
+    const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "tokens";
     const COLUMNS: &'static [Column] = &[
         ("token", Text),
@@ -222,7 +222,7 @@ pub struct CategoryRow {
 }
 
 impl Table for CategoryRow {
-    const STAGE: Stage = Stage::Aggregate;
+    const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "categories";
     const COLUMNS: &'static [Column] = TokenRow::COLUMNS.split_at(1).1;
 }

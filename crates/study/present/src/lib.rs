@@ -28,7 +28,7 @@ mod tables;
 mod template;
 mod unfinished;
 
-pub use answer::{Answer, Statement, edit_in_brief, no_better};
+pub use answer::{Answer, Statement, no_better};
 pub use before_after::BeforeAfter;
 pub use chart::{Captions, Chart, ChartRow, Colour, EarlierValue, Measure, RowGroup, RowStyle, Series};
 pub use comparison::{ComparedRun, ComparisonPage, SharedDistractors};

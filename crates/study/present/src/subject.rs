@@ -77,7 +77,7 @@ pub struct Baseline<'a> {
 impl Performance {
     /// Empty where another program took the place of `infer`, and wrote no such file.
     pub fn of(run: &Run) -> Result<Self> {
-        Ok(run.folder(Stage::Infer).read_json("metrics.json")?.unwrap_or_default())
+        Ok(run.folder(Stage::INFER).read_json("metrics.json")?.unwrap_or_default())
     }
 
     pub fn baseline(&self) -> Option<Baseline<'_>> {

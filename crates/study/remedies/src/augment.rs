@@ -4,18 +4,13 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use distract_core::{Sample, seeded_rank};
 use distract_findings::interventions::Edit;
-use distract_syntax::edits::{Editor, Form, Obstacle, Token};
+use distract_syntax::edits::{Draft, Editor, Form, Obstacle, Subject, Token};
 
 use crate::draft::Reading;
 use crate::findings::{Findings, token_of};
-
-/// Draws of a control before a finding is given up in a sample, as when each name is in use there.
-const CONTROL_ATTEMPTS: u64 = 8;
-/// A dead statement that serves as a control has up to so many parts.
-const FILLER_SIZES: u64 = 4;
 
 pub struct Augmenter {
     lessons: Vec<Lesson>,
@@ -42,11 +37,15 @@ impl Augmenter {
     pub fn new(findings: &Findings, seed: u64) -> Result<Self> {
         let controls = findings.controls()?;
         // A token that sways the model where programs hold it is taught by putting it into others.
-        let put_in = |edit| if edit == Edit::Remove { Edit::Insert } else { edit };
+        let put_in = |edit: Edit| if edit.takes_out() { Edit::INSERT } else { edit };
         let distinct: BTreeSet<(Token, Edit)> =
             findings.replicated.iter().map(|finding| (token_of(finding), put_in(finding.edit))).collect();
         let lesson = |(token, edit): (Token, Edit)| Lesson {
-            controls: controls.get(&token.text).into_iter().flatten().cloned().collect(),
+            // A token that was only removed has had no stand-ins, and borrows those of the others.
+            controls: match controls.get(&token.text) {
+                Some(own) => own.iter().cloned().collect(),
+                None => controls.values().flatten().cloned().chain(["v".into()]).collect(),
+            },
             token,
             edit,
         };
@@ -86,29 +85,31 @@ impl Augmenter {
 
 impl Lesson {
     fn pair(&self, original: &Sample, reading: Reading, draw: u64) -> Result<[EditedCopy; 2]> {
-        let copy = |token: Option<&Token>, is_control: bool| {
+        let language = reading.language;
+        let statement = self.edit.statement(&self.token, language);
+        let has_stand_ins = self.token.form(language) != Some(Form::Statement);
+        let is_whole = self.token.needs_whole_statement(language);
+        let subject =
+            Subject { whole_statement: statement.filter(|_| is_whole), ..Subject::of(vec![self.token.clone()]) };
+        let stand_ins = |attempt: usize| {
+            let lot = seeded_rank(draw, &attempt.to_string()) % self.controls.len() as u64;
+            Some(vec![Token { text: self.controls[lot as usize].clone(), category: self.token.category }])
+        };
+        let copy = |is_control: bool| {
+            let mut token = Some(self.token.text.clone());
             let mut edit = |editor: &Editor| {
-                Ok(Some(match (token, self.edit) {
-                    (Some(token), Edit::Rename) => editor.rename(&token.text, draw)?,
-                    (Some(token), _) => editor.insert(std::slice::from_ref(token))?,
-                    (None, _) => editor.insert_filler(&self.token, draw, (draw % FILLER_SIZES) as usize)?,
-                }))
+                let draft = Draft::new(self.edit, editor, &subject, has_stand_ins.then_some(&stand_ins), draw)?;
+                let (edited, control) = draft.with_closest_control(editor, |_| anyhow::Ok(None))?;
+                if is_control {
+                    token = control.stand_ins.into_iter().next();
+                }
+                Ok(Some(if is_control { control.edited } else { edited }))
             };
             let mut sample = original.clone();
             ensure!(reading.edit(&mut sample, &mut edit)?, Obstacle::NoPlace);
             reading.follow_pins(original, &mut sample)?;
-            Ok(EditedCopy { sample, edit: self.edit, token: token.map(|token| token.text.clone()), is_control })
+            Ok(EditedCopy { sample, edit: self.edit, token, is_control })
         };
-        let with_finding = copy(Some(&self.token), false)?;
-        let stand_in = |attempt: u64| {
-            let lot = seeded_rank(draw, &attempt.to_string()).checked_rem(self.controls.len() as u64)?;
-            let token = Token { text: self.controls[lot as usize].clone(), category: self.token.category };
-            copy(Some(&token), true).ok()
-        };
-        // A name without controls of its own has only been removed, and gets a dead statement as a keyword does.
-        let takes_filler = self.edit == Edit::Insert
-            && (self.controls.is_empty() || self.token.form(reading.language) == Some(Form::Statement));
-        let control = if takes_filler { copy(None, true).ok() } else { (0..CONTROL_ATTEMPTS).find_map(stand_in) };
-        Ok([with_finding, control.context(Obstacle::NoControl)?])
+        Ok([copy(false)?, copy(true)?])
     }
 }

@@ -1,8 +1,8 @@
 //! Making an edit in a sample, which may hold its program as code, as tokens, or as both.
 
 use anyhow::{Result, ensure};
-use distract_cases::Case;
 use distract_core::{Sample, Scheme, Span};
+use distract_stage::Case;
 use distract_syntax::edits::{Edited, Editor, Splice};
 use distract_syntax::{Language, Program};
 

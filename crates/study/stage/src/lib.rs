@@ -19,7 +19,7 @@
 //!     type Settings = Settings;
 //!
 //!     fn outline() -> Outline {
-//!         Outline::new(Stage::Named("census"), "Counts the samples")
+//!         Outline::new(Stage::new("census"), "Counts the samples")
 //!     }
 //!
 //!     fn new(_: Settings, _: &Experiment) -> Result<Self> {
@@ -34,11 +34,12 @@
 //! assert_eq!(Census::outline().stage.as_str(), "census");
 //! ```
 
+mod answers;
+mod cases;
 mod experiment;
 pub mod swapped;
 
 use anyhow::{Context, Result};
-use distract_answers::Answers;
 use distract_core::Model;
 use distract_store::{Folder, Inputs, Job, Progress, Run, Shard, Stage};
 use schemars::JsonSchema;
@@ -46,6 +47,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use crate::answers::Answers;
+pub use crate::cases::*;
 pub use crate::experiment::Experiment;
 
 /// The name, among a stage's inputs, of the dataset's digest.

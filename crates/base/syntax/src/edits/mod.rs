@@ -19,10 +19,13 @@
 
 mod ancestry;
 mod comments;
+mod draft;
 mod editor;
 mod erase;
 mod insert;
 mod joined;
+mod kind;
+mod kinds;
 mod locals;
 mod macros;
 mod matched;
@@ -39,7 +42,10 @@ mod token;
 mod unused;
 mod words;
 
+pub use draft::{Draft, StandIns};
 pub use editor::Editor;
+pub use kind::{Control, Facts, Kind, Subject, Wording};
+pub use kinds::Edit;
 pub use neutralise::Neutralised;
 pub use outcome::{Edited, Obstacle, Splice};
 pub use token::{Form, Token, tokens_of};

@@ -87,6 +87,11 @@ impl Token {
         })
     }
 
+    /// Whether it is a comment of more than a single word.
+    pub fn is_sentence(&self) -> bool {
+        self.category == Category::Comment && words(&self.text).next() != Some(&self.text)
+    }
+
     /// Whether it is a name that the language could take for a constant's, and so declares in another way.
     pub fn may_be_constant(&self, language: &'static Language) -> bool {
         self.form(language) == Some(Form::Name) && language.edits.may_be_constant(&self.text)

@@ -9,13 +9,14 @@ mod verdict;
 use anyhow::Result;
 pub use association::{Observation, associate};
 use distract_store::{Run, Stage, Table};
+pub use distract_syntax::edits::{Edit, Facts};
 pub use paired::{Difference, PairedTest};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-pub use tables::{Candidate, Combination, Edit, Example, Finding, LeftOut, Occurrence, Phase, Trial};
+pub use tables::{Candidate, Combination, Example, Finding, LeftOut, Occurrence, Phase, Trial};
 pub use verdict::{Comparison, Doubt, Growth, Reading, SMALLEST_SHIFT, Verdict};
 
-pub const STAGE: Stage = Stage::Named("intervene");
+pub const STAGE: Stage = Stage::new("intervene");
 
 /// `intervene/summary.json`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -5,20 +5,10 @@
 use distract_core::{Category, choices, null_as_default};
 use distract_store::Kind::{Flag, Float, Integer, List, Text};
 use distract_store::{AboutSample, Column, Stage, Table};
+use distract_syntax::edits::{Edit, Facts, Wording};
 use serde::{Deserialize, Serialize};
 
 use super::STAGE;
-
-choices! {
-    Edit {
-        /// Adds dead code that holds the token.
-        Insert = "insert",
-        /// Gives the token as a name to one local variable.
-        Rename = "rename",
-        /// Takes the token out of the programs that hold it.
-        Remove = "remove",
-    }
-}
 
 choices! {
     Phase {
@@ -74,6 +64,15 @@ pub struct Finding {
 }
 
 impl Finding {
+    pub fn wording(&self) -> Wording {
+        self.edit.wording(Facts {
+            is_name: self.is_name == Some(true),
+            is_comment: self.category == Some(Category::Comment),
+            is_whole_statement: self.is_statement(),
+            keeps_behaviour: self.keeps_behaviour == Some(true),
+        })
+    }
+
     /// Whether it is about a dead statement as a whole, and not about one token in it.
     pub fn is_statement(&self) -> bool {
         self.category.is_none() && self.statement.as_ref() == Some(&self.token)

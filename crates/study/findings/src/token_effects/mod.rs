@@ -48,7 +48,7 @@ pub struct TokenEffect {
 }
 
 impl Table for TokenEffect {
-    const STAGE: Stage = Stage::Aggregate;
+    const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "token_effects";
     const COLUMNS: &'static [Column] = &[
         ("token", Text),

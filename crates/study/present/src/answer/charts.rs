@@ -1,8 +1,7 @@
 //! The findings as pictures.
 
-use distract_core::Category;
 use distract_findings::Estimate;
-use distract_findings::interventions::{Edit, Finding};
+use distract_findings::interventions::Finding;
 
 use super::claim::Action;
 use super::{Answer, shift_interval};
@@ -59,7 +58,7 @@ impl Answer<'_> {
         let rows = vec![
             ChartRow {
                 is_code: true,
-                detail: edit_in_brief(finding).into(),
+                detail: finding.wording().brief.into(),
                 colour: self.colour(finding),
                 ..bar(&finding.token, finding.flips()?)
             },
@@ -117,22 +116,11 @@ impl Answer<'_> {
         let shift = Estimate { value: finding.shift, low: finding.low, high: finding.high };
         ChartRow {
             is_code: true,
-            detail: edit_in_brief(finding).into(),
+            detail: finding.wording().brief.into(),
             link: finding.replicated.then(|| format!("#findings?finding={}", finding.rank)),
             colour: self.colour(finding),
             style: if finding.replicated { RowStyle::Dot } else { RowStyle::HollowDot },
             ..ChartRow::new(&finding.token, Some(shift), thousandths(finding.shift))
         }
-    }
-}
-
-/// What was done with the token, in words that can follow it.
-pub fn edit_in_brief(finding: &Finding) -> &'static str {
-    match finding.edit {
-        Edit::Insert if finding.category == Some(Category::Comment) => "in a comment",
-        Edit::Insert if finding.is_statement() => "as a whole",
-        Edit::Insert => "in dead code",
-        Edit::Rename => "as a name",
-        Edit::Remove => "taken out",
     }
 }

@@ -1,6 +1,5 @@
 //! The sentence that says what an edit does to the model.
 
-use distract_core::Category;
 use distract_findings::interventions::{Combination, Edit, Finding, SMALLEST_SHIFT};
 
 use super::{Answer, whole_percent};
@@ -60,7 +59,7 @@ impl Answer<'_> {
             is_at_least: self.found.overview.as_ref().is_some_and(|overview| overview.unknown_probabilities > 0),
             log_odds_shift: None,
         };
-        self.sentence(Action { edit: Edit::Insert, words, controls: "other names" }, &effect)
+        self.sentence(Action { edit: Edit::INSERT, words, controls: "other names" }, &effect)
     }
 
     /// Flips are the easier to grasp, so they lead, but only where they are beyond chance themselves.
@@ -99,7 +98,7 @@ impl Answer<'_> {
     pub(super) fn movement(&self, toward: Option<&str>, edit: Edit) -> String {
         match toward {
             None => "lowers the probability of the original prediction".into(),
-            Some(label) if edit == Edit::Remove => format!("lowers the probability of {}", self.quoted(label)),
+            Some(label) if edit.takes_out() => format!("lowers the probability of {}", self.quoted(label)),
             Some(label) => format!("raises the probability of {}", self.quoted(label)),
         }
     }
@@ -107,12 +106,12 @@ impl Answer<'_> {
     /// As in `"vulnerable" predictions to "safe"`.
     pub(super) fn turned(&self, toward: Option<&str>, edit: Edit) -> String {
         let other = toward.and_then(|label| self.other_class(label)).map(|label| self.quoted(label));
-        match (toward.map(|label| self.quoted(label)), other, edit) {
+        match (toward.map(|label| self.quoted(label)), other, edit.takes_out()) {
             (None, ..) => "predictions to another label".into(),
-            (Some(own), Some(other), Edit::Remove) => format!("{own} predictions to {other}"),
-            (Some(own), None, Edit::Remove) => format!("{own} predictions to another label"),
-            (Some(own), Some(other), _) => format!("{other} predictions to {own}"),
-            (Some(own), None, _) => format!("the other predictions to {own}"),
+            (Some(own), Some(other), true) => format!("{own} predictions to {other}"),
+            (Some(own), None, true) => format!("{own} predictions to another label"),
+            (Some(own), Some(other), false) => format!("{other} predictions to {own}"),
+            (Some(own), None, false) => format!("the other predictions to {own}"),
         }
     }
 
@@ -125,31 +124,11 @@ impl Answer<'_> {
 
 impl Action {
     pub(super) fn of(finding: &Finding) -> Self {
-        let action = |before: &str, after: &str, controls| Self {
-            edit: finding.edit,
-            words: Sentence::new(before).token(&finding.token).words(after),
-            controls,
-        };
-        let is_comment = finding.category == Some(Category::Comment);
-        match finding.edit {
-            Edit::Insert if finding.is_statement() => {
-                action("Adding the whole dead statement ", "", "other dead statements")
-            }
-            Edit::Insert if is_comment => action("Adding a comment that says ", "", "other words"),
-            Edit::Insert if finding.is_name == Some(true) => action("Declaring an unused ", "", "other names"),
-            Edit::Insert => {
-                let mut action = action("Adding a dead statement with ", "", "such statements without it");
-                if let Some(statement) = &finding.statement {
-                    action.words = action.words.words(" (").token(statement).words(")");
-                }
-                action
-            }
-            Edit::Rename => action("Naming a local variable ", "", "other names"),
-            Edit::Remove if is_comment => action("Taking ", " out of comments", "other removals"),
-            Edit::Remove if finding.keeps_behaviour == Some(true) => {
-                action("Renaming the local ", "", "other renamings")
-            }
-            Edit::Remove => action("Taking out ", ", which may change what the code does,", "other removals"),
+        let wording = finding.wording();
+        let mut words = Sentence::new(wording.before).token(&finding.token).words(wording.after);
+        if let Some(statement) = finding.statement.as_ref().filter(|_| !finding.is_statement()) {
+            words = words.words(" (").token(statement).words(")");
         }
+        Self { edit: finding.edit, words, controls: wording.controls }
     }
 }

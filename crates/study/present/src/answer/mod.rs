@@ -12,7 +12,6 @@ use distract_core::{Category, excerpt};
 use distract_findings::interventions::{Finding, Interventions};
 use distract_findings::{MIN_GROUPS, NoBetter};
 
-pub use self::charts::edit_in_brief;
 use crate::figures::{NO_CASES, label_name, percent, thousandths, whole_percent};
 use crate::{Grid, Sentence, interval, q_value};
 

@@ -8,7 +8,7 @@ fn finding() -> Finding {
         token: "x".into(),
         category: Some(Category::Variable),
         is_name: Some(true),
-        edit: Edit::Insert,
+        edit: Edit::INSERT,
         statement: None,
         toward: Some("0".into()),
         shift: 0.05,
@@ -56,7 +56,7 @@ fn a_flip_rate_is_stated_with_the_samples_that_could_flip() {
 
 #[test]
 fn a_removal_turns_predictions_away_from_the_tokens_label_and_says_that_it_may_break_code() {
-    let said = claim(Finding { edit: Edit::Remove, keeps_behaviour: Some(false), ..finding() });
+    let said = claim(Finding { edit: Edit::REMOVE, keeps_behaviour: Some(false), ..finding() });
     assert!(
         said.contains("may change what the code does, turns 41% of \"safe\" predictions to \"vulnerable\""),
         "{said}"

@@ -6,8 +6,8 @@ use distract_findings::{Direction, Estimate, FindingChange};
 use super::fate::Fate;
 use super::{ComparisonPage, SharedDistractors};
 use crate::{
-    BeforeAfter, Captions, Chart, ChartRow, Colour, EarlierValue, Measure, RowGroup, RowStyle, counted, edit_in_brief,
-    label_name, percent_estimate, share, share_with_drastic_step, thousandths, whole_percent,
+    BeforeAfter, Captions, Chart, ChartRow, Colour, EarlierValue, Measure, RowGroup, RowStyle, counted, label_name,
+    percent_estimate, share, share_with_drastic_step, thousandths, whole_percent,
 };
 
 /// A comparison's charts, by where the page puts them.
@@ -149,7 +149,7 @@ fn shifts(both: &FindingChange, later: usize) -> ChartRow {
     let earlier = EarlierValue { estimate: before.map(estimate), colour: Colour::numbered(0), style: style(before) };
     ChartRow {
         is_code: true,
-        detail: edit_in_brief(finding).into(),
+        detail: finding.wording().brief.into(),
         colour: Colour::numbered(later),
         style: if both.is_redirected { RowStyle::Dot } else { style(after) },
         earlier: Some(earlier),

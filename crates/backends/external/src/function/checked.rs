@@ -1,0 +1,143 @@
+//! A function that is known to be the one that gave its generation's answers.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use anyhow::Result;
+use distract_core::{Answer, Digest, Labels, Model, Overlong, Query};
+use distract_store::Progress;
+
+use crate::function::mending::Mendable;
+use crate::function::pairs::Pairs;
+use crate::function::reply::labels_of;
+use crate::function::window::Window;
+use crate::function::witnesses::Witnesses;
+use crate::function::{Edition, Facts, Program, Recheck, Reply, Supplied};
+
+/// The replies with one label from which its scores are judged: among the first originals, and later on.
+const ENOUGH_FIRST_PAIRS: usize = 2;
+const ENOUGH_PAIRS: usize = 16;
+/// Enough to sort a few batches by length, so that little of each is padding.
+const BATCHES_AT_ONCE: usize = 4;
+const LEAST_SAMPLES_AT_ONCE: usize = 128;
+
+pub struct CheckedFunction {
+    window: Window,
+    witnesses: Witnesses<Program>,
+    pairs: Pairs,
+    labels: Labels,
+    batch_size: NonZeroUsize,
+    /// Whether a long program's start is wanted. Finding its end takes a dozen counts of subwords.
+    may_clip: bool,
+}
+
+impl CheckedFunction {
+    /// Asks the function again about the witnesses in `folder`. Unless it repeats them all, a new generation starts.
+    pub fn open(supplied: Supplied, overlong: Overlong, folder: &Path, progress: &dyn Progress) -> Result<Self> {
+        let Facts { edition, batch_size, max_length, tolerance, classes } = supplied.facts;
+        let may_clip = overlong == Overlong::Clip && max_length.is_some();
+        // A refusal that was stored without clipping does not say how much would fit, so it must not be used with.
+        let file_of = |edition: Option<&Edition>| {
+            anyhow::Ok(folder.join(format!("{}.jsonl", Digest::of(&(edition, max_length, may_clip))?.short())))
+        };
+        let path = file_of(Some(&edition))?;
+        let (function, most) = match edition {
+            Edition::Version(_) => (supplied.function, Recheck::BRIEF),
+            Edition::Code(_) => {
+                (Box::new(Mendable::new(supplied.function, path.clone(), file_of(None)?)?) as _, usize::MAX)
+            }
+        };
+        let window = Window::new(function, max_length);
+        let recheck = Recheck { most, tolerance };
+        let witnesses = match Witnesses::open(&path)? {
+            Some(known) if recheck.passes(&known, |programs| window.observe(programs), progress)? => known,
+            Some(_) => {
+                progress.warn(&recheck.failure());
+                Witnesses::create(&path)?
+            }
+            None => Witnesses::create(&path)?,
+        };
+        let labels = classes.map_or(Labels::Open, Labels::Classes);
+        Ok(Self { window, witnesses, pairs: Pairs::default(), labels, batch_size, may_clip })
+    }
+
+    /// A name under which its answers may be stored. It changes whenever the function is seen to.
+    pub fn generation(&self) -> &str {
+        self.witnesses.generation()
+    }
+
+    /// Its replies to those of the programs that it can read. If it may clip, it is shown the start of a long one.
+    pub fn predictions(&self, mut programs: Vec<Program>) -> Result<Vec<Reply>> {
+        for program in programs.iter_mut().filter(|_| self.may_clip) {
+            let ends: Vec<usize> = program.code.char_indices().map(|(start, last)| start + last.len_utf8()).collect();
+            let fitting = self.window.fitting_parts(program, &ends)?;
+            program.code.truncate(ends[..fitting].last().copied().unwrap_or(0));
+        }
+        let replies = self.window.observe(&programs)?.into_iter().map(|observation| observation.reply);
+        Ok(replies.filter(|reply| reply.score().is_some()).collect())
+    }
+
+    /// Decides from some of its [`predictions`](Self::predictions) whether it has a fixed set of classes, and fails if
+    /// their scores cannot be their labels'. `dataset_labels` is the number of different labels in the dataset.
+    pub fn learn_labels(&mut self, replies: &[Reply], dataset_labels: usize) -> Result<()> {
+        self.labels = labels_of(replies);
+        self.pairs.dataset_labels = dataset_labels;
+        self.pairs.check(replies.iter(), ENOUGH_FIRST_PAIRS)
+    }
+}
+
+fn program_of(query: &Query<'_>) -> Program {
+    Program { code: query.code.into(), query: query.query.map(str::to_owned) }
+}
+
+/// The byte of the code at which each unit ends. `None` if the code is not made of the units.
+fn unit_ends(query: &Query<'_>) -> Option<Vec<usize>> {
+    let mut end = 0;
+    let mut ends = Vec::new();
+    for unit in &query.units {
+        end += query.code[end..].find(unit)? + unit.len();
+        ends.push(end);
+    }
+    Some(ends)
+}
+
+impl Model for CheckedFunction {
+    fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
+        let programs: Vec<Program> = queries.iter().map(program_of).collect();
+        let observations = self.window.observe(&programs)?;
+        self.pairs.check(observations.iter().map(|observation| &observation.reply), ENOUGH_PAIRS)?;
+        self.witnesses.offer(&programs, &observations)?;
+        let mut answers = Vec::new();
+        for ((query, program), observation) in queries.iter().zip(&programs).zip(observations) {
+            answers.push(match self.window.refusal(observation.subwords) {
+                Some(reason) => {
+                    let ends = if self.may_clip { unit_ends(query) } else { None };
+                    let fits = ends.map(|ends| self.window.fitting_parts(program, &ends)).transpose()?;
+                    Answer::Invalid { reason, fits: fits.map(u32::try_from).transpose()? }
+                }
+                None => observation.reply.answer(query.target)?,
+            });
+        }
+        Ok(answers)
+    }
+
+    fn labels(&self) -> Labels {
+        self.labels.clone()
+    }
+
+    fn subwords(&self, query: &Query<'_>) -> Result<Option<usize>> {
+        self.window.subwords(&program_of(query))
+    }
+
+    fn subwords_of_each(&self, queries: &[Query<'_>]) -> Result<Vec<Option<usize>>> {
+        self.window.subwords_of_each(&queries.iter().map(program_of).collect::<Vec<_>>())
+    }
+
+    fn samples_at_once(&self) -> usize {
+        self.batch_size.get().saturating_mul(BATCHES_AT_ONCE).max(LEAST_SAMPLES_AT_ONCE)
+    }
+
+    fn queries_at_once(&self) -> usize {
+        self.batch_size.get()
+    }
+}

@@ -1,0 +1,99 @@
+//! Keeping from a function the programs that it would have to truncate.
+
+use std::cell::RefCell;
+use std::num::NonZeroUsize;
+
+use anyhow::{Context, Result, ensure};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::function::{Function, Program, Reply};
+
+/// Lengths are asked for again soon after the answers, so only the latest are kept.
+const LENGTHS_KEPT: usize = 8_192;
+
+/// A function with the most subwords that it may be given.
+pub(crate) struct Window {
+    function: Box<dyn Function>,
+    max_length: Option<NonZeroUsize>,
+    lengths: RefCell<FxHashMap<Program, usize>>,
+}
+
+/// All that can be learnt from a function about one program.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Observation {
+    pub(crate) subwords: Option<usize>,
+    pub(crate) reply: Reply,
+}
+
+impl Window {
+    pub(crate) fn new(function: Box<dyn Function>, max_length: Option<NonZeroUsize>) -> Self {
+        Self { function, max_length, lengths: RefCell::default() }
+    }
+
+    pub(crate) fn observe(&self, programs: &[Program]) -> Result<Vec<Observation>> {
+        let lengths = self.count(programs)?;
+        let fitting = programs.iter().zip(&lengths).filter(|&(_, &length)| self.refusal(length).is_none());
+        let fitting: Vec<Program> = fitting.map(|(program, _)| program.clone()).collect();
+        let replies = self.function.predict(&fitting)?;
+        ensure!(replies.len() == fitting.len(), "it gave {} replies for {} programs", replies.len(), fitting.len());
+        let mut replies = replies.into_iter();
+        let observation = |subwords: Option<usize>| {
+            let reply = self.refusal(subwords).map(Reply::Invalid).or_else(|| replies.next())?;
+            Some(Observation { subwords, reply })
+        };
+        Ok(lengths.into_iter().filter_map(observation).collect())
+    }
+
+    pub(crate) fn subwords(&self, program: &Program) -> Result<Option<usize>> {
+        Ok(self.subwords_of_each(std::slice::from_ref(program))?[0])
+    }
+
+    /// The function is asked once, about those whose lengths are not kept.
+    pub(crate) fn subwords_of_each(&self, programs: &[Program]) -> Result<Vec<Option<usize>>> {
+        let mut lengths: Vec<_> = programs.iter().map(|program| self.lengths.borrow().get(program).copied()).collect();
+        let unknown = programs.iter().zip(&lengths).filter(|(_, length)| length.is_none());
+        let unknown: Vec<Program> = unknown.map(|(program, _)| program.clone()).collect();
+        if !unknown.is_empty() {
+            let gaps = lengths.iter_mut().filter(|length| length.is_none());
+            gaps.zip(self.count(&unknown)?).for_each(|(gap, length)| *gap = length);
+        }
+        Ok(lengths)
+    }
+
+    /// Why a program of this length cannot be read, if it cannot.
+    pub(crate) fn refusal(&self, subwords: Option<usize>) -> Option<String> {
+        let (subwords, limit) = subwords.zip(self.max_length)?;
+        (subwords > limit.get()).then(|| format!("too long: {subwords} subwords, and the limit is {limit}"))
+    }
+
+    /// How many of the program's leading parts fit. `ends` holds the byte at which each part ends.
+    pub(crate) fn fitting_parts(&self, program: &Program, ends: &[usize]) -> Result<usize> {
+        let mut fitting = 0;
+        let mut at_most = ends.len();
+        while fitting < at_most {
+            let middle = (fitting + at_most).div_ceil(2);
+            let start = Program { code: program.code[..ends[middle - 1]].into(), query: program.query.clone() };
+            match self.refusal(self.subwords(&start)?) {
+                None => fitting = middle,
+                Some(_) => at_most = middle - 1,
+            }
+        }
+        Ok(fitting)
+    }
+
+    fn count(&self, programs: &[Program]) -> Result<Vec<Option<usize>>> {
+        let counted = self.function.count_subwords(programs)?;
+        if counted.is_none() && self.max_length.is_none() {
+            return Ok(vec![None; programs.len()]);
+        }
+        let lengths = counted.context("model.max_length is in subwords, and the function cannot count them")?;
+        ensure!(lengths.len() == programs.len(), "it gave {} lengths for {} programs", lengths.len(), programs.len());
+        let mut known = self.lengths.borrow_mut();
+        if known.len() > LENGTHS_KEPT {
+            known.clear();
+        }
+        known.extend(programs.iter().cloned().zip(lengths.iter().copied()));
+        Ok(lengths.into_iter().map(Some).collect())
+    }
+}

@@ -1,0 +1,249 @@
+//! A sample's edited copies, which the model gets in the same form as the original.
+
+use std::ops::Range;
+
+use anyhow::{Result, anyhow};
+use distract_core::{Category, Scheme};
+use distract_syntax::Program;
+use distract_syntax::edits::{Edited, Editor, Obstacle, Splice, Token, tokens_of};
+
+use crate::cases::Case;
+
+/// How the GREAT dataset ends a line of Python.
+const LINE_END: &str = "#NEWLINE#";
+
+/// A sample that is ready to be edited.
+pub struct Editable<'a> {
+    case: &'a Case,
+    pub editor: Editor,
+    /// The text that the editor works on. It is all of the program, though the model may see only its start.
+    text: String,
+    /// The number of bytes at the end of `text` that the model does not see.
+    hidden: usize,
+}
+
+impl Case {
+    /// The tokens of the part that the model sees, whatever its units are. They may repeat.
+    pub fn tokens(&self) -> Vec<Token> {
+        let language = self.program.language();
+        let of_units = |program: &Program, count: usize| {
+            let units = program.units().iter().take(count);
+            units.flat_map(|unit| tokens_of(language, &unit.text, unit.category)).collect()
+        };
+        match self.program.scheme() {
+            Scheme::Token | Scheme::Given => of_units(&self.program, self.visible),
+            _ => match Program::split(language, Scheme::Token, &self.render(&self.original())) {
+                Ok(program) => of_units(&program, usize::MAX),
+                Err(_) => Vec::new(),
+            },
+        }
+    }
+
+    /// With `is_completed`, the model goes on from the end of what it sees, so that end must stay as it is.
+    pub fn editable(&self, is_completed: bool) -> Result<Editable<'_>, Obstacle> {
+        let text = self.program.render_for_parser(&self.program.all());
+        let seen = match self.program.scheme() {
+            _ if !self.is_clipped => text.len(),
+            Scheme::Given => self.program.render_for_parser(&self.original()).len(),
+            _ => self.render(&self.original()).len(),
+        };
+        let mut editor = Editor::new(self.program.language(), &text)?;
+        if is_completed || self.is_clipped {
+            editor = editor.before(text[..seen].trim_end().len());
+        }
+        Ok(Editable { case: self, editor, hidden: text.len() - seen, text })
+    }
+
+    /// A program that belongs to no run.
+    pub fn of_program(program: Program) -> Self {
+        Self {
+            id: String::new(),
+            label: None,
+            query: None,
+            group: None,
+            default_gate: None,
+            unusable: None,
+            name: None,
+            pinned: Vec::new(),
+            candidates: Vec::new(),
+            visible: program.units().len(),
+            is_clipped: false,
+            program,
+        }
+    }
+
+    /// The same sample with other code, all of which the model sees. `tokens` are the units of a sample that has
+    /// `given` ones.
+    pub fn with_code(&self, code: &str, tokens: Option<&[String]>) -> Result<Self> {
+        let language = self.program.language();
+        let program = match tokens {
+            Some(tokens) => Program::given(language, tokens)?,
+            None => Program::split(language, self.program.scheme(), code)?,
+        };
+        Ok(Self {
+            id: self.id.clone(),
+            label: self.label.clone(),
+            query: self.query.clone(),
+            group: self.group.clone(),
+            default_gate: self.default_gate,
+            unusable: None,
+            name: self.name.clone(),
+            pinned: self.pinned.clone(),
+            candidates: self.candidates.clone(),
+            visible: program.units().len(),
+            is_clipped: false,
+            program,
+        })
+    }
+}
+
+impl Editable<'_> {
+    /// What the ranges of an edit's splices refer to.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The edited sample. An error says why the model cannot be given it.
+    pub fn apply(&self, edited: &Edited) -> Result<Case> {
+        let case = match self.case.program.scheme() {
+            Scheme::Given => self.case.with_code("", Some(&self.spliced_tokens(&edited.splices)?))?,
+            _ => self.case.with_code(&edited.code[..edited.code.len() - self.hidden], None)?,
+        };
+        // A pointer model answers with a unit's number, which would then mean another unit.
+        let has_marks = !case.pinned.is_empty() || !case.candidates.is_empty();
+        match has_marks && case.visible != self.case.visible {
+            true => Err(anyhow!("the edit would move its pinned units")),
+            false => Ok(case),
+        }
+    }
+
+    /// The dataset's own tokens, with the splices made in them. New code is split into lexemes.
+    fn spliced_tokens(&self, splices: &[Splice]) -> Result<Vec<String>> {
+        let mut tokens = Vec::new();
+        let mut splices = splices.iter().peekable();
+        let mut position = 0;
+        for unit in &self.case.program.units()[..self.case.visible] {
+            let Some(range) = self.place_of(&unit.text, position) else {
+                tokens.push(unit.text.clone());
+                continue;
+            };
+            position = range.end;
+            while let Some(splice) = splices.next_if(|splice| splice.range.end <= range.start) {
+                if splice.range.is_empty() || self.text[splice.range.clone()].trim().is_empty() {
+                    tokens.extend(self.new_tokens(&splice.text)?);
+                }
+            }
+            let overlapping = splices.clone().take_while(|splice| splice.range.start < range.end);
+            let token = spliced(&self.text, &range, overlapping);
+            if !token.trim().is_empty() {
+                tokens.push(token);
+            }
+        }
+        Ok(tokens)
+    }
+
+    /// Where a given token lies in the text. `None` for one that stands for layout, and so is not spelt there.
+    fn place_of(&self, token: &str, from: usize) -> Option<Range<usize>> {
+        let rest = &self.text[from..];
+        let offset = rest.find(token).filter(|&offset| rest[..offset].trim().is_empty())?;
+        Some(from + offset..from + offset + token.len())
+    }
+
+    fn new_tokens(&self, code: &str) -> Result<Vec<String>> {
+        let program = &self.case.program;
+        let lexemes = Program::split(program.language(), Scheme::Token, code.trim())?.into_parts().1;
+        let lexemes = lexemes.into_iter().filter(|unit| unit.category != Category::Layout);
+        let mut tokens: Vec<String> = lexemes.map(|unit| unit.text).collect();
+        let spells_lines = program.units().iter().any(|unit| unit.text == LINE_END);
+        match code.trim().contains('\n') {
+            true => return Err(anyhow!("its given tokens cannot hold code of several lines")),
+            false if spells_lines && code.contains('\n') => tokens.push(LINE_END.into()),
+            false => {}
+        }
+        Ok(tokens)
+    }
+}
+
+/// One token's bytes after the splices that overlap them. A splice's text goes to the token in which it starts.
+fn spliced<'a>(text: &str, token: &Range<usize>, splices: impl Iterator<Item = &'a Splice>) -> String {
+    let mut result = String::new();
+    let mut copied = token.start;
+    for splice in splices {
+        let start = splice.range.start.max(token.start);
+        result += &text[copied..start];
+        if text[splice.range.start..start].trim().is_empty() {
+            result += splice.text.trim();
+        }
+        copied = splice.range.end.min(token.end);
+    }
+    result + &text[copied..token.end]
+}
+
+#[cfg(test)]
+mod tests {
+    use distract_core::Sample;
+    use distract_store::Tokenized;
+    use distract_syntax::Language;
+
+    use super::*;
+
+    fn case(program: Program, pinned: Vec<u32>) -> Case {
+        let language = program.language().name.into();
+        let scheme = program.scheme();
+        let (source, units) = program.into_parts();
+        let sample_id = String::new();
+        let tokenized =
+            Tokenized { sample_id, language, scheme, source, units, name: None, variables: Vec::new(), reason: None };
+        Case::new(Sample { pinned, ..Sample::default() }, tokenized).unwrap()
+    }
+
+    fn given(language: &str, tokens: &str) -> Program {
+        let tokens: Vec<String> = tokens.split('|').map(String::from).collect();
+        Program::given(Language::named(language).unwrap(), &tokens).unwrap()
+    }
+
+    /// The units of the edited sample, between bars.
+    fn edited(case: &Case, edit: impl Fn(&Editor) -> Result<Edited, Obstacle>) -> Result<String> {
+        let editable = case.editable(false)?;
+        let case = editable.apply(&edit(&editable.editor)?)?;
+        Ok(case.program.texts(&case.original()).join("|"))
+    }
+
+    fn token(text: &str, category: Category) -> Token {
+        Token { text: text.into(), category }
+    }
+
+    #[test]
+    fn given_tokens_stay_whole_and_new_code_is_split_as_they_are() {
+        let case = case(given("java", "void|f|(|int|n|)|{|// old note|g|(|n|,|\"a b\"|)|;|}"), Vec::new());
+        let inserted = edited(&case, |editor| editor.insert(&[token("x", Category::Variable)])).unwrap();
+        assert_eq!(inserted.replace("int|x|;|", ""), case.program.texts(&case.original()).join("|"));
+        assert!(inserted.contains("{|int|x|;|") || inserted.contains("note|int|x|;|"), "{inserted}");
+        let renamed = edited(&case, |editor| editor.rename("size", 0)).unwrap();
+        assert_eq!(renamed, "void|f|(|int|size|)|{|// old note|g|(|size|,|\"a b\"|)|;|}");
+        let removed = edited(&case, |editor| editor.remove(&token("old", Category::Comment))).unwrap();
+        assert!(removed.contains("note|g") && !removed.contains("old"), "{removed}");
+    }
+
+    #[test]
+    fn a_sample_with_pins_takes_only_edits_that_move_no_unit() {
+        let case = case(given("python", "def|f|(|)|:|#NEWLINE#|#INDENT#|a|=|1|#NEWLINE#|return|a"), vec![7]);
+        let renamed = edited(&case, |editor| editor.rename("b", 0)).unwrap();
+        assert_eq!(renamed, "def|f|(|)|:|#NEWLINE#|#INDENT#|b|=|1|#NEWLINE#|return|b");
+        let error = edited(&case, |editor| editor.insert(&[token("x", Category::Variable)])).unwrap_err();
+        assert!(error.to_string().contains("pinned"), "{error}");
+    }
+
+    #[test]
+    fn a_sample_that_is_cut_ends_where_it_did_and_shows_no_more() {
+        let code = "def f(a):\n    b = a\n    return b + hidden\n";
+        let mut case =
+            case(Program::split(Language::named("python").unwrap(), Scheme::Token, code).unwrap(), Vec::new());
+        case.clip(10);
+        let editable = case.editable(true).unwrap();
+        let copy = editable.apply(&editable.editor.insert(&[token("x", Category::Variable)]).unwrap()).unwrap();
+        let seen = copy.render(&copy.original());
+        assert!(seen.contains("x =") && seen.ends_with("\n    return"), "{seen}");
+        assert!(case.tokens().iter().all(|token| token.text != "hidden"));
+    }
+}

@@ -1,0 +1,121 @@
+//! What the trials of one suspect have shown.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use distract_findings::interventions::{Comparison, Example, Trial, Verdict};
+use distract_stage::Case;
+use distract_store::Run;
+
+use crate::measure::Measure;
+use crate::survey::{Member, Survey};
+use crate::suspect::Suspect;
+
+/// All that the test has shown about one suspect.
+pub struct Evidence<'a> {
+    pub suspect: &'a Suspect,
+    pub measure: Measure<'a>,
+    comparisons: Vec<Comparison>,
+    pub keeps_behaviour: bool,
+    /// How often each reason kept the edit from being made.
+    pub obstacles: BTreeMap<String, usize>,
+    clearest: Option<Pick<'a>>,
+}
+
+/// A pair of trials that could serve as a finding's example.
+struct Pick<'a> {
+    member: &'a Member,
+    token: Trial,
+    control: Trial,
+    /// The token flips the label, and the control does not.
+    is_decisive: bool,
+    gain: f64,
+}
+
+impl Pick<'_> {
+    /// A flip in a short program is the easiest to take in. Without any flip, the largest gain is.
+    fn is_clearer_than(&self, other: &Self) -> bool {
+        match (self.is_decisive, other.is_decisive) {
+            (true, true) => self.token.code.len() < other.token.code.len(),
+            (false, false) => self.gain > other.gain,
+            (is_decisive, _) => is_decisive,
+        }
+    }
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(suspect: &'a Suspect, survey: &'a Survey) -> Self {
+        Self {
+            suspect,
+            measure: survey.measure(suspect.edit, suspect.toward.as_deref()),
+            comparisons: Vec::new(),
+            keeps_behaviour: true,
+            obstacles: BTreeMap::new(),
+            clearest: None,
+        }
+    }
+
+    pub fn add(&mut self, member: &'a Member, token: &Trial, control: &Trial) {
+        let comparison = self.measure.compare(member, token, control);
+        self.keeps_behaviour &= token.keeps_behaviour == Some(true);
+        let is_decisive =
+            comparison.edited.is_turned && !comparison.original.is_turned && !comparison.control.is_turned;
+        let gain = comparison.edited.least - comparison.control.most.max(comparison.original.most);
+        let pick = Pick { member, token: token.clone(), control: control.clone(), is_decisive, gain };
+        if self.clearest.as_ref().is_none_or(|clearest| pick.is_clearer_than(clearest)) {
+            self.clearest = Some(pick);
+        }
+        self.comparisons.push(comparison);
+    }
+
+    pub fn samples(&self) -> usize {
+        self.comparisons.len()
+    }
+
+    /// `None` if there are too few groups for a test.
+    pub fn verdict(&self) -> Option<Verdict> {
+        // Sums then run in one order, whatever the size of the shards.
+        let readings = |it: &Comparison| [it.original, it.edited, it.control].map(|reading| reading.least.to_bits());
+        let mut comparisons = self.comparisons.clone();
+        comparisons.sort_by_key(|it| (it.group, readings(it)));
+        Verdict::of(&comparisons)
+    }
+
+    /// The samples that were on the other side, and so could flip.
+    pub fn flip_samples(&self) -> u64 {
+        self.could_flip().count() as u64
+    }
+
+    /// The shares of those that the edit flipped, and that its controls did.
+    pub fn flip_rates(&self) -> [Option<f64>; 2] {
+        let all = self.flip_samples();
+        let rate = |has_flipped: fn(&&Comparison) -> bool| {
+            (all > 0).then(|| self.could_flip().filter(has_flipped).count() as f64 / all as f64)
+        };
+        [rate(|it| it.edited.is_turned), rate(|it| it.control.is_turned)]
+    }
+
+    /// The clearest case, for the finding of this rank.
+    pub fn example(&self, run: &Run, rank: u64) -> Result<Option<Example>> {
+        let Some(Pick { member, token, control, .. }) = &self.clearest else { return Ok(None) };
+        let case = Case::load(run, member.shard)?.into_iter().find(|case| case.id == member.id);
+        let mut case = case.context("an edited sample is missing")?;
+        case.clip(member.visible.unwrap_or(u32::MAX));
+        Ok(Some(Example {
+            rank,
+            sample_id: member.id.clone(),
+            before: case.render(&case.original()),
+            before_label: member.label.clone(),
+            before_score: member.score,
+            after: token.code.clone(),
+            after_label: token.label.clone(),
+            after_score: token.score,
+            control_label: control.label.clone(),
+            control_score: control.score,
+        }))
+    }
+
+    fn could_flip(&self) -> impl Iterator<Item = &Comparison> {
+        self.comparisons.iter().filter(|comparison| !comparison.original.is_turned)
+    }
+}

@@ -1,0 +1,70 @@
+//! What is put on trial.
+
+use distract_core::Category;
+use distract_syntax::Language;
+use distract_syntax::edits::{Edit, Form, Subject, Token};
+
+/// One edit with one token, or with several that are inserted together.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Suspect {
+    pub edit: Edit,
+    pub subject: Subject,
+    /// Whether a variable can have each of the tokens for a name.
+    pub is_name: bool,
+    /// The dead statement that a keyword, operator or literal is inserted in.
+    pub statement: Option<String>,
+    /// The label that it is thought to push to. `None` for open-ended labels, and until one has been chosen.
+    pub toward: Option<String>,
+}
+
+impl Suspect {
+    pub fn new(edit: Edit, tokens: Vec<Token>, language: &'static Language) -> Self {
+        let only = if let [token] = tokens.as_slice() { Some(token) } else { None };
+        let statement = only.and_then(|token| edit.statement(token, language));
+        let whole_statement = statement.clone().filter(|_| tokens[0].needs_whole_statement(language));
+        let is_name = tokens.iter().all(|token| token.form(language) == Some(Form::Name));
+        Self { edit, subject: Subject { whole_statement, ..Subject::of(tokens) }, is_name, statement, toward: None }
+    }
+
+    pub fn tokens(&self) -> &[Token] {
+        &self.subject.tokens
+    }
+
+    /// As the tables spell it.
+    pub fn spelling(&self) -> String {
+        let texts = || spelt(self.tokens().iter().map(|token| token.text.as_str()));
+        self.subject.whole_statement.clone().unwrap_or_else(texts)
+    }
+
+    /// `None` for several tokens, and for a whole statement.
+    pub fn category(&self) -> Option<Category> {
+        match self.tokens() {
+            [token] if self.subject.whole_statement.is_none() => Some(token.category),
+            _ => None,
+        }
+    }
+}
+
+/// Several tokens in one cell of a table.
+pub(crate) fn spelt<'a>(texts: impl Iterator<Item = &'a str>) -> String {
+    texts.collect::<Vec<_>>().join(" + ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn suspect(edit: Edit, texts: &[&str]) -> Suspect {
+        let java = Language::named("java").unwrap();
+        Suspect::new(edit, texts.iter().map(|text| Token::guess(java, text)).collect(), java)
+    }
+
+    #[test]
+    fn a_keyword_that_no_control_isolates_is_spelt_as_its_statement_only_where_it_is_inserted() {
+        let inserted = suspect(Edit::INSERT, &["finally"]);
+        assert_eq!((inserted.spelling().as_str(), inserted.category()), ("try {} finally {}", None));
+        assert_eq!(suspect(Edit::REMOVE, &["finally"]).spelling(), "finally");
+        assert_eq!(suspect(Edit::INSERT, &["while"]).spelling(), "while");
+        assert_eq!(suspect(Edit::INSERT, &["a", "b"]).spelling(), "a + b");
+    }
+}
