@@ -2,20 +2,6 @@
 //!
 //! Programs are rebuilt from the tables alone, with no reducer, so the check holds for any program that wrote them.
 //! The cost is one model call for each step, and up to one for each unit of a minimal program.
-//!
-//! ```
-//! use distract_core::Model;
-//! use distract_store::{Progress, Run, Stage};
-//!
-//! /// The claims of a run that do not hold.
-//! fn faults(folder: &str, model: &mut dyn Model, progress: &dyn Progress) -> anyhow::Result<Vec<String>> {
-//!     let run = Run::open_existing(folder)?;
-//!     run.check_whole(&[Stage::REDUCE])?;
-//!     Ok(distract_verify::verify(&run, None, 1e-4, model, progress)?.faults)
-//! }
-//! ```
-
-mod trials;
 
 use anyhow::{Context, Result};
 use distract_core::{Answer, Gate, Model, UnitIndex, ask, excerpt};
@@ -23,9 +9,7 @@ use distract_stage::{Reduced, without};
 use distract_store::{Progress, Run, Status};
 use rayon::prelude::*;
 
-pub use crate::trials::{TrialVerification, verify_trials};
-
-const BATCH: usize = 128;
+pub(super) const BATCH: usize = 128;
 
 #[derive(Debug, Default)]
 pub struct Verification {

@@ -2,7 +2,7 @@
 //! or starts threads: work runs on the caller's rayon pool.
 //!
 //! ```no_run
-//! use distract_cli::library::{self, Override, Reporter};
+//! use distract_library::library::{self, Override, Reporter};
 //! use distract_store::Run;
 //!
 //! fn study(reporter: &dyn Reporter) -> anyhow::Result<String> {

@@ -1,5 +1,8 @@
 //! `distract verify`.
 
+mod traces;
+mod trials;
+
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -7,8 +10,9 @@ use anyhow::{Context, Result, bail, ensure};
 use distract_findings::interventions;
 use distract_pipeline::{Backend, Manifest, ManifestError, Registry, Reporter};
 use distract_store::{Flaw, NotWhole, Progress, Run, Stage, StageRecord};
-use distract_verify::{TrialVerification, Verification};
 
+use self::traces::Verification;
+use self::trials::TrialVerification;
 use crate::backend::{Models, Purpose};
 use crate::progress::Terminal;
 
@@ -87,10 +91,9 @@ fn ask_again(run: &Run, manifest: &Manifest, tolerance: f64, is_trusted: bool) -
     }
     terminal.name("verify");
     let checked = manifest.with_remedy(run, models.model(run)?, |model| {
-        let traces = distract_verify::verify(run, manifest.reduce.gate, tolerance, model, &terminal)?;
+        let traces = traces::verify(run, manifest.reduce.gate, tolerance, model, &terminal)?;
         let has_trials = run.has_finished(interventions::STAGE);
-        let trials =
-            has_trials.then(|| distract_verify::verify_trials(run, tolerance, model, &terminal)).transpose()?;
+        let trials = has_trials.then(|| trials::verify_trials(run, tolerance, model, &terminal)).transpose()?;
         Ok(Checked { traces, trials })
     })?;
     terminal.end();

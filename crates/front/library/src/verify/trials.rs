@@ -9,7 +9,7 @@ use distract_stage::Case;
 use distract_store::{Progress, Run, Table};
 use rayon::prelude::*;
 
-use crate::BATCH;
+use super::traces::BATCH;
 
 #[derive(Debug, Default)]
 #[non_exhaustive]
