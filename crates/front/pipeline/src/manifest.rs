@@ -34,6 +34,9 @@ pub struct Manifest {
     pub name: String,
     /// Decides every random choice.
     pub seed: u64,
+    /// Leaves out these stages, and those that cannot run without them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skip: Vec<String>,
     pub ingest: distract_ingest::Settings,
     pub tokenize: distract_tokenize::Settings,
     pub model: ModelSettings,
@@ -129,10 +132,12 @@ impl Manifest {
         Ok(())
     }
 
-    /// Whether the stage is a part of this experiment. An optional one is, if its section is there.
+    /// Whether the stage is a part of this experiment.
     pub fn runs(&self, stage: Stage) -> bool {
-        let outline = self.registry.outlines().find(|outline| outline.stage == stage);
-        outline.is_some_and(|outline| !outline.is_optional || self.sections.contains_key(stage.as_str()))
+        let Some(outline) = self.registry.outlines().find(|outline| outline.stage == stage) else { return false };
+        (!outline.is_optional || self.sections.contains_key(stage.as_str()))
+            && !self.skip.iter().any(|name| name == stage.as_str())
+            && outline.needs.iter().all(|&needed| self.runs(needed))
     }
 
     /// The program that stands in for a stage that has a field here. Another stage's is in its section.

@@ -61,12 +61,6 @@ impl Update<'_> {
         let published = self.run.folder(stage);
         let output_of = |folder: &Folder| StageRecord::of(folder).map(|record| record.output()).transpose();
         let old_output = output_of(&published)?;
-        // An optional stage that has been turned off must not be read as a part of this run.
-        for earlier in registry.outlines().filter(|other| registry.reaches(stage, other.stage)) {
-            if !self.manifest.runs(earlier.stage) {
-                self.withdraw(&earlier)?;
-            }
-        }
         let Prepared { out, is_whole } = self.prepare()?;
         if !is_whole {
             out.sweep()?;
@@ -90,6 +84,10 @@ impl Update<'_> {
     }
 
     fn prepare(&self) -> Result<Prepared> {
+        // A stage that is left out must not be read as a part of this run.
+        for left_out in self.manifest.registry.outlines().filter(|other| !self.manifest.runs(other.stage)) {
+            self.withdraw(&left_out)?;
+        }
         let state = |folder: &Folder| anyhow::Ok(status_of(self.planned, folder, &self.inputs)?.state);
         let published = self.run.folder(self.planned.stage());
         let shelf = self.run.shelf(self.planned.stage(), &self.inputs)?;

@@ -16,6 +16,8 @@ impl StageDefinition for Aggregate {
 
     fn outline() -> Outline {
         Outline {
+            needs: &[Stage::REDUCE],
+            uses: &[Stage::CONFIRM],
             tables: &[SampleRow::NAME, DistractorRow::NAME, TokenRow::NAME, CategoryRow::NAME],
             corrections: &["it also works out which way each token pushes", "near-duplicates count as one group"],
             ..Outline::new(Stage::AGGREGATE, "Turns the traces into distractors and statistics")

@@ -21,6 +21,7 @@ impl StageDefinition for Confirm {
 
     fn outline() -> Outline {
         Outline {
+            needs: &[Stage::REDUCE],
             tables: &[Effect::NAME],
             splits: true,
             uses_model: true,

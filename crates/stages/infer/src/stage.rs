@@ -20,6 +20,7 @@ impl StageDefinition for Infer {
 
     fn outline() -> Outline {
         Outline {
+            needs: &[Stage::TOKENIZE],
             tables: &[Predicted::NAME],
             corrections: &["two labels of a dataset are never read as one class"],
             splits: true,

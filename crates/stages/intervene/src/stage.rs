@@ -19,6 +19,8 @@ impl StageDefinition for Intervene {
 
     fn outline() -> Outline {
         Outline {
+            needs: &[distract_store::Stage::INFER],
+            uses: &[distract_store::Stage::AGGREGATE],
             tables: &[Finding::NAME, Trial::NAME, Candidate::NAME],
             corrections: &[
                 "near-duplicates count as one group, an edit must itself move the model by enough to matter, a \

@@ -26,6 +26,7 @@ impl StageDefinition for Reduce {
 
     fn outline() -> Outline {
         Outline {
+            needs: &[Stage::INFER],
             tables: &[Step::NAME, Outcome::NAME],
             corrections: &["the gate \"function\" knows more kinds of function in C++, Go and Java"],
             splits: true,

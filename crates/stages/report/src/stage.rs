@@ -19,6 +19,8 @@ impl StageDefinition for Report {
     fn outline() -> Outline {
         let about = "Writes the findings as one HTML page, with tables and charts for a paper";
         Outline {
+            needs: &[Stage::INFER],
+            uses: &[Stage::AGGREGATE, distract_findings::interventions::STAGE],
             corrections: &[
                 "the page has the terminal's warnings, and says which way tokens push",
                 "the page leads with the answer, and no table or chart is cut in silence",

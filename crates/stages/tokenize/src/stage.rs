@@ -15,6 +15,7 @@ impl StageDefinition for Tokenize {
 
     fn outline() -> Outline {
         Outline {
+            needs: &[Stage::INGEST],
             tables: &[Tokenized::NAME],
             corrections: &[
                 "more names and keywords get their right category, and Rust's labels and JSX text are one \

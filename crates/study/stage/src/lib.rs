@@ -61,6 +61,10 @@ pub struct Outline {
     pub stage: Stage,
     /// One line for `--help`.
     pub about: &'static str,
+    /// The stages that it cannot do without. It is left out whenever one of them is.
+    pub needs: &'static [Stage],
+    /// The stages that it reads if the run has them. The folder of a stage that is left out is never there.
+    pub uses: &'static [Stage],
     /// The tables that another program must write in its place.
     pub tables: &'static [&'static str],
     /// One clause for each time that a release changed what it computes, oldest first. Adding one makes its stored
@@ -81,6 +85,8 @@ impl Outline {
         Self {
             stage,
             about,
+            needs: &[],
+            uses: &[],
             tables: &[],
             corrections: &[],
             is_optional: false,
