@@ -52,9 +52,10 @@ impl Nominee {
 pub(crate) fn nominate(job: Job<'_>, settings: &Settings, survey: &Survey) -> Result<Vec<Nominee>> {
     let by_association = association::weights(survey).into_iter();
     let mut rankings: Vec<Ranking> = by_association.map(|weights| ranking(Source::Association, weights)).collect();
-    if was_held_out_reduced(job, survey)? {
+    let has_reductions = job.run.has_finished(Stage::AGGREGATE);
+    if has_reductions && was_held_out_reduced(job, survey)? {
         job.progress.warn("reduce.command has reduced held-out samples, so its traces are not used to nominate tokens");
-    } else {
+    } else if has_reductions {
         rankings.extend(by_effect(job)?);
         rankings.push(by_cause(job)?);
     }

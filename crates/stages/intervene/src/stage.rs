@@ -5,13 +5,14 @@ use distract_findings::interventions::{Candidate, Finding, Overview, STAGE, Tria
 use distract_stage::{Experiment, Outline, StageDefinition, Work, swapped};
 use distract_store::{Folder, Inputs, Job, Run, Shard, Table};
 
-use crate::{Borrowed, Settings};
+use crate::Settings;
+use crate::study::{self, OtherSettings};
 
 const FDR: &str = "aggregate.fdr";
 
 pub struct Intervene {
     settings: Settings,
-    borrowed: Borrowed,
+    others: OtherSettings,
 }
 
 impl StageDefinition for Intervene {
@@ -42,16 +43,16 @@ impl StageDefinition for Intervene {
             "[intervene] needs a model that answers about new programs, which a replay cannot; remove the section"
         );
         let is_cut = !experiment.setting::<Vec<String>>("infer.cut_after")?.is_empty();
-        Ok(Self { settings, borrowed: Borrowed { fdr: experiment.setting(FDR)?, is_cut } })
+        Ok(Self { settings, others: OtherSettings { fdr: experiment.setting(FDR)?, is_cut } })
     }
 
     fn run(&self, work: Work<'_>) -> Result<()> {
         let (job, mut answers) = work.with_model()?;
-        crate::run(job, &self.settings, &self.borrowed, &mut answers)
+        study::run(job, &self.settings, &self.others, &mut answers)
     }
 
     fn is_done(&self, out: &Folder, shard: Shard) -> bool {
-        crate::is_done(out, shard)
+        study::is_done(out, shard)
     }
 
     fn draws(&self) -> bool {
@@ -59,7 +60,7 @@ impl StageDefinition for Intervene {
     }
 
     fn other_inputs(&self) -> Result<Inputs> {
-        Ok(Inputs::from([(FDR.into(), self.borrowed.fdr.into())]))
+        Ok(Inputs::from([(FDR.into(), self.others.fdr.into())]))
     }
 
     fn import(&self, job: Job<'_>, written: &Folder) -> Result<()> {

@@ -8,15 +8,13 @@ mod verdict;
 
 use anyhow::Result;
 pub use association::{Observation, associate};
-use distract_store::{Run, Stage, Table};
+use distract_store::{Run, Table};
 pub use distract_syntax::edits::{Edit, Facts};
 pub use paired::{Difference, PairedTest};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-pub use tables::{Candidate, Combination, Example, Finding, LeftOut, Occurrence, Phase, Trial};
+pub use tables::{Candidate, Combination, Example, Finding, LeftOut, Occurrence, Phase, STAGE, Trial};
 pub use verdict::{Comparison, Doubt, Growth, Reading, SMALLEST_SHIFT, Verdict};
-
-pub const STAGE: Stage = Stage::new("intervene");
 
 /// `intervene/summary.json`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

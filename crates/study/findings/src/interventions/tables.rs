@@ -8,7 +8,7 @@ use distract_store::{AboutSample, Column, Stage, Table};
 use distract_syntax::edits::{Edit, Facts, Wording};
 use serde::{Deserialize, Serialize};
 
-use super::STAGE;
+pub const STAGE: Stage = Stage::new("intervene");
 
 choices! {
     Phase {
