@@ -28,6 +28,7 @@ mod languages;
 mod lexemes;
 mod mistakes;
 mod names;
+mod node_kinds;
 mod outline;
 mod parser;
 mod paths;

@@ -21,6 +21,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use crate::Language;
+use crate::node_kinds::NodeKinds;
 use crate::parser::Parsed;
 
 /// The lists of a text: blocks, bodies of classes and the like, as [`Language::lists`] names them.
@@ -95,7 +96,7 @@ impl List {
 
     /// Every list of a tree, or only those inside functions. None at all if a token may depend on a far item.
     pub(crate) fn all_of(language: &Language, parsed: &Parsed, only_in_functions: bool) -> Vec<Self> {
-        let kinds = language.kinds();
+        let kinds = NodeKinds::in_language(language);
         let mut lists = Vec::new();
         parsed.walk(|node, ancestors| {
             let is_in_function = || ancestors.iter().any(|&outer| language.is_function(kinds.of(outer)));
@@ -224,7 +225,7 @@ impl Outline {
 
     /// The lists of a new text, from those of its excerpt and those of ours that were cut out of it.
     /// `None` if the change has given any cut a place where its items might not parse.
-    pub(crate) fn mended(&self, cuts: &[Cut<'_>], of_excerpt: &[List]) -> Option<Vec<List>> {
+    pub(crate) fn lists_with_cuts(&self, cuts: &[Cut<'_>], of_excerpt: &[List]) -> Option<Vec<List>> {
         let in_whole = |mut position: usize| {
             for bytes in cuts.iter().map(Cut::bytes) {
                 if bytes.start > position {

@@ -6,6 +6,11 @@ pub(crate) fn is_word(character: char) -> bool {
         || !(character.is_ascii() || character.is_whitespace())
 }
 
+/// A byte of a name that is all ASCII.
+pub(crate) fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$')
+}
+
 /// The length of the word that starts the text, which is 0 if none does.
 pub(crate) fn word_length(text: &str) -> usize {
     text.find(|character| !is_word(character)).unwrap_or(text.len())
@@ -66,6 +71,15 @@ pub(crate) fn comment_length(text: &str) -> Option<usize> {
         [b'/', b'*', ..] => Some(text[2..].find("*/").map_or(text.len(), |end| end + 4)),
         _ => None,
     }
+}
+
+/// The same, but `None` for one that may go on in the next line, and for a `/*` that is never closed, which is two
+/// operators.
+pub(crate) fn plain_comment_length(text: &str) -> Option<usize> {
+    let length = comment_length(text)?;
+    let body = &text[2..length];
+    let is_plain = if text.starts_with("//") { !body.contains('\\') } else { body.ends_with("*/") };
+    is_plain.then_some(length)
 }
 
 /// The closing brackets that are due, innermost last.

@@ -256,14 +256,17 @@ proptest! {
 /// Says whether the text is valid.
 fn assert_screen_is_sound(language: &Language, text: &str) -> bool {
     let valid = |screened| Parsed::valid(language, language.wrappers[0], text, screened);
-    // The screen also knows that a keyword is no identifier, which the gate otherwise checks after parsing.
+    // The short cuts also know that a keyword is no identifier, which the gate otherwise checks after parsing.
     let is_valid = valid(false).is_some_and(|parsed| !crate::gate::is_doubtful(language, &parsed));
     assert!(!is_valid || valid(true).is_some(), "the screen refuses: {text}");
+    let whole = crate::parser::wrapped(language.wrappers[0], text);
+    let has_mistake = language.mistakes.is_some_and(|dialect| dialect.finds_mistake(&whole, &[], true));
+    assert!(!is_valid || !has_mistake, "a mistake is found in: {text}");
     is_valid
 }
 
 #[test]
-fn the_java_screen_passes_rare_but_valid_neighbours() {
+fn javas_short_cuts_pass_rare_but_valid_neighbours() {
     for valid in [
         "@A({1, 2,}) @B(x = {}) int[] a = new int[] {,};",
         "<T extends A & B> void f(Map<?, ? super T>[] m, int... n) { this.<T>g(.5, 1e-3, int[]::new); for (;;) ; }",
@@ -271,7 +274,14 @@ fn the_java_screen_passes_rare_but_valid_neighbours() {
     ] {
         assert!(assert_screen_is_sound(language("java"), &format!("{valid}\n")), "{valid}");
     }
-    assert!(crate::screens::java("import a.*;"));
+    assert!(Gatekeeper::new(language("java"), Gate::Parses, "import a.b;").unwrap().passes("import a.*;"));
+}
+
+#[test]
+fn a_java_string_may_not_go_on_in_the_next_line() {
+    let gate = Gatekeeper::new(language("java"), Gate::Parses, "String s = \"a\" +\n\"b\";").unwrap();
+    assert!(!gate.passes("String s = \"a +\nb\";"));
+    assert!(gate.passes("String s = \"\"\"\n(a\"\"\";"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::rules::lists;
+use super::words::lists;
 
 /// A node on the way from the root to the one being visited.
 #[derive(Clone, Copy)]

@@ -4,18 +4,9 @@ use std::ops::Range;
 
 use distract_core::Category;
 
-use super::rules::Rules;
+use super::rules::{Comment, Rules};
 use super::spellings::unescaped;
 use crate::lexemes::Lexeme;
-
-/// A comment, among its neighbours.
-pub(super) struct Comment<'a> {
-    pub(super) text: &'a str,
-    /// All the comments between the same two pieces of code.
-    pub(super) run: &'a str,
-    /// The rest of the sample, from the next piece of code.
-    pub(super) before: &'a str,
-}
 
 /// Ascending.
 pub(super) fn inert_comments(rules: &Rules, source: &str, lexemes: &[Lexeme]) -> Vec<Range<usize>> {

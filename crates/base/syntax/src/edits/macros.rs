@@ -5,9 +5,8 @@ use std::collections::{HashMap, HashSet};
 
 use distract_core::Category;
 
-use super::rules::lists;
 use super::scopes::{Mention, Role};
-use super::words::{line_after, starts_line, words};
+use super::words::{line_after, lists, starts_line, words};
 use crate::lexemes::Lexeme;
 
 /// Well-known macros in lower case that take a member's name, or paste or quote an argument.

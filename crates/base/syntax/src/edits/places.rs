@@ -5,8 +5,7 @@ use std::ops::Range;
 use distract_core::Category;
 use tree_sitter::Node;
 
-use super::rules::lists;
-use super::words::{indentation, line_after, starts_line};
+use super::words::{indentation, line_after, lists, starts_line};
 use crate::Language;
 use crate::lexemes::Lexeme;
 use crate::parser::Parsed;

@@ -7,8 +7,8 @@ use distract_core::Category;
 use super::editor::{Editor, Occurrence};
 use super::locals::Local;
 use super::outcome::{Edited, Obstacle, Splice};
-use super::rules::lists;
 use super::token::Token;
+use super::words::lists;
 
 /// How many deletions a control may try in vain. Each costs a parse.
 const MAX_FAILED_DELETIONS: usize = 48;

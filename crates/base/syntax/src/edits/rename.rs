@@ -3,15 +3,10 @@
 use super::editor::Editor;
 use super::locals::{Local, Spelling};
 use super::outcome::{Edited, Obstacle, Splice};
-use super::rules::lists;
 use super::token::is_name;
+use super::words::lists;
 
 impl Editor {
-    /// The locals that [`Editor::rename`] chooses from. It takes the one at `draw`, modulo their number.
-    pub fn renamable(&self) -> Vec<&str> {
-        self.renamable_locals().map(|local| local.name.as_str()).collect()
-    }
-
     /// Gives the name to one local variable. Which one depends on the program and `draw`, and never on the name.
     pub fn rename(&self, name: &str, draw: u64) -> Result<Edited, Obstacle> {
         if !is_name(self.language, name) || self.language.edits.may_be_constant(name) {
@@ -57,7 +52,8 @@ impl Editor {
         local.spellings.iter().all(|spelling| self.may_edit(&spelling.range))
     }
 
-    fn renamable_locals(&self) -> impl Iterator<Item = &Local> {
+    /// Those that [`Editor::rename`] chooses from. It takes the one at `draw`, modulo their number.
+    pub(super) fn renamable_locals(&self) -> impl Iterator<Item = &Local> {
         self.locals.iter().filter(|local| local.is_safe && self.may_edit_all_of(local))
     }
 

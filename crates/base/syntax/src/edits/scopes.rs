@@ -8,8 +8,9 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::ancestry::{Ancestry, Step, is_in_any};
-use super::rules::{Binder, Reach, Rules, lists};
+use super::rules::{Binder, Reach, Rules};
 use super::spellings::possible_names;
+use super::words::lists;
 use crate::Language;
 use crate::parser::Parsed;
 

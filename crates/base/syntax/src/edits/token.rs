@@ -3,8 +3,7 @@
 use distract_core::Category;
 
 use super::matched::matched;
-use super::rules::lists;
-use super::words::{holds, words};
+use super::words::{holds, lists, words};
 use crate::Language;
 use crate::category::of_text;
 use crate::lexemes::lexemes;

@@ -9,8 +9,7 @@ use super::editor::Editor;
 use super::erase::erase;
 use super::locals::Spelling;
 use super::outcome::Splice;
-use super::rules::lists;
-use super::words::is_word_character;
+use super::words::{is_word_character, lists};
 use crate::parser::walk_under;
 
 /// Where an unused local is declared.

@@ -23,6 +23,11 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     word_ranges(text).map(|range| &text[range])
 }
 
+/// Whether the item is in a list that has whitespace between its items.
+pub(super) fn lists(list: &str, item: &str) -> bool {
+    list.contains(item) && list.split_ascii_whitespace().any(|listed| listed == item)
+}
+
 /// How many words of the text could be names that an edit has given, since they say nothing.
 pub fn neutral_names_in(text: &str) -> usize {
     let is_numbered_v =

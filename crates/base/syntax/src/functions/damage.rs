@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::{FunctionNode, GapAt, GapCause, Reading, continues_string};
+use super::reading::{FunctionNode, GapAt, GapCause, Reading, continues_string};
 use crate::Language;
 use crate::parser::{Parsed, walk_under};
 use crate::scan::Brackets;

@@ -7,14 +7,16 @@ mod c_header;
 mod c_tokens;
 mod damage;
 mod outline;
+mod reading;
 mod token_trees;
 
-use std::fmt;
 use std::ops::Range;
 
 use anyhow::{Context, Result};
 use tree_sitter::Node;
 
+pub use self::reading::GapCause;
+use self::reading::{Extent, FunctionNode, continues_string, on_one_line};
 use crate::languages::Macros;
 use crate::parser::Parsed;
 use crate::{Language, names};
@@ -30,7 +32,6 @@ pub struct Function {
 
 /// What a source file holds, as far as it could be read.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Survey {
     /// As [`functions`] gives them.
     pub functions: Vec<Function>,
@@ -40,33 +41,10 @@ pub struct Survey {
 
 /// A place where a function may have been missed, or read only in part.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Gap {
     /// Counting from 1.
     pub line: usize,
     pub cause: GapCause,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum GapCause {
-    SyntaxError,
-    UnmatchedBracket,
-    /// Statements that stand under nothing that looks like a function's header.
-    NoHeader,
-    /// A macro that makes functions, or takes them as arguments.
-    Macro,
-}
-
-impl fmt::Display for GapCause {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::SyntaxError => "the code does not parse",
-            Self::UnmatchedBracket => "a bracket has no partner",
-            Self::NoHeader => "statements stand outside any function that could be recognised",
-            Self::Macro => "a macro makes a function, and macros are not expanded",
-        })
-    }
 }
 
 /// The outermost named functions that have a body, in source order. Those nested in them stay part of them.
@@ -122,32 +100,6 @@ fn count_errors(language: &Language, source: &str) -> Option<usize> {
     Some(count)
 }
 
-/// A [`Survey`] in bytes of the source, and in any order.
-#[derive(Default)]
-struct Reading {
-    functions: Vec<Extent>,
-    gaps: Vec<GapAt>,
-}
-
-/// A function's name, and the bytes that it covers.
-#[derive(Clone)]
-struct Extent {
-    name: String,
-    range: Range<usize>,
-}
-
-struct GapAt {
-    byte: usize,
-    cause: GapCause,
-}
-
-/// A function as the grammar read it.
-struct FunctionNode<'tree> {
-    node: Node<'tree>,
-    body: Node<'tree>,
-    extent: Extent,
-}
-
 fn function_nodes<'tree>(language: &Language, parsed: &'tree Parsed) -> Vec<FunctionNode<'tree>> {
     let mut found = Vec::new();
     parsed.walk(|node, ancestors| {
@@ -194,10 +146,6 @@ fn parameters_start(operator: Node<'_>) -> usize {
     operator.end_byte()
 }
 
-fn on_one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 /// Takes a method's margin off its lines, except those that continue a string.
 fn dedent(parsed: &Parsed, function: Range<usize>, margin: &str) -> String {
     let mut lines = parsed.code()[function.clone()].split_inclusive('\n');
@@ -209,13 +157,6 @@ fn dedent(parsed: &Parsed, function: Range<usize>, margin: &str) -> String {
         start += line.len();
     }
     dedented
-}
-
-/// Whether the line that starts at this byte of the source, which is not the first, starts inside a string.
-fn continues_string(parsed: &Parsed, line_start: usize) -> bool {
-    let start = parsed.inner.start + line_start;
-    let around = parsed.tree.root_node().descendant_for_byte_range(start - 1, start + 1);
-    around.is_some_and(|node| node.kind().starts_with("string") || node.kind() == "escape_sequence")
 }
 
 /// The byte at which each line of a text starts.

@@ -9,7 +9,7 @@ use distract_core::Category;
 
 use super::c_header::{Block, Header};
 use super::c_tokens::{Separator, Token, Tokens, holds_function};
-use super::{Extent, FunctionNode, GapAt, GapCause, Reading, on_one_line};
+use super::reading::{Extent, FunctionNode, GapAt, GapCause, Reading, on_one_line};
 use crate::parser::Parsed;
 use crate::{Language, names};
 

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{Extent, GapAt, GapCause, Reading};
+use super::reading::{Extent, GapAt, GapCause, Reading};
 use crate::Language;
 use crate::parser::Parsed;
 

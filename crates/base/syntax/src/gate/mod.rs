@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use distract_core::Gate;
 
+use crate::node_kinds::NodeKinds;
 use crate::outline::{Cut, Excerpt, List, Outline};
 use crate::parser::{Parsed, Wrapper, wrapped};
 use crate::{Language, recent};
@@ -135,7 +136,7 @@ impl Gatekeeper {
             let fails = gaps_after_change.first().is_none_or(|&gap| parsed.fails_before(gap));
             return if fails { Verdict::Fails } else { Verdict::Unknown };
         }
-        let Some(lists) = outline.mended(cuts, &self.lists_of(&parsed)) else { return Verdict::Unknown };
+        let Some(lists) = outline.lists_with_cuts(cuts, &self.lists_of(&parsed)) else { return Verdict::Unknown };
         if !self.accepts(&parsed) {
             return Verdict::Fails;
         }
@@ -181,7 +182,7 @@ impl Gatekeeper {
 
 /// tree-sitter reads a reserved word as an identifier wherever the word itself cannot stand, as in `int if;`.
 pub(crate) fn is_doubtful(language: &Language, parsed: &Parsed) -> bool {
-    let kinds = language.kinds();
+    let kinds = NodeKinds::in_language(language);
     let mut doubtful = false;
     parsed.walk(|node, _| {
         doubtful |= match kinds.of(node) {

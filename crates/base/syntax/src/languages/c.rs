@@ -10,7 +10,7 @@ pub(super) static C: Language = Language {
     extensions: &["c", "h"],
     grammar: || tree_sitter_c::LANGUAGE.into(),
     wrappers: &[("", "\n")],
-    screen: Some(screens::brackets),
+    screen: Some(screens::c),
     mistakes: Some(&mistakes::C),
     line_comment: "//",
     indentation_matters: false,
@@ -25,14 +25,8 @@ pub(super) static C: Language = Language {
     type_words: &["void", "char", "short", "int", "long", "float", "double", "signed", "unsigned"],
     literal_words: &[],
     unchecked_words: &[
-        (Category::Keyword, &[
-            "_Alignas", "_Alignof", "_Atomic", "_Generic", "_Noreturn", "_Nonnull", "_Nullable", "_Static_assert",
-            "_Thread_local", "__alignof", "__alignof__", "__asm", "__asm__", "__based", "__cdecl", "__clrcall",
-            "__const", "__declspec", "__extension__", "__fastcall", "__forceinline", "__inline", "__inline__",
-            "__restrict", "__restrict__", "__sptr", "__stdcall", "__thiscall", "__thread", "__typeof", "__typeof__",
-            "__unaligned", "__uptr", "__vectorcall", "__volatile", "__volatile__", "alignas", "alignof", "asm",
-            "static_assert", "thread_local", "typeof", "constexpr", "restrict", "typeof_unqual",
-        ]),
+        (Category::Keyword, SHARED_KEYWORDS),
+        (Category::Keyword, &["constexpr", "restrict", "typeof_unqual"]),
         (Category::Type, &[
             "_BitInt", "_Bool", "_Complex", "_Decimal32", "_Decimal64", "_Decimal128", "_Imaginary", "__int128",
             "__signed__", "bool",
@@ -65,3 +59,14 @@ pub(super) static C: Language = Language {
     doubtful: |_, _| false,
     edits: &crate::edits::rules::C,
 };
+
+/// Those of newer standards and of compilers, which C++ has too.
+#[rustfmt::skip]
+pub(super) const SHARED_KEYWORDS: &[&str] = &[
+    "_Alignas", "_Alignof", "_Atomic", "_Generic", "_Noreturn", "_Nonnull", "_Nullable", "_Static_assert",
+    "_Thread_local", "__alignof", "__alignof__", "__asm", "__asm__", "__based", "__cdecl", "__clrcall",
+    "__const", "__declspec", "__extension__", "__fastcall", "__forceinline", "__inline", "__inline__",
+    "__restrict", "__restrict__", "__sptr", "__stdcall", "__thiscall", "__thread", "__typeof", "__typeof__",
+    "__unaligned", "__uptr", "__vectorcall", "__volatile", "__volatile__", "alignas", "alignof", "asm",
+    "static_assert", "thread_local", "typeof",
+];

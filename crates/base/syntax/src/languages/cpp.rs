@@ -1,5 +1,6 @@
 use distract_core::Category;
 
+use super::c::SHARED_KEYWORDS;
 use super::{Language, Macros};
 
 #[rustfmt::skip]
@@ -26,15 +27,10 @@ pub(super) static CPP: Language = Language {
     type_words: &["void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "bool"],
     literal_words: &["true", "false", "nullptr"],
     unchecked_words: &[
+        (Category::Keyword, SHARED_KEYWORDS),
         (Category::Keyword, &[
-            "_Alignas", "_Alignof", "_Atomic", "_Generic", "_Noreturn", "_Nonnull", "_Nullable", "_Static_assert",
-            "_Thread_local", "__alignof", "__alignof__", "__asm", "__asm__", "__based", "__cdecl", "__clrcall",
-            "__const", "__declspec", "__extension__", "__fastcall", "__forceinline", "__inline", "__inline__",
-            "__restrict", "__restrict__", "__sptr", "__stdcall", "__thiscall", "__thread", "__typeof", "__typeof__",
-            "__unaligned", "__uptr", "__vectorcall", "__volatile", "__volatile__", "alignas", "alignof", "asm",
-            "static_assert", "thread_local", "typeof", "and", "and_eq", "bitand", "bitor", "compl", "const_cast",
-            "consteval", "constinit", "dynamic_cast", "export", "not", "not_eq", "or", "or_eq", "reinterpret_cast",
-            "static_cast", "typeid", "xor", "xor_eq",
+            "and", "and_eq", "bitand", "bitor", "compl", "const_cast", "consteval", "constinit", "dynamic_cast",
+            "export", "not", "not_eq", "or", "or_eq", "reinterpret_cast", "static_cast", "typeid", "xor", "xor_eq",
         ]),
         (Category::Type, &[
             "_Bool", "_Complex", "__int128", "char8_t", "char16_t", "char32_t", "wchar_t",

@@ -1,7 +1,7 @@
 //! C's directives, as the grammar reads them. It requires each branch of an `#if` to hold whole statements, so a
 //! directive between statements changes nothing about its neighbours.
 
-use super::tokens::{is_word_byte, plain_comment_length};
+use crate::scan::{is_word_byte, plain_comment_length};
 
 /// The length of the directive that starts the text. `None` where the grammar may take more or less for it, as it
 /// takes the next line for the body of a `#define` whose own line ends with a space.

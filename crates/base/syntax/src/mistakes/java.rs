@@ -68,6 +68,9 @@ fn brace_role(context: &Context<'_>) -> Role {
 }
 
 fn is_mistake(context: &Context<'_>, token: Token<'_>, next: Class) -> bool {
+    if !may_follow(context, token, next) {
+        return true;
+    }
     match (context.before_previous, context.previous, next) {
         // `for (a : b)` has none.
         (_, _, Close(Loop)) => !matches!(context.innermost.semicolons, 0 | 2) || context.previous == Open(Loop),
@@ -84,5 +87,28 @@ fn is_mistake(context: &Context<'_>, token: Token<'_>, next: Class) -> bool {
         (_, _, Colon) => context.previous_token == Token::Sign(b"?"),
         (_, _, Open(_) | Semicolon) => context.previous_token == Token::Word(b"throws"),
         _ => false,
+    }
+}
+
+/// False for a pair of neighbours that Java never has, such as `if x` or `. (`.
+fn may_follow(context: &Context<'_>, token: Token<'_>, next: Class) -> bool {
+    let follows = |sign: &[u8]| context.previous_token == Token::Sign(sign);
+    match (context.previous, next) {
+        (Head(Condition | Loop), _) => {
+            token == Token::Sign(b"(") || context.previous_token == Token::Word(b"synchronized")
+        }
+        (AnnotationSign, _) => matches!(next, AnnotationName | Declarer),
+        (Infix, Literal | Head(_) | Open(_) | Prefix) if follows(b".") => token == Token::Sign(b"<"),
+        (Literal, Head(_) | Statement | AnnotationSign) => false,
+        (Literal, Open(role)) => role == Index,
+        (Semicolon | Colon | Statement | Open(Block | OtherBraces), Statement) => true,
+        (Close(role), Statement) => role != Index,
+        (_, Statement) => follows(b"->"),
+        // Only an operand comes before these.
+        (Open(_) | Comma | Statement, Open(Index)) | (Statement, Infix) => false,
+        (Open(_) | Comma | Semicolon | Statement | Infix | Prefix, Colon) => false,
+        (Open(_) | Semicolon | Statement | Infix, Other) => !matches!(token, Token::Sign([b'?' | b'>', ..])),
+        (Open(Index), Open(_)) => token != Token::Sign(b"{"),
+        _ => true,
     }
 }

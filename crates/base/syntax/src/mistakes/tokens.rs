@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::directives::directive_length;
-use crate::scan::{comment_length, quoted_length};
+use crate::scan::{is_word_byte, plain_comment_length, quoted_length};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Token<'a> {
@@ -79,10 +79,6 @@ impl<'a> Tokens<'a> {
     }
 }
 
-pub(super) fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$')
-}
-
 fn number(bytes: &[u8]) -> Option<(Token<'static>, usize)> {
     let length = bytes.iter().take_while(|&&byte| is_word_byte(byte) || byte == b'.').count();
     // C has `1'000`.
@@ -101,14 +97,6 @@ fn plain_quoted_length(text: &str) -> Option<usize> {
         true => !text.starts_with("\"\"\"") && !quoted.contains("\\{"),
         false => !quoted.contains("/*") && !quoted.contains("//"),
     };
-    is_plain.then_some(length)
-}
-
-/// `None` for one that may go on in the next line, and for a `/*` that is never closed, which is two operators.
-pub(super) fn plain_comment_length(text: &str) -> Option<usize> {
-    let length = comment_length(text)?;
-    let body = &text[2..length];
-    let is_plain = if text.starts_with("//") { !body.contains('\\') } else { body.ends_with("*/") };
     is_plain.then_some(length)
 }
 

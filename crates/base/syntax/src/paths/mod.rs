@@ -11,7 +11,7 @@ mod tree;
 use std::fmt::{self, Write};
 use std::ops::Range;
 
-pub use spelling::name_parts;
+pub use spelling::{Extractor, name_parts};
 use tree::{MAX_DEPTH, Tree};
 use tree_sitter::Node;
 
@@ -24,12 +24,6 @@ const MAX_LENGTH: usize = 8;
 const MAX_WIDTH: usize = 2;
 /// code2seq gives this number to every later sibling too.
 const CODE2SEQ_LAST_PLACE: usize = 3;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Extractor {
-    Code2Vec,
-    Code2Seq,
-}
 
 /// Two terminals, and the way from one to the other through the tree.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,7 +53,6 @@ struct StoredContext {
 
 /// Why some code has no path contexts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum NoContexts {
     NotOneMethod,
     TooDeep,
@@ -81,11 +74,7 @@ impl fmt::Display for NoContexts {
 impl std::error::Error for NoContexts {}
 
 impl Method {
-    /// `None` unless the code is exactly one method, with at least one statement. [`Method::read`] says why.
-    pub fn parse(code: &str, extractor: Extractor) -> Option<Self> {
-        Self::read(code, extractor).ok()
-    }
-
+    /// The code must be exactly one method, with at least one statement.
     pub fn read(code: &str, extractor: Extractor) -> Result<Self, NoContexts> {
         let java = Language::named("java").expect("Java is one of the languages");
         let wrapper = java.wrappers[0];

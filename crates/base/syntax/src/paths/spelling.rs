@@ -1,9 +1,13 @@
 //! How the two extractors spell terminals and the kinds of node. The published vocabularies fix every name here.
 
-use super::Extractor;
-
 pub(super) const METHOD_NAME: &str = "METHOD_NAME";
 const MAX_TERMINAL_LENGTH: usize = 50;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Extractor {
+    Code2Vec,
+    Code2Seq,
+}
 
 /// A node of JavaParser's tree.
 #[derive(Debug)]

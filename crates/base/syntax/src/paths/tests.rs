@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::*;
 
 fn printed(code: &str, extractor: Extractor) -> Vec<String> {
-    let Some(method) = Method::parse(code, extractor) else { return Vec::new() };
+    let Ok(method) = Method::read(code, extractor) else { return Vec::new() };
     method.contexts().map(|PathContext { left, path, right }| format!("{left},{path},{right}")).collect()
 }
 

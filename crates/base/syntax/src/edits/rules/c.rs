@@ -124,11 +124,11 @@ pub(crate) static C: Rules = Rules {
     },
 };
 
-pub(super) const GRAMMAR_TYPES: &str = "size_t ssize_t ptrdiff_t intptr_t uintptr_t charptr_t nullptr_t max_align_t \
+const GRAMMAR_TYPES: &str = "size_t ssize_t ptrdiff_t intptr_t uintptr_t charptr_t nullptr_t max_align_t \
     int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t char8_t char16_t char32_t char64_t";
 
 /// As `__attribute__`, `__LINE__` and `_Bool` do.
-pub(super) fn belongs_to_compiler(name: &str) -> bool {
+fn belongs_to_compiler(name: &str) -> bool {
     matches!(name.as_bytes(), [b'_', b'_' | b'A'..=b'Z', ..])
 }
 
@@ -138,7 +138,7 @@ pub(super) fn is_extern(node: Node<'_>, text: &str) -> bool {
 }
 
 /// A pragma such as OpenMP's lists variables, and assembly without operands can reach one only by its name.
-pub(super) fn is_code_in_a_string(place: Ancestry<'_>) -> bool {
+fn is_code_in_a_string(place: Ancestry<'_>) -> bool {
     let text = || place.text_of(place.node()).trim_start_matches('_');
     (place.is("gnu_asm_expression") && place.field("output_operands").is_empty())
         || (place.is("call_expression macro_type_specifier ERROR")

@@ -1,25 +1,16 @@
-use super::c::{GRAMMAR_TYPES, belongs_to_compiler, is_code_in_a_string, is_extern};
-use super::{Reach, Rules, Scopes, Unused, binder, filler};
+use super::c::{C, is_extern};
+use super::{Reach, Rules, Scopes, Unused, binder};
 
+/// Where they differ from C's.
 #[rustfmt::skip]
 pub(crate) static CPP: Rules = Rules {
     reserved: "alignas alignof and and_eq asm bitand bitor char8_t char16_t char32_t compl concept const_cast \
         consteval constinit defined dynamic_cast export not not_eq offsetof or or_eq reinterpret_cast requires \
         static_assert static_cast thread_local typeid typeof wchar_t xor xor_eq \
         EOF errno linux stderr stdin stdout unix",
-    is_magic: belongs_to_compiler,
     literal_names: "NULL TRUE FALSE",
     built_in_types: "wchar_t char16_t char32_t",
-    grammar_words: GRAMMAR_TYPES,
-    dollar_in_names: false,
-    has_preprocessor: true,
-    docstring_quotes: &[],
-    directives: &[],
-    reads_comment: |_| false,
 
-    declaration: "int $0;",
-    capitalised_declaration: None,
-    comment: "/* $0 */",
     literal: "if (false) $0;",
     is_awkward_literal: |literal| matches!(literal, "TRUE" | "FALSE") || has_own_suffix(literal),
     statements: &[
@@ -95,36 +86,19 @@ pub(crate) static CPP: Rules = Rules {
         ("", "struct $a { int $b; };"),
     ],
     guard: "if (false) $0",
-    fillers: &[
-        filler("1", " + 1", ";"),
-        filler("{", " 0;", " }"),
-        filler("(0", ", 0", ");"),
-        filler("{ int $a", "[1]", "; }"),
-        filler("{ char $a = 1", " * 1", "; }"),
-    ],
-    terminator: "",
     results: &[],
 
-    is_prologue: |_| false,
     compile_time_words: "constexpr consteval",
     function_prefixes: "template_declaration",
-    statement_holders: "",
     declaration_holders: "translation_unit declaration_list",
 
     scopes: Scopes {
-        variables: "identifier",
         lookalikes: "type_identifier primitive_type namespace_identifier",
-        shorthands: "",
         accessors: ". -> ::",
-        members: "gnu_asm_input_operand.symbol gnu_asm_output_operand.symbol gnu_asm_goto_list.label",
         fixed: "function_declarator.declarator enumerator.name concatenated_string destructor_name \
             preproc_ifdef.name preproc_elifdef.name preproc_if.condition",
-        constants: "",
         opaque: "preproc_def preproc_function_def preproc_call preproc_defined using_declaration",
         exposes_names: |node, text| is_extern(node, text) || is_anonymous_union(node) || is_unbound_reference(node),
-        quotes_names: is_code_in_a_string,
-        exposes_all: |_| false,
-        binds_by_name: |_| false,
         patterns: "init_declarator.declarator pointer_declarator.declarator array_declarator.declarator \
             function_declarator.declarator parenthesized_declarator attributed_declarator reference_declarator \
             structured_binding_declarator variadic_declarator",
@@ -137,20 +111,17 @@ pub(crate) static CPP: Rules = Rules {
         blocks: "compound_statement for_statement for_range_loop if_statement while_statement switch_statement \
             catch_clause lambda_expression function_definition requires_expression template_declaration \
             declaration parameter_declaration field_declaration type_definition type_descriptor",
-        functions: "",
-        classes: "",
         barriers: "field_declaration_list",
-        reflective_functions: "",
-        reflective_words: "",
+        ..C.scopes
     },
     unused: Unused {
-        statements: "declaration",
         // No class is among them, since its constructor and destructor may be what the variable is for.
         harmless: "storage_class_specifier type_qualifier primitive_type sized_type_specifier init_declarator \
             pointer_declarator array_declarator initializer_list number_literal char_literal character \
             string_literal string_content escape_sequence null true false",
-        empty_block: None,
+        ..C.unused
     },
+    ..C
 };
 
 /// As `10ms` and `"text"s` have. They need an operator that the program may lack.

@@ -17,7 +17,7 @@ mod rust;
 use tree_sitter::Node;
 
 use super::ancestry::Ancestry;
-use super::comments::Comment;
+use super::words::lists;
 
 pub(crate) use c::C;
 pub(crate) use cpp::CPP;
@@ -29,10 +29,6 @@ pub(crate) use rust::RUST;
 
 /// Words, node kinds or slots, with whitespace between them.
 type List = &'static str;
-
-pub(super) fn lists(list: &str, item: &str) -> bool {
-    list.contains(item) && list.split_ascii_whitespace().any(|listed| listed == item)
-}
 
 #[derive(Debug)]
 pub(crate) struct Rules {
@@ -87,6 +83,15 @@ pub(crate) struct Rules {
 
     pub(super) scopes: Scopes,
     pub(super) unused: Unused,
+}
+
+/// A comment, among its neighbours.
+pub(super) struct Comment<'a> {
+    pub(super) text: &'a str,
+    /// All the comments between the same two pieces of code.
+    pub(super) run: &'a str,
+    /// The rest of the sample, from the next piece of code.
+    pub(super) before: &'a str,
 }
 
 /// Which declarations of an unused local can be dropped.

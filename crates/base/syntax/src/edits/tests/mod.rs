@@ -146,3 +146,9 @@ fn run_python(programs_and_expressions: &[[String; 2]]) -> Vec<String> {
     output_of(Command::new("python3").args(["-c", include_str!("run_python.py")]).arg(&jobs).arg(&outcomes));
     serde_json::from_slice(&std::fs::read(outcomes).unwrap()).unwrap()
 }
+
+impl Editor {
+    fn renamable(&self) -> Vec<&str> {
+        self.renamable_locals().map(|local| local.name.as_str()).collect()
+    }
+}
