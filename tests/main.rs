@@ -8,6 +8,7 @@ mod browsing;
 mod builtin_models;
 mod changed_models;
 mod checkpoints;
+mod circles;
 mod confirming;
 mod crates;
 mod dataset_columns;
