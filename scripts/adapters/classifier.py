@@ -2,7 +2,6 @@
 
 import argparse
 import hashlib
-import math
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
@@ -10,6 +9,7 @@ from typing import Any
 
 import doubts
 from distract_model import Answer, Invalid, Query, serve_batches
+from reading import Reading, Unusable, class_logits
 
 Batch = dict[str, Any]
 Forward = Callable[[Batch], list[list[float]]]
@@ -53,44 +53,33 @@ class Classifier:
         self.forward = forward
         self.tokenizer = tokenizer
         self.code_only = arguments.code_only
-        # sentence-transformers marks a classifier of pairs with one of these.
-        marks = ("sentence_transformers", "sbert_ce_default_activation_function")
-        self.reads_pairs = arguments.pair or any(hasattr(config, mark) for mark in marks)
         for name in getattr(config, "architectures", None) or []:
             if name.endswith(("TokenClassification", "MultipleChoice", "QuestionAnswering")):
                 raise SystemExit(f"it is a {name}, whose head does not label a whole input; use a sequence classifier")
-        problem_type = getattr(config, "problem_type", None)
-        if problem_type == "regression":
-            raise SystemExit(
-                "the model's problem_type is regression, so its outputs are not logits of classes; if it was trained "
-                "as a classifier all the same, remove problem_type from its config.json"
-            )
-        # One logit is a sigmoid whatever the problem, and stands for two labels.
-        self.is_multi_label = problem_type == "multi_label_classification" and config.num_labels > 1
-        # A decoder finds each input's end by the config's padding id, which GPT-2 lacks.
-        padding = getattr(config, "pad_token_id", None)
-        self.can_pad = padding is not None and padding == tokenizer.pad_token_id
+        try:
+            self.reading = Reading(tokenizer, config)
+        except Unusable as error:
+            doubts.refuse(str(error))
+        self.reads_pairs = arguments.pair or self.reading.is_cross_encoder
         # An encoder-decoder's head refuses a batch whose inputs do not all hold the closing subword equally often.
         self.closing = config.eos_token_id if getattr(config, "is_encoder_decoder", False) else None
-        self.fill_token = getattr(tokenizer, "fill_token", None)
         # Padding on the left would move every subword to another position.
         tokenizer.padding_side = "right"
-        # RoBERTa's first two positions are never used.
-        unused = 2 if "roberta" in config.model_type else 0
-        positions = getattr(config, "max_position_embeddings", math.inf) - unused
-        self.max_length = arguments.max_length or min(tokenizer.model_max_length, positions)
+        self.max_length = arguments.max_length or self.reading.window
+        positions = self.reading.positions
         # A DeBERTa that knows only distances runs past its stated window.
         if self.max_length > positions and getattr(config, "position_biased_input", True):
             raise SystemExit(f"the model reads at most {positions} subwords; set model.max_length to that or less")
-        names = [str(config.id2label[index]) for index in range(config.num_labels)]
-        if len(set(names)) < len(names):
-            raise SystemExit("the model's config gives two classes one name in id2label; rename one")
-        self.labels = ["0", "1"] if len(names) == 1 else names
 
     def serve(self, weights: str) -> None:
-        vocabulary = repr(sorted(self.tokenizer.get_vocab().items()))
-        parts = [weights, vocabulary, *self.labels, *(["sigmoid"] if self.is_multi_label else [])]
-        serve_batches(self.predict, digest(part.encode() for part in parts), self.labels)
+        reading = self.reading
+        parts = [
+            weights,
+            repr(reading.vocabulary()),
+            *reading.classes,
+            *(["sigmoid"] if reading.is_multi_label else []),
+        ]
+        serve_batches(self.predict, digest(part.encode() for part in parts), reading.classes)
 
     def texts(self, query: Query, code: str) -> list[str]:
         if self.code_only or query.get("query") is None:
@@ -100,9 +89,7 @@ class Classifier:
         return [query["query"], code]
 
     def encode(self, query: Query, code: str) -> Batch:
-        # As a batch of one, because transformers takes a lone empty second text for none.
-        encoded = self.tokenizer(*([text] for text in self.texts(query, code)), verbose=False)
-        return {name: rows[0] for name, rows in encoded.items()}
+        return self.reading.encode(self.texts(query, code))
 
     def predict(self, queries: list[Query]) -> list[Answer]:
         inputs = [self.encode(query, query["code"]) for query in queries]
@@ -110,15 +97,13 @@ class Classifier:
         answers: dict[int, Answer] = {}
         for index, length in enumerate(lengths):
             texts = self.texts(queries[index], queries[index]["code"])
-            if self.fill_token and any(self.fill_token in text for text in texts):
-                meaning = "at which transformers would rearrange the text for infilling"
-                answers[index] = Invalid(f"it holds {self.fill_token}, {meaning}")
-            elif length == 0:
-                answers[index] = Invalid("no subwords")
+            if reason := self.reading.why_unreadable(texts, inputs[index]):
+                answers[index] = Invalid(reason)
             elif length > self.max_length:
                 answers[index] = self.too_long(queries[index], length)
         readable = [index for index in range(len(queries)) if index not in answers]
-        together = [index for index in readable if self.can_pad and inputs[index]["input_ids"].count(self.closing) < 2]
+        can_pad = self.reading.has_padding
+        together = [index for index in readable if can_pad and inputs[index]["input_ids"].count(self.closing) < 2]
         alone = sorted(set(readable) - set(together))
         for group in [*similar_lengths(together, lengths), *([index] for index in alone)]:
             batch = self.tokenizer.pad([inputs[index] for index in group], padding=len(group) > 1, return_tensors="np")
@@ -127,12 +112,10 @@ class Classifier:
         return [answers[index] for index in range(len(queries))]
 
     def answer(self, logits: list[float], target: str | None) -> Answer:
-        # A sigmoid is the softmax of its logit and zero.
-        logits = [0.0, *logits] if len(logits) == 1 else logits
-        probabilities = [softmax([0.0, logit])[1] for logit in logits] if self.is_multi_label else softmax(logits)
-        scores = dict(zip(self.labels, probabilities, strict=True))
+        scores = self.reading.probabilities(logits)
+        logits = class_logits(logits)
         # By its logit, since several sigmoids may round to 1.
-        label = self.labels[logits.index(max(logits))]
+        label = self.reading.classes[logits.index(max(logits))]
         return label, scores[label], None if target is None else scores.get(target)
 
     def too_long(self, query: Query, length: int) -> Invalid:
@@ -147,11 +130,6 @@ class Classifier:
         for unit in query["units"]:
             ends.append(code.index(unit, ends[-1]) + len(unit))
         return bisect_right(ends[1:], self.max_length, key=lambda end: len(self.encode(query, code[:end])["input_ids"]))
-
-
-def softmax(logits: list[float]) -> list[float]:
-    weights = [math.exp(logit - max(logits)) for logit in logits]
-    return [weight / sum(weights) for weight in weights]
 
 
 def similar_lengths(indices: list[int], lengths: list[int]) -> Iterator[list[int]]:
