@@ -148,11 +148,10 @@ class Convolution(Network):
             return list(torch.from_numpy(encoded.rows[:, 0].astype("int64")).split(encoded.lengths.tolist()))
 
     def forward(self, examples: list[Any]) -> torch.Tensor:
-        tokens = torch.nn.utils.rnn.pad_sequence(examples, batch_first=True, padding_value=-1).to(self.device)
-        is_real = (tokens >= 0)[..., None]
-        states = self.detector.encoder((self.detector.embed(tokens.clamp(min=0)) * is_real).transpose(1, 2))
-        # No state is negative, so padding that is zero is never the largest.
-        return self.detector.classify(states.relu().transpose(1, 2) * is_real)
+        from vuln import FILLER
+
+        tokens = torch.nn.utils.rnn.pad_sequence(examples, batch_first=True, padding_value=FILLER)
+        return self.detector(tokens.to(self.device))
 
     def save(self, path: Path) -> None:
         path.mkdir()

@@ -8,6 +8,8 @@ from loop import Batch, Network
 from torch import Tensor, nn
 
 BATCH_TOKENS = 6000
+# May fill a batch's shorter rows for the convolution. The id 0 is that of an unknown token.
+FILLER = -1
 
 
 class Detector(Network):
@@ -43,10 +45,12 @@ class Detector(Network):
         return np.array([symbol.startswith(prefix) for symbol in self.symbols])
 
     def states(self, tokens: Tensor) -> Tensor:
-        embedded = self.embed(tokens)
         if isinstance(self.encoder, nn.GRU):
-            return self.encoder(embedded)[0]
-        return F.relu(self.encoder(embedded.transpose(1, 2))).transpose(1, 2)
+            return self.encoder(self.embed(tokens))[0]
+        is_real = (tokens != FILLER)[..., None]
+        embedded = self.embed(tokens.clamp(min=0)) * is_real
+        # No state is negative, so one that is zero is never the largest.
+        return F.relu(self.encoder(embedded.transpose(1, 2))).transpose(1, 2) * is_real
 
     def classify(self, states: Tensor) -> Tensor:
         return self.head(F.relu(self.dense(states.max(1).values)))
