@@ -30,9 +30,10 @@ def write_split(stem: Path, records: Iterable[tuple[Record, Any]]) -> None:
 
 
 def run_example(name: str, *arguments: Path) -> None:
-    """Runs an example of the features crate, through cargo unless DISTRACT_EXAMPLES names a folder of built ones."""
+    """Runs an example of the models crate, through cargo unless DISTRACT_EXAMPLES names a folder of built ones."""
     built = os.environ.get("DISTRACT_EXAMPLES")
-    cargo = ["cargo", "run", "-q", "--release", "-p", "distract-features", "--example", name, "--"]
+    # With no package named, the libraries get the features of an ordinary build, and are not compiled again.
+    cargo = ["cargo", "run", "-q", "--release", "--example", name, "--"]
     command = [str(Path(built, name))] if built else cargo
     subprocess.run([*command, *(str(path.resolve()) for path in arguments)], check=True, cwd=REPOSITORY)
 

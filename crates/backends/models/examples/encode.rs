@@ -12,7 +12,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use distract_core::{Query, UnitIndex};
-use distract_features::{CTokens, Counts, Misuse, SplitContexts, Symbols, Table, TableSize, Vocabulary, WholeContexts};
+use distract_models::features::{
+    CTokens, Counts, Misuse, SplitContexts, Symbols, Table, TableSize, Vocabulary, WholeContexts,
+};
 use serde::Deserialize;
 
 /// The corpora are shuffled, so this many records show which symbols are common.

@@ -3,18 +3,23 @@
 
 use std::path::PathBuf;
 
-use distract_core::{Answer, Compute, Dtype, ModelSettings, Query};
+use distract_core::{Answer, Compute, Dtype, ModelDescription, ModelSettings, Query};
 use serde::Deserialize;
 
 use crate::architectures::{Pass, PastKeyValues};
 use crate::checkpoint::Parts;
 use crate::config::read_json;
-use crate::ops::Engine;
+use crate::engine::Engine;
 use crate::subwords::{Encoded, Subwords};
 use crate::{Alternatives, Checkpoint};
 
 pub(crate) fn fixtures() -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("fixtures")
+}
+
+pub(crate) fn checkpoint(settings: &ModelSettings, download: bool) -> anyhow::Result<Checkpoint> {
+    let ModelDescription::Checkpoint(model) = settings.describe()? else { panic!("it is no checkpoint") };
+    Checkpoint::of(&model, download)
 }
 
 /// The plain form of the ops: on the GPU if `DISTRACT_TEST_GPU` is set, and otherwise on the CPU.
@@ -61,8 +66,7 @@ fn cases_in(root: PathBuf) -> impl Iterator<Item = (Expected, Checkpoint)> {
         for path in [source, config, tokenizer, base].into_iter().flatten().filter(|path| root.join(path).exists()) {
             *path = root.join(&path).display().to_string();
         }
-        let checkpoint =
-            Checkpoint::find(&case.settings, true).unwrap_or_else(|error| panic!("{}: {error:#}", case.name));
+        let checkpoint = checkpoint(&case.settings, true).unwrap_or_else(|error| panic!("{}: {error:#}", case.name));
         (case, checkpoint.with_queries_meant(true))
     })
 }
@@ -246,7 +250,7 @@ fn answers_that_join_two_texts_vectors_are_the_same_bit_for_bit_alone_and_in_a_b
 fn an_overlong_input_is_refused_with_the_most_units_that_fit() {
     let source = Some(fixtures().join("bert").display().to_string());
     let settings = ModelSettings { source, max_length: 12.try_into().ok(), ..ModelSettings::default() };
-    let mut model = Checkpoint::find(&settings, false).unwrap().load(Alternatives::default(), &|_| {}).unwrap();
+    let mut model = checkpoint(&settings, false).unwrap().load(Alternatives::default(), &|_| {}).unwrap();
     let mut ask = |count: usize| {
         let code = vec![";"; count].join(" ");
         model.answer(&[Query { code: &code, units: vec![";"; count], ..Query::default() }]).unwrap().remove(0)

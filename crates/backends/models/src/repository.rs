@@ -19,7 +19,7 @@ impl fmt::Display for NotCached {
 impl std::error::Error for NotCached {}
 
 /// For a URL, the path of its file in the cache. Any other place is returned as it is. `key` is its setting.
-pub(super) fn local_copy(key: &str, place: &str, sha256: Option<&str>, download: bool) -> Result<String> {
+pub(crate) fn local_copy(key: &str, place: &str, sha256: Option<&str>, download: bool) -> Result<String> {
     if !is_url(place) {
         return Ok(place.into());
     }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::continuation::Continuation;
-use crate::dialects::{Dialect, Prompt};
+use crate::dialect::{Dialect, Prompt};
 use crate::refusals::{Refused, Unanswerable};
 use crate::template::fill;
 use crate::vocabulary::{Memo, Vocabulary};
@@ -115,30 +115,10 @@ impl Asker {
     /// The number of leading units that fit. `None` if all do, or if the server does not count subwords.
     pub(crate) fn fitting_units(&self, query: &Query<'_>) -> Result<Option<u32>> {
         let (Some(limit), Some(_)) = (self.limit, self.dialect.scorer()) else { return Ok(None) };
-        let fits = |end: usize| {
-            let start = Query { code: &query.code[..end], query: query.query, ..Query::default() };
-            anyhow::Ok(self.length(&start)?.is_some_and(|length| length <= limit))
+        let fits = |code: &str| {
+            let start = Query { code, query: query.query, ..Query::default() };
+            Ok(self.length(&start)?.is_some_and(|length| length <= limit))
         };
-        if fits(query.code.len())? {
-            return Ok(None);
-        }
-        let mut ends = vec![0];
-        for unit in &query.units {
-            let start = ends[ends.len() - 1];
-            let Some(offset) = query.code[start..].find(unit) else { break };
-            ends.push(start + offset + unit.len());
-        }
-        let mut fitting = 0;
-        let mut too_many = ends.len().min(query.units.len());
-        while too_many - fitting > 1 {
-            // Probes grow from the start, since most of a long text is cut.
-            let probe = ((fitting + too_many) / 2).min(2 * fitting + limit);
-            if fits(ends[probe])? {
-                fitting = probe;
-            } else {
-                too_many = probe;
-            }
-        }
-        Ok(Some(fitting as u32))
+        if fits(query.code)? { Ok(None) } else { query.fitting_units(limit, fits).map(Some) }
     }
 }

@@ -1,19 +1,18 @@
 //! One request, sent again while the server is busy or away. No other file sees the key.
 
-use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use distract_core::{ServerModel, excerpt};
-use distract_download::{Connections, Reply, Unanswered, is_private};
+use distract_download::{Connections, Failure, Patience, Reply, Retries, Unanswered, is_private};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::refusals::{Complaint, Refused};
 
-const LONGEST_BACK_OFF: u64 = 60;
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(60);
 /// A server that asks for a longer wait has a quota that is used up.
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 /// An address at which nothing has ever answered is more likely wrong than busy.
@@ -26,26 +25,10 @@ pub(crate) struct Client {
     key: Option<String>,
     /// Those that carry the key.
     headers: Vec<(&'static str, String)>,
-    /// No thread sends anything before this.
-    paused_until: Mutex<Instant>,
-    /// The replies of any kind, and those that were answers.
+    retries: Retries,
+    /// Of any kind.
     replies: AtomicU64,
-    successes: AtomicU64,
     outages: AtomicU64,
-}
-
-enum Failure {
-    /// 429: the server is there, and wants fewer requests.
-    Limited {
-        error: Error,
-        wait: Option<Duration>,
-    },
-    /// The server may have stopped.
-    Outage {
-        error: Error,
-        wait: Option<Duration>,
-    },
-    Lasting(Error),
 }
 
 impl Client {
@@ -61,9 +44,13 @@ impl Client {
             connections: Connections::new(&model.url, model.timeout, model.concurrency),
             headers: key.as_deref().map(|key| key_headers(&model.url, key)).unwrap_or_default(),
             key,
-            paused_until: Mutex::new(Instant::now()),
+            retries: Retries::new(Patience {
+                retries: model.retries,
+                longest_back_off: LONGEST_BACK_OFF,
+                longest_wait: LONGEST_WAIT,
+                advice: RESUME,
+            }),
             replies: AtomicU64::new(0),
-            successes: AtomicU64::new(0),
             outages: AtomicU64::new(0),
         })
     }
@@ -116,45 +103,16 @@ impl Client {
     }
 
     fn request<T: DeserializeOwned>(&self, url: &str, body: Option<&str>) -> Result<T> {
-        let mut failures = 0;
-        loop {
-            let pause = locked(&self.paused_until).saturating_duration_since(Instant::now());
-            let successes = self.successes.load(SeqCst);
-            std::thread::sleep(pause);
-            let (error, wait) = match self.attempt(url, body) {
-                Ok(reply) => return Ok(reply),
-                Err(Failure::Lasting(error)) => return Err(error),
-                Err(Failure::Limited { error, wait }) => {
-                    // While other requests get through, this one has only been unlucky.
-                    if self.successes.load(SeqCst) > successes {
-                        failures = 0;
-                    }
-                    (error, wait)
+        self.retries.run(|failures| match self.attempt(url, body) {
+            Err(Failure::Outage { error, wait }) => {
+                self.outages.fetch_add(1, SeqCst);
+                if self.replies.load(SeqCst) == 0 && failures >= RETRIES_AT_FIRST_CONTACT.min(self.model.retries) {
+                    return Err(anyhow!("{error:#}; start the server, or correct model.url").into());
                 }
-                Err(Failure::Outage { error, wait }) => {
-                    self.outages.fetch_add(1, SeqCst);
-                    (error, wait)
-                }
-            };
-            if self.replies.load(SeqCst) == 0 && failures >= RETRIES_AT_FIRST_CONTACT.min(self.model.retries) {
-                bail!("{error:#}; start the server, or correct model.url");
+                Err(Failure::Outage { error, wait })
             }
-            ensure!(failures < self.model.retries, "{error:#}, after {failures} retries; {RESUME} when it is back");
-            let wait = wait.unwrap_or(Duration::from_secs(2u64.saturating_pow(failures).min(LONGEST_BACK_OFF)));
-            ensure!(wait <= LONGEST_WAIT, "{error:#}, and asks for a wait of {} s; {RESUME} then", wait.as_secs());
-            self.pause(wait, &error);
-            failures += 1;
-        }
-    }
-
-    /// Of the threads that fail together, only the first says so.
-    fn pause(&self, wait: Duration, cause: &Error) {
-        let now = Instant::now();
-        let mut paused_until = locked(&self.paused_until);
-        if *paused_until <= now && !wait.is_zero() {
-            writeln!(io::stderr(), "note: {cause:#}; trying again in {:.0} s", wait.as_secs_f64().ceil()).ok();
-        }
-        *paused_until = (now + wait).max(*paused_until);
+            other => other,
+        })
     }
 
     fn attempt<T: DeserializeOwned>(&self, url: &str, body: Option<&str>) -> Result<T, Failure> {
@@ -168,10 +126,7 @@ impl Client {
         }
         // A subword may be half of a character, which not every server leaves out of its JSON.
         match serde_json::from_str(&String::from_utf8_lossy(&reply.body)) {
-            Ok(parsed) => {
-                self.successes.fetch_add(1, SeqCst);
-                Ok(parsed)
-            }
+            Ok(parsed) => Ok(parsed),
             Err(error) if error.is_eof() => {
                 Err(Failure::Outage { error: anyhow!("the reply from {url} was cut short"), wait: None })
             }

@@ -5,7 +5,7 @@ use distract_core::Prediction;
 
 use crate::asker::Asker;
 use crate::continuation::{BROKEN, Continuation, Subword};
-use crate::dialects::Prompt;
+use crate::dialect::Prompt;
 use crate::refusals::Unanswerable;
 
 /// Two subwords whose log-probabilities are this near may be ranked either way.

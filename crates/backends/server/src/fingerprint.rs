@@ -3,8 +3,6 @@
 //! A server's numbers move a little from one request to the next, so two fingerprints are compared within a tolerance,
 //! and a model keeps the first one that was taken of it.
 
-use std::fmt;
-
 use anyhow::{Context, Result, ensure};
 use distract_core::{Digest, Query, SHORT_PROGRAMS};
 use serde::{Deserialize, Serialize};
@@ -38,20 +36,6 @@ struct Likely {
     /// A short digest of the subword.
     subword: String,
     log_probability: f64,
-}
-
-/// The model is no longer the one that the run began with.
-#[derive(Debug)]
-pub(crate) struct ModelChanged;
-
-impl fmt::Display for ModelChanged {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(
-            "the server now has another model, window or chat template than when this run began; bring the old one \
-             back to resume, or run the same command again to start afresh with the new one; if its chat template \
-             holds the date, remove model.chat, and write the turns out in model.template",
-        )
-    }
 }
 
 impl Fingerprint {

@@ -24,6 +24,7 @@ mod asker;
 mod client;
 mod completion;
 mod continuation;
+mod dialect;
 mod dialects;
 mod fingerprint;
 mod refusals;

@@ -108,3 +108,17 @@ impl fmt::Display for Refused {
         formatter.write_str(&self.0)
     }
 }
+
+/// The model is no longer the one that the run began with.
+#[derive(Debug)]
+pub(crate) struct ModelChanged;
+
+impl fmt::Display for ModelChanged {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(
+            "the server now has another model, window or chat template than when this run began; bring the old one \
+             back to resume, or run the same command again to start afresh with the new one; if its chat template \
+             holds the date, remove model.chat, and write the turns out in model.template",
+        )
+    }
+}

@@ -14,8 +14,8 @@ use crate::asker::Asker;
 use crate::client::Client;
 use crate::completion::Completion;
 use crate::dialects;
-use crate::fingerprint::{Fingerprint, ModelChanged};
-use crate::refusals::Unanswerable;
+use crate::fingerprint::Fingerprint;
+use crate::refusals::{ModelChanged, Unanswerable};
 use crate::words::Words;
 
 /// In a pause this long, a server could be started again without any request failing.

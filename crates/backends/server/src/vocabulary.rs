@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use anyhow::{Context, Result};
 
 use crate::client::locked;
-use crate::dialects::Scorer;
+use crate::dialect::Scorer;
 
 /// It bounds the memory, however long the study.
 const MOST_REMEMBERED: usize = 50_000;

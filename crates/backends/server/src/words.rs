@@ -5,7 +5,7 @@ use distract_core::{Likeliest, Prediction, excerpt};
 
 use crate::asker::Asker;
 use crate::continuation::{NO_PROBABILITIES, Subword};
-use crate::dialects::{Prompt, Scorer};
+use crate::dialect::{Prompt, Scorer};
 use crate::refusals::Unanswerable;
 
 /// The most by which a word that the server did not list may leave a score in doubt.

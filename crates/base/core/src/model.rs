@@ -26,6 +26,35 @@ pub struct Query<'a> {
     pub target: Option<&'a str>,
 }
 
+impl Query<'_> {
+    /// The byte of the code at which each unit ends, as far as the code is made of the units.
+    pub fn unit_ends(&self) -> Vec<usize> {
+        let next_end = |end: &mut usize, unit: &&str| {
+            *end += self.code[*end..].find(unit)? + unit.len();
+            Some(*end)
+        };
+        self.units.iter().scan(0, next_end).collect()
+    }
+
+    /// For code that is longer than a window of `limit` subwords: how many of its leading units fit. `fits` is given
+    /// starts of the code.
+    pub fn fitting_units(&self, limit: usize, fits: impl Fn(&str) -> Result<bool>) -> Result<u32> {
+        let ends = self.unit_ends();
+        let mut fitting = 0;
+        let mut too_many = (ends.len() + 1).min(self.units.len());
+        while too_many - fitting > 1 {
+            // Probes grow from the start, since most of a long text is cut.
+            let probe = ((fitting + too_many) / 2).min(2 * fitting + limit.max(1));
+            if fits(&self.code[..ends[probe - 1]])? {
+                fitting = probe;
+            } else {
+                too_many = probe;
+            }
+        }
+        Ok(fitting as u32)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Prediction {
     pub label: String,

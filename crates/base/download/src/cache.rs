@@ -1,15 +1,14 @@
 //! Files at a URL, in our own cache.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use distract_core::Digest;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use sha2::{Digest as _, Sha256};
 use ureq::http::Uri;
 
+use crate::checksum::check_sha256;
+use crate::hub::path_variable;
 use crate::transfer::{ExpectedContents, Request};
 
 /// What a browser escapes in an address that was typed or pasted.
@@ -41,20 +40,8 @@ pub fn cached_download(address: &str, sha256: Option<&str>, download: bool) -> R
 }
 
 fn folder() -> Result<PathBuf> {
-    match crate::hub::path_variable("DISTRACT_CACHE") {
+    match path_variable("DISTRACT_CACHE") {
         Some(chosen) => Ok(chosen),
         None => Ok(dirs::cache_dir().context("no cache folder; set DISTRACT_CACHE")?.join("distract")),
     }
-}
-
-pub fn check_sha256(path: &Path, expected: &str) -> Result<()> {
-    let mut file = File::open(path)?;
-    let mut hasher = Sha256::new();
-    let mut buffer = vec![0; 1 << 16];
-    while let length @ 1.. = file.read(&mut buffer)? {
-        hasher.update(&buffer[..length]);
-    }
-    let found = hex::encode(hasher.finalize());
-    ensure!(found.eq_ignore_ascii_case(expected.trim()), "its sha256 is {found}, but the manifest expects {expected}");
-    Ok(())
 }

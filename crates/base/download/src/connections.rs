@@ -1,12 +1,13 @@
 //! Connections to one server that answers many small requests.
 
 use std::io::ErrorKind;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use ureq::Agent;
 use ureq::http::{Method, Request};
 
-use crate::transfer::{header, tls};
+use crate::retries::requested_wait;
+use crate::transfer::tls;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(30);
 const LARGEST_BODY: u64 = 64 << 20;
@@ -66,7 +67,7 @@ impl Connections {
         };
         Ok(Reply {
             status: response.status().as_u16(),
-            retry_after: header(&response, "Retry-After").and_then(|value| wait(value, SystemTime::now())),
+            retry_after: requested_wait(response.headers()),
             body: response.body_mut().with_config().limit(LARGEST_BODY).read_to_vec()?,
         })
     }
@@ -85,27 +86,5 @@ impl From<ureq::Error> for Unanswered {
             _ => false,
         };
         Self { error: error.into(), may_pass }
-    }
-}
-
-/// `Retry-After` gives either seconds or a date.
-fn wait(value: &str, now: SystemTime) -> Option<Duration> {
-    match value.trim().parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => Some(httpdate::parse_http_date(value).ok()?.duration_since(now).unwrap_or_default()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_wait_is_read_from_seconds_or_a_date() {
-        let now = SystemTime::UNIX_EPOCH + Duration::from_secs(60);
-        assert_eq!(wait("1.5", now), Some(Duration::from_millis(1_500)));
-        assert_eq!(wait("Thu, 01 Jan 1970 00:01:30 GMT", now), Some(Duration::from_secs(30)));
-        assert_eq!(wait("Thu, 01 Jan 1970 00:00:30 GMT", now), Some(Duration::ZERO));
-        assert_eq!([wait("-1", now), wait("soon", now), wait("inf", now)], [None; 3]);
     }
 }

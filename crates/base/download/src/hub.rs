@@ -15,7 +15,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ureq::Body;
 use ureq::http::{Response, StatusCode};
 
-use crate::is_private;
+use crate::privacy::is_private;
 use crate::transfer::{ExpectedContents, Request, header, refusal};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');

@@ -16,12 +16,16 @@
 //! ```
 
 mod cache;
+mod checksum;
 mod connections;
 mod hub;
 mod privacy;
+mod retries;
 mod transfer;
 
-pub use cache::{cached_download, check_sha256, is_url};
+pub use cache::{cached_download, is_url};
+pub use checksum::check_sha256;
 pub use connections::{Connections, Reply, Unanswered};
 pub use hub::{Cached, Hub, is_offline};
 pub use privacy::is_private;
+pub use retries::{Failure, Patience, Retries};

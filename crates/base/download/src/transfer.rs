@@ -1,25 +1,31 @@
 //! One HTTP request, repeated while the server is busy or the connection breaks.
 
 use std::fs;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use ureq::config::RedirectAuthHeaders;
 use ureq::http::{Method, Response, StatusCode};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
-use crate::{check_sha256, is_private};
+use crate::checksum::check_sha256;
+use crate::privacy::is_private;
+use crate::retries::{Failure, Patience, Retries, requested_wait};
 
-/// The seconds to wait before each further attempt. They are `huggingface_hub`'s.
-const PAUSES: [u64; 5] = [1, 2, 4, 8, 8];
-/// The Hub counts requests over five minutes. A server that asks for a longer wait is not waited for.
-const LONGEST_PAUSE: u64 = 310;
+const PATIENCE: Patience = Patience {
+    // As in `huggingface_hub`.
+    retries: 5,
+    longest_back_off: Duration::from_secs(8),
+    // The Hub counts requests over five minutes.
+    longest_wait: Duration::from_secs(310),
+    advice: "try again",
+};
 /// It applies to each read, so a stalled download ends and a large one is not cut off.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 const MOST_REDIRECTS: u32 = 10;
 
 /// What is known about a file before it arrives.
@@ -33,22 +39,6 @@ pub(crate) struct Request<'a> {
     url: &'a str,
     /// Sent to the URL's host alone, never to one that it redirects to, and never where others could read it.
     token: Option<&'a str>,
-}
-
-/// Why an attempt failed.
-enum Failure {
-    /// Another attempt may succeed. `pause` is the wait that the server asked for, in seconds.
-    Passing {
-        error: anyhow::Error,
-        pause: Option<u64>,
-    },
-    Lasting(anyhow::Error),
-}
-
-impl From<anyhow::Error> for Failure {
-    fn from(error: anyhow::Error) -> Self {
-        Self::Lasting(error)
-    }
 }
 
 impl From<ureq::Error> for Failure {
@@ -66,7 +56,7 @@ impl From<ureq::Error> for Failure {
             _ => false,
         };
         match is_passing {
-            true => Self::Passing { error: error.into(), pause: None },
+            true => Self::Outage { error: error.into(), wait: None },
             false => Self::Lasting(error.into()),
         }
     }
@@ -79,12 +69,12 @@ impl<'a> Request<'a> {
 
     /// The response's head, which may be a redirect or a refusal.
     pub(crate) fn head(&self) -> Result<Response<Body>> {
-        with_retries(|| self.send(Method::HEAD))
+        Retries::new(PATIENCE).run(|_| self.send(Method::HEAD))
     }
 
     /// Stores the body at `path`, which is then whole and checked, or else as it was.
     pub(crate) fn save(&self, path: &Path, expected: ExpectedContents<'_>) -> Result<()> {
-        with_retries(|| {
+        Retries::new(PATIENCE).run(|_| {
             let response = self.send(Method::GET)?;
             check_is_file(&response)?;
             let folder = path.parent().context("the file has no folder")?;
@@ -112,8 +102,8 @@ impl<'a> Request<'a> {
             .http_status_as_error(false)
             .max_redirects(if method == Method::HEAD { 0 } else { MOST_REDIRECTS })
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)
-            .timeout_connect(Some(PATIENCE))
-            .timeout_per_read(Some(PATIENCE))
+            .timeout_connect(Some(TIMEOUT))
+            .timeout_per_read(Some(TIMEOUT))
             .user_agent("distract");
         // Without TLS, a proxy could read the secret.
         if (has_password || self.token.is_some()) && !self.url.starts_with("https:") {
@@ -126,7 +116,7 @@ impl<'a> Request<'a> {
         let response = config.build().new_agent().run(request.body(()).map_err(ureq::Error::from)?)?;
         let status = response.status();
         if status.is_server_error() || matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT) {
-            return Err(Failure::Passing { error: refusal(status), pause: requested_pause(&response) });
+            return Err(Failure::Outage { error: refusal(status), wait: requested_wait(response.headers()) });
         }
         Ok(response)
     }
@@ -145,34 +135,6 @@ pub(crate) fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a
 
 pub(crate) fn refusal(status: StatusCode) -> anyhow::Error {
     anyhow!("the server answered {status}")
-}
-
-fn with_retries<T>(attempt: impl Fn() -> Result<T, Failure>) -> Result<T> {
-    let mut pauses = PAUSES.into_iter();
-    loop {
-        let (error, requested) = match attempt() {
-            Ok(result) => return Ok(result),
-            Err(Failure::Lasting(error)) => return Err(error),
-            Err(Failure::Passing { error, pause }) => (error, pause),
-        };
-        let Some(usual) = pauses.next() else {
-            bail!("{error:#}, {} times in a row; try again later", PAUSES.len() + 1)
-        };
-        let pause = requested.unwrap_or(usual);
-        ensure!(pause <= LONGEST_PAUSE, "{error:#}, and asks for a wait of {pause} s; try again then");
-        writeln!(io::stderr(), "note: {error:#}; trying again in {pause} s").ok();
-        std::thread::sleep(Duration::from_secs(pause));
-    }
-}
-
-/// From `Retry-After: 55`, or the Hub's `RateLimit: "resolvers";r=0;t=55`, where `r` is the requests that are left.
-fn requested_pause(response: &Response<Body>) -> Option<u64> {
-    let until_reset = || {
-        let limit = header(response, "RateLimit")?;
-        let number = |name: &str| limit.split(';').find_map(|part| part.trim().strip_prefix(name)?.parse::<u64>().ok());
-        number("t=").filter(|_| number("r=") == Some(0))
-    };
-    header(response, "Retry-After").and_then(|seconds| seconds.trim().parse().ok()).or_else(until_reset)
 }
 
 fn check_is_file(response: &Response<Body>) -> Result<()> {

@@ -7,12 +7,13 @@ use anyhow::Result;
 use distract_core::{Answer, Digest, Labels, Model, Overlong, Query};
 use distract_store::Progress;
 
-use crate::function::mending::Mendable;
+use crate::function::after_failure::Correctable;
 use crate::function::pairs::Pairs;
-use crate::function::reply::labels_of;
+use crate::function::recheck::Recheck;
+use crate::function::reply::{Reply, labels_of};
+use crate::function::supplied::{Facts, Identity, Program, Supplied};
 use crate::function::window::Window;
 use crate::function::witnesses::Witnesses;
-use crate::function::{Edition, Facts, Program, Recheck, Reply, Supplied};
 
 /// The replies with one label from which its scores are judged: among the first originals, and later on.
 const ENOUGH_FIRST_PAIRS: usize = 2;
@@ -37,14 +38,14 @@ impl CheckedFunction {
         let Facts { edition, batch_size, max_length, tolerance, classes } = supplied.facts;
         let may_clip = overlong == Overlong::Clip && max_length.is_some();
         // A refusal that was stored without clipping does not say how much would fit, so it must not be used with.
-        let file_of = |edition: Option<&Edition>| {
+        let file_of = |edition: Option<&Identity>| {
             anyhow::Ok(folder.join(format!("{}.jsonl", Digest::of(&(edition, max_length, may_clip))?.short())))
         };
         let path = file_of(Some(&edition))?;
         let (function, most) = match edition {
-            Edition::Version(_) => (supplied.function, Recheck::BRIEF),
-            Edition::Code(_) => {
-                (Box::new(Mendable::new(supplied.function, path.clone(), file_of(None)?)?) as _, usize::MAX)
+            Identity::Version(_) => (supplied.function, Recheck::BRIEF),
+            Identity::Code(_) => {
+                (Box::new(Correctable::new(supplied.function, path.clone(), file_of(None)?)?) as _, usize::MAX)
             }
         };
         let window = Window::new(function, max_length);
@@ -90,17 +91,6 @@ fn program_of(query: &Query<'_>) -> Program {
     Program { code: query.code.into(), query: query.query.map(str::to_owned) }
 }
 
-/// The byte of the code at which each unit ends. `None` if the code is not made of the units.
-fn unit_ends(query: &Query<'_>) -> Option<Vec<usize>> {
-    let mut end = 0;
-    let mut ends = Vec::new();
-    for unit in &query.units {
-        end += query.code[end..].find(unit)? + unit.len();
-        ends.push(end);
-    }
-    Some(ends)
-}
-
 impl Model for CheckedFunction {
     fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
         let programs: Vec<Program> = queries.iter().map(program_of).collect();
@@ -111,7 +101,7 @@ impl Model for CheckedFunction {
         for ((query, program), observation) in queries.iter().zip(&programs).zip(observations) {
             answers.push(match self.window.refusal(observation.subwords) {
                 Some(reason) => {
-                    let ends = if self.may_clip { unit_ends(query) } else { None };
+                    let ends = self.may_clip.then(|| query.unit_ends()).filter(|ends| ends.len() == query.units.len());
                     let fits = ends.map(|ends| self.window.fitting_parts(program, &ends)).transpose()?;
                     Answer::Invalid { reason, fits: fits.map(u32::try_from).transpose()? }
                 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 use distract_core::excerpt;
 
-use crate::function::Reply;
+use crate::function::reply::Reply;
 
 /// Of two labels, the predicted one is seldom the less probable, and never every time.
 #[derive(Default)]

@@ -7,7 +7,7 @@ use distract_core::{Answer, Labels, Model, Overlong, Prediction, Query};
 use distract_store::Progress;
 
 use crate::function::reply::labels_of;
-use crate::function::{CheckedFunction, Edition, Facts, Function, Program, Reply, Supplied};
+use crate::function::{CheckedFunction, Facts, Function, Identity, Program, Reply, Supplied};
 
 struct Silent;
 
@@ -33,11 +33,11 @@ impl<F: Fn(&str) -> f64> Function for Rule<F> {
 }
 
 fn open(folder: &Path, version: Option<&str>, rule: impl Fn(&str) -> f64 + 'static) -> CheckedFunction {
-    let edition = version.map_or(Edition::Code("first".into()), |version| Edition::Version(version.into()));
+    let edition = version.map_or(Identity::Code("first".into()), |version| Identity::Version(version.into()));
     open_edition(folder, edition, Rule(rule)).unwrap()
 }
 
-fn open_edition(folder: &Path, edition: Edition, function: impl Function + 'static) -> Result<CheckedFunction> {
+fn open_edition(folder: &Path, edition: Identity, function: impl Function + 'static) -> Result<CheckedFunction> {
     let max_length = NonZeroUsize::new(3);
     let facts = Facts { edition, batch_size: NonZeroUsize::MIN, max_length, tolerance: 1e-5, classes: None };
     CheckedFunction::open(Supplied { function: Box::new(function), facts }, Overlong::Clip, folder, &Silent)
@@ -108,19 +108,19 @@ fn edited_code_starts_afresh_unless_it_follows_a_failure_and_repeats_the_witness
 
     let folder = tempfile::tempdir().unwrap();
     let first = first_generation(folder.path(), None);
-    let fail = |code: &str| assert!(open_edition(folder.path(), Edition::Code(code.into()), Failing).is_err());
+    let fail = |code: &str| assert!(open_edition(folder.path(), Identity::Code(code.into()), Failing).is_err());
     let generation = |code: &str, risk: f64| {
-        let function = open_edition(folder.path(), Edition::Code(code.into()), Rule(move |_: &str| risk));
+        let function = open_edition(folder.path(), Identity::Code(code.into()), Rule(move |_: &str| risk));
         function.unwrap().generation().to_owned()
     };
     assert_ne!(generation("edited", 0.25), first);
     assert_eq!(generation("first", 0.25), first);
 
     fail("first");
-    fail("badly mended");
-    assert_eq!(generation("mended", 0.25), first);
+    fail("badly corrected");
+    assert_eq!(generation("corrected", 0.25), first);
     assert_ne!(generation("edited again", 0.25), first);
-    fail("mended");
+    fail("corrected");
     assert_ne!(generation("changed", 0.3), first);
 }
 

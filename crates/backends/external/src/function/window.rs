@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::function::{Function, Program, Reply};
+use crate::function::reply::Reply;
+use crate::function::supplied::{Function, Program};
 
 /// Lengths are asked for again soon after the answers, so only the latest are kept.
 const LENGTHS_KEPT: usize = 8_192;

@@ -7,9 +7,10 @@ use anyhow::Result;
 use distract_core::{Answer, Labels, Model, Query, ask};
 use distract_store::Progress;
 
+use crate::function::recheck::Recheck;
+use crate::function::reply::Reply;
 use crate::function::window::Observation;
 use crate::function::witnesses::{Question, Witnesses};
-use crate::function::{Recheck, Reply};
 
 impl Question for OwnedQuery {
     fn texts(&self) -> (&str, Option<&str>) {

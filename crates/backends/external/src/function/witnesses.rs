@@ -18,7 +18,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::function::Program;
+use crate::function::supplied::Program;
 use crate::function::window::Observation;
 
 /// One in so many programs is a witness although nothing about it is new.

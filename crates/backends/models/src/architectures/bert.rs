@@ -5,11 +5,12 @@ use candle_core::Tensor;
 use distract_core::Pooling;
 use rayon::prelude::*;
 
+use super::network::{Head, Network, Readout, mean};
 use super::stock::check_stock_head;
-use super::{Head, Network, Readout, mean};
 use crate::advice::OWN_SCRIPT;
 use crate::config::Config;
-use crate::ops::{Activation, Attention, Embedding, Engine, Heads, Linear, Norm, Sequence, select, to_rows};
+use crate::engine::{Engine, select, to_rows};
+use crate::ops::{Activation, Attention, Embedding, Heads, Linear, Norm, Sequence};
 use crate::subwords::Encoded;
 use crate::weights::Scope;
 

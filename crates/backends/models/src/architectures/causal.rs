@@ -5,11 +5,12 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 use candle_core::Tensor;
 
+use super::decoder::{Decoder, Output, Pass};
 use super::layers::{FeedForward, word};
 use super::past::GrowingPasts;
 use super::rope::{Rope, Rotation};
-use super::{Decoder, Output, Pass};
-use crate::ops::{Activation, Attention, Embedding, Engine, Heads, Linear, Norm, Scoring, Sequence, select, to_rows};
+use crate::engine::{Engine, select, to_rows};
+use crate::ops::{Activation, Attention, Embedding, Heads, Linear, Norm, Scoring, Sequence};
 
 pub(super) struct Causal {
     pub(super) engine: Engine,

@@ -6,10 +6,10 @@ use candle_nn::linear;
 use candle_transformers::models::debertav2::{Config as Sizes, DebertaV2Model};
 use serde_json::{Value, json};
 
+use super::network::{Head, Network, Readout};
 use super::stock::{Stock, check_stock_head, engine, pools_mean, variables};
-use super::{Head, Network, Readout};
 use crate::config::Config;
-use crate::ops::plainly;
+use crate::engine::plainly;
 use crate::weights::Scope;
 
 pub(super) fn load(config: &Config, encoder: &Scope<'_>, readout: Readout<'_>) -> Result<Box<dyn Network>> {

@@ -4,8 +4,9 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::causal::{Causal, Layer, Positions, Projection};
+use super::decoder::Decoder;
 use super::layers::{FeedForward, Logits};
-use super::{Decoder, Head};
+use super::network::Head;
 use crate::config::Config;
 use crate::ops::{Activation, Embedding, Heads, Linear, Norm, Scoring};
 use crate::weights::Scope;

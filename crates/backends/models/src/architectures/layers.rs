@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use candle_core::Tensor;
 
-use super::Head;
+use super::network::Head;
 use crate::advice::MERGE;
 use crate::ops::{Activation, Embedding, Linear, Norm};
 use crate::weights::Scope;

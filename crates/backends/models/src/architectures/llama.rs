@@ -5,9 +5,10 @@ use distract_core::excerpt;
 use rayon::prelude::*;
 
 use super::causal::{Causal, Layer, Positions, Projection};
+use super::decoder::Decoder;
 use super::layers::{FeedForward, Logits};
+use super::network::Head;
 use super::rope::Rope;
-use super::{Decoder, Head};
 use crate::advice::OWN_SCRIPT;
 use crate::config::Config;
 use crate::ops::{Activation, Embedding, Heads, Linear, Norm, Scoring};

@@ -8,20 +8,21 @@ mod gpt2;
 mod layers;
 mod llama;
 mod modernbert;
+mod network;
 mod past;
 mod rope;
 mod stock;
 mod t5;
 
 use anyhow::{Context, Result, bail, ensure};
-use distract_core::{CheckpointModel, Input, Pooling, TaskDescription, excerpt};
+use distract_core::{CheckpointModel, Input, TaskDescription, excerpt};
 use serde_json::{Value, json};
 
 pub(crate) use self::decoder::{Decoder, Output, Pass};
+pub(crate) use self::network::{Head, Network, Readout};
 pub(crate) use self::past::{PastKeyValues, Reuse};
 use crate::advice::{self, OWN_SCRIPT};
 use crate::config::Config;
-use crate::subwords::Encoded;
 use crate::weights::Scope;
 
 pub(crate) const WORDS: &str = "embeddings.word_embeddings.weight";
@@ -132,26 +133,6 @@ fn setting_for_decoders(model: &CheckpointModel) -> Option<&'static str> {
     }
 }
 
-/// The head that transformers gives an architecture.
-pub(crate) struct Head<'a> {
-    pub(crate) scope: Scope<'a>,
-    pub(crate) logits: usize,
-}
-
-/// What an encoder gives for each input.
-pub(crate) enum Readout<'a> {
-    Head(Head<'a>),
-    Pooled(Pooling),
-}
-
-pub(crate) trait Network: Send + Sync {
-    /// The longest input, in subwords.
-    fn window(&self) -> usize;
-
-    /// The logits or the pooled vector of each input.
-    fn forward(&self, inputs: &[&Encoded]) -> Result<Vec<Vec<f32>>>;
-}
-
 /// The config's architecture, if we compute it and it can do what the manifest asks.
 pub(crate) fn named(config: &Config, model: &CheckpointModel) -> Result<&'static Architecture> {
     config.check_no_own_code(&model.training)?;
@@ -173,10 +154,4 @@ pub(crate) fn named(config: &Config, model: &CheckpointModel) -> Result<&'static
     config.require("pruned_heads", json!({}))?;
     config.require("is_causal", architecture.is_generative())?;
     Ok(architecture)
-}
-
-/// The mean of a sequence's rows.
-fn mean(rows: &[Vec<f32>]) -> Vec<f32> {
-    let column = |index: usize| rows.iter().map(|row| f64::from(row[index])).sum::<f64>() / rows.len() as f64;
-    (0..rows[0].len()).map(|index| column(index) as f32).collect()
 }

@@ -7,11 +7,11 @@ use candle_transformers::models::modernbert::{Config as Sizes, ModernBert};
 use distract_core::Pooling;
 use serde_json::Value;
 
+use super::network::{Head, Network, Readout};
 use super::stock::{Stock, check_stock_head, engine, pools_mean, variables};
-use super::{Head, Network, Readout};
 use crate::advice::OWN_SCRIPT;
 use crate::config::Config;
-use crate::ops::plainly;
+use crate::engine::plainly;
 use crate::weights::Scope;
 
 pub(super) fn load(config: &Config, encoder: &Scope<'_>, readout: Readout<'_>) -> Result<Box<dyn Network>> {

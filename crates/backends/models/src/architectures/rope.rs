@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::advice::OWN_SCRIPT;
 use crate::config::Config;
-use crate::ops::Engine;
+use crate::engine::Engine;
 
 pub(super) struct Rope {
     /// The angle by which each pair of a head's columns turns from one position to the next.

@@ -6,9 +6,9 @@ use candle_nn::var_builder::SimpleBackend;
 use candle_nn::{Init, VarBuilder};
 use distract_core::Pooling;
 
-use super::{Network, mean};
+use super::network::{Network, mean};
 use crate::advice::OWN_SCRIPT;
-use crate::ops::{Engine, plainly};
+use crate::engine::{Engine, plainly};
 use crate::subwords::Encoded;
 use crate::weights::Scope;
 

@@ -5,12 +5,13 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
 use distract_core::{Answer, Model, Prediction, Query};
-use distract_features::{PADDING, Rows, SplitContexts, Table, Vocabulary, camel_case};
 use rustc_hash::FxHashMap;
 
 use super::memo::Memo;
 use super::parts::{Encoded, Parts, answer_all, attend, unpack};
-use crate::ops::{Activation, Cell, Direction, Embedding, Engine, Linear, Recurrent, Softmax};
+use crate::engine::Engine;
+use crate::features::{PADDING, Rows, SplitContexts, Table, Vocabulary, camel_case};
+use crate::ops::{Activation, Cell, Direction, Embedding, Linear, Recurrent, Softmax};
 
 /// The row of the table of names that starts and ends a name.
 const BOUNDARY: u32 = PADDING;

@@ -5,11 +5,12 @@ use std::num::NonZeroUsize;
 
 use anyhow::{Result, ensure};
 use distract_core::{Answer, Model, Prediction, Query};
-use distract_features::{Rows, Table, Vocabulary, WholeContexts, camel_case};
 
 use super::memo::Memo;
 use super::parts::{Encoded, Parts, answer_all, attend, unpack};
-use crate::ops::{Activation, Embedding, Engine, Linear, Softmax};
+use crate::engine::Engine;
+use crate::features::{Rows, Table, Vocabulary, WholeContexts, camel_case};
+use crate::ops::{Activation, Embedding, Linear, Softmax};
 
 struct Code2Vec {
     features: WholeContexts,

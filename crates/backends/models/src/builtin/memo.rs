@@ -4,10 +4,10 @@ use std::sync::{Mutex, MutexGuard};
 
 use anyhow::Result;
 use distract_core::{Answer, Digest};
-use distract_features::Rows;
 use rustc_hash::FxHashMap;
 
 use super::parts::Encoded;
+use crate::features::Rows;
 
 /// Several times what the samples in flight ask between two of their steps.
 const MOST_ANSWERS: usize = 16_384;

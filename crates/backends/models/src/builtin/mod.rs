@@ -16,13 +16,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use distract_core::{
-    BuiltinModel, Digest, Gate, Model, ModelDescription, ModelSettings, excerpt, listed, with_classes,
-};
+use distract_core::{BuiltinModel, Digest, Gate, Model, excerpt, listed, with_classes};
 
 use self::parts::Parts;
 use crate::config::Config;
-use crate::ops::Engine;
+use crate::engine::Engine;
 use crate::weights::Weights;
 
 const PREFIX: &str = "builtin:";
@@ -106,18 +104,6 @@ pub struct Builtin {
 }
 
 impl Builtin {
-    /// `None` where `model.source` names some other kind of model.
-    pub fn find(settings: &ModelSettings) -> Result<Option<Self>> {
-        if settings.source.is_none() {
-            return Ok(None);
-        }
-        match settings.describe()? {
-            ModelDescription::Builtin(model) => Self::of(&model).map(Some),
-            _ => Ok(None),
-        }
-    }
-
-    /// The same, for settings that have already been described.
     pub fn of(model: &BuiltinModel) -> Result<Self> {
         let folder = (!model.source.starts_with(PREFIX)).then(|| PathBuf::from(&model.source));
         Ok(Self { architecture: architecture_of(&model.source)?, folder, model: model.clone() })

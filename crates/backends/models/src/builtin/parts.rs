@@ -5,13 +5,14 @@ use std::num::{NonZeroU16, NonZeroUsize};
 
 use anyhow::{Context, Result};
 use distract_core::{Answer, Query};
-use distract_features::{Refusal, Table, Vocabulary};
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::ops::{Embedding, Engine};
+use crate::engine::Engine;
+use crate::features::{Refusal, Table, Vocabulary};
+use crate::ops::Embedding;
 use crate::weights::Scope;
 
 /// These networks are narrow, so this many times the usual rows fit in the cache, and recurrent steps need them.

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use distract_core::{Answer, Dtype, Model, ModelSettings, Prediction, Query, Scheme, UnitIndex, ask};
+use distract_core::{Answer, Dtype, Model, ModelDescription, ModelSettings, Prediction, Query, Scheme, UnitIndex, ask};
 use distract_syntax::{Language, Program, variables};
 use flate2::read::MultiGzDecoder;
 use serde::Deserialize;
@@ -59,10 +59,15 @@ fn written(name: &str) -> Vec<Record> {
     fixture::<BTreeMap<String, Vec<Record>>>("samples").remove(language(name)).unwrap()
 }
 
-fn load(source: &str, softmax_top: usize) -> anyhow::Result<Box<dyn Model>> {
+fn builtin(source: &str, softmax_top: usize) -> anyhow::Result<Builtin> {
     let settings =
         ModelSettings { source: Some(source.into()), softmax_top: softmax_top.try_into().ok(), ..Default::default() };
-    Builtin::find(&settings)?.expect("it is a built-in architecture").load()
+    let ModelDescription::Builtin(model) = settings.describe()? else { panic!("it is no built-in architecture") };
+    Builtin::of(&model)
+}
+
+fn load(source: &str, softmax_top: usize) -> anyhow::Result<Box<dyn Model>> {
+    builtin(source, softmax_top)?.load()
 }
 
 fn shipped(name: &str) -> Box<dyn Model> {
@@ -96,8 +101,7 @@ fn predict(model: &mut dyn Model, record: &Record) -> Prediction {
 
 /// With both forms of the ops.
 fn assert_parity(name: &str, records: &[Record], expected: &BTreeMap<String, PytorchAnswer>) {
-    let settings = ModelSettings { source: Some(format!("builtin:{name}")), ..Default::default() };
-    let plain = Builtin::find(&settings).unwrap().unwrap().load_on(plain_engine(Dtype::F32)).unwrap();
+    let plain = builtin(&format!("builtin:{name}"), 0).unwrap().load_on(plain_engine(Dtype::F32)).unwrap();
     let mut largest = 0f64;
     assert!(!expected.is_empty());
     for mut model in [shipped(name), plain] {

@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 
 use super::parts::Parts;
-use crate::ops::{Activation, Attention, Engine, Heads, Linear, Norm, Sequence, to_values};
+use crate::engine::{Engine, to_values};
+use crate::ops::{Activation, Attention, Heads, Linear, Norm, Sequence};
 use crate::weights::Scope;
 
 const EPSILON: f64 = 1e-5;

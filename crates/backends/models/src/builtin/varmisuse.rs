@@ -4,11 +4,12 @@ use std::num::NonZeroUsize;
 
 use anyhow::{Result, ensure};
 use distract_core::{Answer, Model, Prediction, Query, UnitIndex};
-use distract_features::{Misuse, MisuseInput, PADDING, Table, Vocabulary};
 
 use super::parts::{Encoded, Parts, answer_all, unpack};
 use super::transformer::Transformer;
-use crate::ops::{Activation, Cell, Direction, Embedding, Engine, Linear, Recurrent, Softmax};
+use crate::engine::Engine;
+use crate::features::{Misuse, MisuseInput, PADDING, Table, Vocabulary};
+use crate::ops::{Activation, Cell, Direction, Embedding, Linear, Recurrent, Softmax};
 
 const NO_BUG: &str = "0";
 

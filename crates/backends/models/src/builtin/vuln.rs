@@ -4,10 +4,11 @@ use std::num::NonZeroUsize;
 
 use anyhow::{Result, ensure};
 use distract_core::{Answer, Labels, Model, Prediction, Query};
-use distract_features::{CTokens, Rows, Table, Vocabulary};
 
 use super::parts::{Encoded, Parts, answer_all, unpack};
-use crate::ops::{Activation, Cell, Direction, Embedding, Engine, Linear, Recurrent, Softmax};
+use crate::engine::Engine;
+use crate::features::{CTokens, Rows, Table, Vocabulary};
+use crate::ops::{Activation, Cell, Direction, Embedding, Linear, Recurrent, Softmax};
 
 const LABELS: [&str; 2] = ["0", "1"];
 

@@ -3,7 +3,6 @@
 use anyhow::{Result, bail, ensure};
 use distract_core::{CheckpointModel, Input, Pooling, SearchTask, TaskDescription, excerpt};
 
-use super::Checkpoint;
 use super::files::Files;
 use super::head::HeadShape;
 use super::layout::Layout;
@@ -37,12 +36,17 @@ pub(super) struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    pub(super) fn new(checkpoint: &'a Checkpoint, weights: &'a Weights, warn: &'a dyn Fn(&str)) -> Result<Self> {
-        let Checkpoint { model, files, are_queries_meant } = checkpoint;
+    pub(super) fn new(
+        model: &'a CheckpointModel,
+        files: &'a Files,
+        are_queries_meant: bool,
+        weights: &'a Weights,
+        warn: &'a dyn Fn(&str),
+    ) -> Result<Self> {
         let config = &files.config;
         let architecture = architectures::named(config, model)?;
         let layout = Layout::find(weights, architecture, model)?;
-        let are_queries_meant = *are_queries_meant || config.is_cross_encoder() || files.sentence.has_modules();
+        let are_queries_meant = are_queries_meant || config.is_cross_encoder() || files.sentence.has_modules();
         Ok(Self { model, files, config, architecture, weights, layout, are_queries_meant, warn })
     }
 

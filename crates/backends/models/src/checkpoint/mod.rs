@@ -7,21 +7,18 @@ mod head;
 mod layout;
 mod load;
 mod presets;
-mod repository;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail};
-use distract_core::{CheckpointModel, Digest, Model, ModelDescription, ModelSettings, TaskDescription, with_classes};
+use anyhow::{Context, Result};
+use distract_core::{CheckpointModel, Digest, Model, TaskDescription, with_classes};
 
 use self::files::Files;
 use self::load::Loader;
 pub(crate) use self::load::Parts;
-pub use self::repository::NotCached;
-pub(crate) use self::repository::Repository;
 use crate::classifier::{Classifier, TwoPrograms};
+use crate::engine::Engine;
 use crate::generative::Generative;
-use crate::ops::Engine;
 use crate::search::{Alternatives, Search};
 
 /// A transformers checkpoint whose files have all been found.
@@ -35,14 +32,6 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     /// Without `download`, a file that is not in the cache gives a [`NotCached`](crate::NotCached) error.
-    pub fn find(settings: &ModelSettings, download: bool) -> Result<Self> {
-        let ModelDescription::Checkpoint(model) = settings.describe()? else {
-            bail!("model.source does not name a checkpoint");
-        };
-        Self::of(&model, download)
-    }
-
-    /// The same, for settings that have already been described.
     pub fn of(model: &CheckpointModel, download: bool) -> Result<Self> {
         let mut model = model.clone();
         presets::apply(&mut model);
@@ -63,10 +52,6 @@ impl Checkpoint {
     /// The digests of the weights, config and tokenizer, wherever they lie.
     pub fn digests(&self) -> Result<BTreeMap<&'static str, Digest>> {
         self.files.digests()
-    }
-
-    pub fn is_search(&self) -> bool {
-        matches!(self.model.task, TaskDescription::Search(_))
     }
 
     /// `alternatives` are what a bi-encoder chooses among; other models ignore them.
@@ -103,6 +88,6 @@ impl Checkpoint {
 
     pub(crate) fn load_parts(&self, engine: Engine, warn: &dyn Fn(&str)) -> Result<Parts> {
         let weights = self.files.weights.open(engine)?;
-        Loader::new(self, &weights, warn)?.load()
+        Loader::new(&self.model, &self.files, self.are_queries_meant, &weights, warn)?.load()
     }
 }

@@ -1,8 +1,10 @@
+mod batches;
+
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use anyhow::{Result, anyhow, ensure};
-use candle_core::{DType, Device, Shape, Tensor};
+use candle_core::{CpuStorage, DType, Device, Layout, Shape, Tensor, bail};
 use distract_core::{Compute, Dtype};
 
 /// Rows in one tuned pass: enough to use each weight many times for each time that it is fetched, and few
@@ -20,7 +22,7 @@ pub(crate) struct Engine {
     /// Otherwise the ops are plain candle, which tests also run on the CPU.
     pub(crate) is_tuned: bool,
     /// The rows in one pass, which falls when memory runs out.
-    pub(super) batch_rows: Arc<AtomicUsize>,
+    pub(crate) batch_rows: Arc<AtomicUsize>,
 }
 
 impl Default for Engine {
@@ -93,4 +95,11 @@ pub(crate) fn to_values(tensor: &Tensor) -> candle_core::Result<Vec<f32>> {
 /// These rows of a matrix.
 pub(crate) fn select(matrix: &Tensor, rows: impl IntoIterator<Item = usize>) -> candle_core::Result<Tensor> {
     matrix.index_select(&Tensor::from_iter(rows.into_iter().map(|row| row as u32), matrix.device())?, 0)
+}
+
+/// A matrix's values, row after row, as a tuned op reads them.
+pub(crate) fn values<'a>(storage: &'a CpuStorage, layout: &Layout) -> candle_core::Result<&'a [f32]> {
+    layout.shape().dims2()?;
+    let Some((start, end)) = layout.contiguous_offsets() else { bail!("a tuned op needs a contiguous input") };
+    Ok(&storage.as_slice::<f32>()?[start..end])
 }

@@ -5,8 +5,9 @@ use std::num::NonZeroUsize;
 use distract_core::Query;
 use serde::Deserialize;
 
-use crate::lexer::{Lexer, unit_ranges};
-use crate::{Refusal, Rows, Symbols, Table};
+use super::lexer::{Lexer, unit_ranges};
+use super::rows::{Refusal, Rows};
+use super::vocabulary::{Symbols, Table};
 
 const C: Lexer = Lexer {
     line_comment: "//",

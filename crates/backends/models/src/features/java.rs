@@ -7,8 +7,8 @@ use distract_core::{Query, excerpt};
 use distract_syntax::{Extractor, Method, PathContext, name_parts};
 use serde::Deserialize;
 
-use crate::vocabulary::stable_hash;
-use crate::{PADDING, Refusal, Rows, Symbols, Table};
+use super::rows::{Refusal, Rows};
+use super::vocabulary::{PADDING, Symbols, Table, stable_hash};
 
 /// The most nodes in a path.
 const PATH_NODES: usize = 9;
@@ -86,7 +86,7 @@ impl SplitContexts {
 }
 
 /// Subtokens as a Java name: `set`, `rim` and `color` give `setRimColor`.
-pub fn camel_case<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn camel_case<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     let mut name = String::new();
     for part in parts {
         let mut letters = part.chars();

@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-pub(crate) struct Lexer {
-    pub(crate) line_comment: &'static str,
-    pub(crate) has_block_comments: bool,
-    pub(crate) has_triple_quotes: bool,
+pub(super) struct Lexer {
+    pub(super) line_comment: &'static str,
+    pub(super) has_block_comments: bool,
+    pub(super) has_triple_quotes: bool,
     /// Signs of more than one character, longest first.
-    pub(crate) operators: &'static [&'static str],
+    pub(super) operators: &'static [&'static str],
 }
 
 impl Lexer {
     /// The tokens of a text, without its comments.
-    pub(crate) fn tokens(&self, code: &str) -> Vec<Range<usize>> {
+    pub(super) fn tokens(&self, code: &str) -> Vec<Range<usize>> {
         let mut tokens = Vec::new();
         let mut start = 0;
         while let Some(first) = code[start..].chars().next() {
@@ -72,12 +72,12 @@ impl Lexer {
     }
 }
 
-pub(crate) fn is_word(character: char) -> bool {
+pub(super) fn is_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
 /// Where each unit lies in the code that was rendered from them.
-pub(crate) fn unit_ranges(code: &str, units: &[&str]) -> Vec<Range<usize>> {
+pub(super) fn unit_ranges(code: &str, units: &[&str]) -> Vec<Range<usize>> {
     let mut ranges = Vec::with_capacity(units.len());
     let mut covered = 0;
     for unit in units {

@@ -7,9 +7,10 @@ use distract_syntax::{Language, Program};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use crate::lexer::is_word;
-use crate::python::{Token, subtokens, tokens};
-use crate::{PADDING, Refusal, Rows, Symbols, Table};
+use super::lexer::is_word;
+use super::python::{Token, subtokens, tokens};
+use super::rows::{Refusal, Rows};
+use super::vocabulary::{PADDING, Symbols, Table};
 
 const MARKED_VARIABLES: u32 = 24;
 const MARKED_PLACES: u32 = 3;
@@ -43,7 +44,7 @@ pub struct MisuseInput {
 
 impl Misuse {
     /// The number of rows in the table of marks.
-    pub const MARKS: usize = (1 + MARKED_VARIABLES + MARKED_PLACES * MARKED_COUNTS) as usize;
+    pub(crate) const MARKS: usize = (1 + MARKED_VARIABLES + MARKED_PLACES * MARKED_COUNTS) as usize;
 
     pub fn encode(&self, query: &Query<'_>, symbols: &mut impl Symbols) -> Result<MisuseInput, Refusal> {
         if query.kept.len() != query.units.len() {

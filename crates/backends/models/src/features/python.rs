@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use distract_core::Query;
 
-use crate::lexer::{Lexer, is_word, unit_ranges};
+use super::lexer::{Lexer, is_word, unit_ranges};
 
-pub(crate) const NEWLINE: &str = "#NEWLINE#";
+pub(super) const NEWLINE: &str = "#NEWLINE#";
 const INDENT: &str = "#INDENT#";
 const UNINDENT: &str = "#UNINDENT#";
 
@@ -22,14 +22,14 @@ const PYTHON: Lexer = Lexer {
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Token<'a> {
-    pub(crate) text: Cow<'a, str>,
+pub(super) struct Token<'a> {
+    pub(super) text: Cow<'a, str>,
     /// The position, among the query's units, of the one in which the token starts.
-    pub(crate) unit: usize,
+    pub(super) unit: usize,
 }
 
 /// The query's tokens. The first is always a line break, at which a model points to say "no bug".
-pub(crate) fn tokens<'a>(query: &Query<'a>) -> Vec<Token<'a>> {
+pub(super) fn tokens<'a>(query: &Query<'a>) -> Vec<Token<'a>> {
     let mut tokens = vec![Token { text: NEWLINE.into(), unit: 0 }];
     if query.units.join(" ") == query.code {
         let has_start = query.units.first() == Some(&NEWLINE);
@@ -111,7 +111,7 @@ fn ends_line(gap: &str) -> bool {
 
 /// Calls `found` with a token's subtokens until it returns false. They are its words in lower case, split at
 /// underscores and capitals, after a sign for the kind of token where the words alone would hide it.
-pub(crate) fn subtokens(token: &str, mut found: impl FnMut(&str) -> bool) {
+pub(super) fn subtokens(token: &str, mut found: impl FnMut(&str) -> bool) {
     let words = token.trim_start_matches(|character: char| character.is_ascii_alphabetic());
     let (sign, words) = match token {
         NEWLINE | INDENT | UNINDENT => (token, ""),

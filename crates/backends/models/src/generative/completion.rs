@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::decoding;
-use super::{Question, Reader};
+use super::reader::{Question, Reader};
 use crate::architectures::{Output, Pass};
 use crate::config::Config;
 use crate::ops::Softmax;

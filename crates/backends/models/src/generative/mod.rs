@@ -2,14 +2,16 @@
 
 mod completion;
 mod decoding;
+mod reader;
 mod words;
 
 use anyhow::{Result, ensure};
 use distract_core::{Answer, CheckpointModel, Device, Labels, Model, Query, check_uses_words};
 
 pub(crate) use self::completion::Completion;
+use self::reader::{Question, Reader};
 pub(crate) use self::words::Words;
-use crate::architectures::{Decoder, Output, Pass, PastKeyValues, Reuse};
+use crate::architectures::{Decoder, Pass, Reuse};
 use crate::classifier::head_answer;
 use crate::subwords::Subwords;
 
@@ -35,17 +37,6 @@ pub(crate) enum GenerativeTask {
     Completion(Completion),
     Words(Words),
     Head { labels: Vec<String>, padding: Option<i64> },
-}
-
-#[derive(Clone, Copy)]
-struct Question<'a> {
-    prompt: &'a [u32],
-    target: Option<&'a str>,
-}
-
-struct Reader {
-    decoder: Box<dyn Decoder>,
-    reuse: Reuse,
 }
 
 impl Generative {
@@ -121,22 +112,6 @@ impl GenerativeTask {
                 Ok(outputs.map(|(output, question)| head_answer(labels, &output.logits[0], question.target)).collect())
             }
         }
-    }
-}
-
-impl Reader {
-    /// Reads the logits after the prompt, and after each subword that follows it. An original, which has no target,
-    /// is computed afresh, so that the noise floor measures the model and not our memory of it.
-    fn pass(&mut self, Question { prompt, target }: Question<'_>, following: &[u32]) -> Pass {
-        let past =
-            if target.is_some() { self.reuse.recall(&prompt[..prompt.len() - 1]) } else { PastKeyValues::default() };
-        Pass::new(prompt, following, past, 1 + following.len())
-    }
-
-    fn read(&mut self, passes: &[Pass]) -> Result<Vec<Output>> {
-        let outputs = self.decoder.forward(passes)?;
-        self.reuse.keep(passes.iter().zip(&outputs).map(|(pass, output)| (&pass.ids[..], &output.past)));
-        Ok(outputs)
     }
 }
 

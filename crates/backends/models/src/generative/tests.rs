@@ -5,10 +5,12 @@ use distract_core::{Dtype, ModelDescription, ModelSettings, Prediction, ask};
 use serde_json::{Value, json};
 
 use super::*;
+use crate::architectures::{Output, PastKeyValues};
 use crate::checkpoint::Parts;
 use crate::config::read_json;
-use crate::ops::{Engine, Softmax};
-use crate::parity::{Expected, Input, cases, fixtures, plain_engine};
+use crate::engine::Engine;
+use crate::ops::Softmax;
+use crate::parity::{Expected, Input, cases, checkpoint, fixtures, plain_engine};
 use crate::{Alternatives, Checkpoint};
 
 fn generative() -> impl Iterator<Item = Expected> {
@@ -22,7 +24,7 @@ fn generative() -> impl Iterator<Item = Expected> {
 }
 
 fn load(settings: &ModelSettings, engine: Engine) -> Result<Box<dyn Model>> {
-    Checkpoint::find(settings, true)?.load_on(engine, Alternatives::default(), &|_| {})
+    checkpoint(settings, true)?.load_on(engine, Alternatives::default(), &|_| {})
 }
 
 fn predict(model: &mut dyn Model, queries: &[Query<'_>]) -> Vec<Prediction> {

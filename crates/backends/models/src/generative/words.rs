@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use distract_core::{Answer, Likeliest, excerpt};
 
-use super::{Question, Reader};
+use super::reader::{Question, Reader};
 use crate::architectures::Pass;
 use crate::classifier::softmax_answer;
 use crate::ops::Softmax;

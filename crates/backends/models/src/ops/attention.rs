@@ -1,7 +1,8 @@
 use candle_core::{CpuStorage, CustomOp2, Layout, Result, Shape, Tensor, bail};
+use distract_kernels::{Heads, Scoring, Sequence};
 
 use super::padded_attention::{MOST_SCORES, PaddedAttention};
-use super::{Engine, Heads, Scoring, Sequence, values};
+use crate::engine::{Engine, values};
 
 /// Multi-head attention within each sequence of a packed batch. One serves every layer of a pass.
 pub(crate) struct Attention {

@@ -2,9 +2,11 @@
 
 use candle_core::{Device, Tensor};
 use distract_core::Dtype;
+use distract_kernels::{DistanceBias, Heads, Scoring, Sequence};
 
+use super::attention::Attention;
 use super::padded_attention::PaddedAttention;
-use super::{Attention, DistanceBias, Engine, Heads, Scoring, Sequence, to_values};
+use crate::engine::{Engine, to_values};
 
 const REACH: isize = 9;
 

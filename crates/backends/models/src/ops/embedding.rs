@@ -1,5 +1,6 @@
 use anyhow::Result;
 
+use crate::features::PADDING;
 use crate::weights::Scope;
 
 /// A table of vectors. It stays in the host's memory on every device.
@@ -28,7 +29,7 @@ impl Embedding {
 
     /// Adds the rows that are not padding, each multiplied by `scale`, to `sum`.
     pub(crate) fn add(&self, ids: &[u32], scale: f32, sum: &mut [f32]) {
-        for &id in ids.iter().filter(|&&id| id != distract_features::PADDING) {
+        for &id in ids.iter().filter(|&&id| id != PADDING) {
             sum.iter_mut().zip(self.row(id)).for_each(|(sum, value)| *sum += scale * value);
         }
     }

@@ -1,7 +1,9 @@
 use candle_core::{CpuStorage, CustomOp1, CustomOp2, Layout, Result, Shape, Tensor, bail};
 use distract_kernels::{Dense, Finish};
 
-use super::{Activation, Engine, Norm, to_values, values};
+use super::activation::Activation;
+use super::norm::Norm;
+use crate::engine::{Engine, to_values, values};
 use crate::weights::Scope;
 
 /// A dense layer.

@@ -9,30 +9,18 @@ mod activation;
 mod attention;
 #[cfg(test)]
 mod attention_tests;
-mod batches;
 mod embedding;
-mod engine;
 mod linear;
 mod norm;
 mod padded_attention;
 mod recurrent;
 mod softmax;
 
-use candle_core::{CpuStorage, Layout, Result, bail};
-
 pub(crate) use activation::Activation;
 pub(crate) use attention::Attention;
 pub(crate) use distract_kernels::{DistanceBias, Heads, Scoring, Sequence};
 pub(crate) use embedding::Embedding;
-pub(crate) use engine::{Engine, plainly, select, to_rows, to_values};
 pub(crate) use linear::Linear;
 pub(crate) use norm::Norm;
 pub(crate) use recurrent::{Cell, Direction, Recurrent};
 pub(crate) use softmax::Softmax;
-
-/// A matrix's values, row after row, as a tuned op reads them.
-fn values<'a>(storage: &'a CpuStorage, layout: &Layout) -> Result<&'a [f32]> {
-    layout.shape().dims2()?;
-    let Some((start, end)) = layout.contiguous_offsets() else { bail!("a tuned op needs a contiguous input") };
-    Ok(&storage.as_slice::<f32>()?[start..end])
-}

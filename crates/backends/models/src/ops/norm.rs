@@ -1,6 +1,6 @@
 use candle_core::{CpuStorage, CustomOp1, Layout, Result, Shape, Tensor};
 
-use super::values;
+use crate::engine::values;
 use crate::weights::Scope;
 
 /// A layer norm, or with no bias an RMS norm, which does not centre.

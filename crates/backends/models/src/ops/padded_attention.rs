@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use candle_core::{DType, Result, Tensor};
+use distract_kernels::{DistanceBias, Heads, Scoring, Sequence};
 
-use super::{DistanceBias, Engine, Heads, Scoring, Sequence};
+use crate::engine::Engine;
 
 /// Scores that are held at a time. candle's softmax on a GPU indexes them with a signed 32-bit number, and gives wrong
 /// numbers if that overflows. This is an eighth of its range, and 1 GiB in f32.

@@ -3,7 +3,8 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use distract_kernels::elementwise;
 
-use super::{Activation, Linear};
+use super::activation::Activation;
+use super::linear::Linear;
 use crate::weights::Scope;
 
 /// Gates are in PyTorch's order.

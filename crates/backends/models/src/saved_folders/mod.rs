@@ -21,8 +21,8 @@ use tempfile::TempDir;
 
 use crate::checkpoint::Parts;
 use crate::config::read_json;
-use crate::ops::Engine;
-use crate::parity::{fixtures, forward, subwords_of};
+use crate::engine::Engine;
+use crate::parity::{checkpoint, fixtures, forward, subwords_of};
 use crate::subwords::Encoded;
 use crate::{Alternatives, Checkpoint};
 
@@ -103,7 +103,7 @@ impl SavedFolder {
     fn checkpoint(&self) -> Result<Checkpoint> {
         let mut settings: ModelSettings = serde_json::from_value(Value::Object(self.keys.clone()))?;
         settings.source.get_or_insert(self.folder.path().display().to_string());
-        Checkpoint::find(&settings, false)
+        checkpoint(&settings, false)
     }
 
     fn try_to_load(&self) -> Result<Loaded> {

@@ -1,16 +1,17 @@
 //! Code search with a bi-encoder.
 
 mod sentence;
+mod similarity;
 
 use anyhow::{Result, ensure};
 use distract_core::{Answer, Labels, Model, Query, excerpt};
-use serde::Deserialize;
 
 pub(crate) use self::sentence::{SentenceFiles, SentenceModel};
+pub(crate) use self::similarity::Similarity;
 use crate::architectures::Network;
 use crate::classifier::softmax_answer;
 use crate::subwords::Subwords;
-use crate::vectors::{QueryVectors, dot};
+use crate::vectors::QueryVectors;
 
 /// The queries that a sample's own competes with: the first `count` of `queries` that differ from it.
 #[derive(Debug, Clone, Default)]
@@ -27,37 +28,6 @@ impl Alternatives {
         options.sort_unstable();
         options.dedup();
         options
-    }
-}
-
-/// How two vectors give a logit.
-pub(crate) struct Similarity {
-    measure: Measure,
-    scale: f64,
-}
-
-/// By its name in sentence-transformers.
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Measure {
-    #[default]
-    Cosine,
-    #[serde(alias = "dot_product")]
-    Dot,
-    Euclidean,
-    Manhattan,
-}
-
-impl Similarity {
-    fn logit(&self, left: &[f32], right: &[f32]) -> f64 {
-        let differences = left.iter().zip(right).map(|(&left, &right)| f64::from(left) - f64::from(right));
-        let similarity = match self.measure {
-            Measure::Cosine => dot(left, right) / (dot(left, left) * dot(right, right)).sqrt(),
-            Measure::Dot => dot(left, right),
-            Measure::Euclidean => -differences.map(|difference| difference * difference).sum::<f64>().sqrt(),
-            Measure::Manhattan => -differences.map(f64::abs).sum::<f64>(),
-        };
-        self.scale * similarity
     }
 }
 

@@ -8,11 +8,12 @@ use distract_core::{Pooling, SearchTask, excerpt, listed};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Similarity;
+use super::similarity::Similarity;
 use crate::advice::{OWN_SCRIPT, toml_text};
-use crate::checkpoint::Repository;
 use crate::config::{Config, read_json};
-use crate::ops::{Activation, Engine, Linear};
+use crate::engine::Engine;
+use crate::ops::{Activation, Linear};
+use crate::repository::Repository;
 use crate::subwords::SeparateTexts;
 use crate::vectors::{VectorStep, VectorSteps};
 use crate::weights::Weights;

@@ -8,7 +8,7 @@ use distract_core::excerpt;
 use serde_json::Value;
 use tokenizers::{AddedToken, Tokenizer};
 
-use super::failed;
+use super::whole::failed;
 use crate::config::{Config, read_json};
 
 /// In the order in which transformers gives ids to those that the vocabulary lacks.

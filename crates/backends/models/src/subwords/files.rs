@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use tokenizers::Tokenizer;
 
 use super::template::Template;
-use crate::checkpoint::Repository;
+use super::whole::read_whole;
+use crate::repository::Repository;
 
 #[derive(Debug)]
 pub(super) enum Vocabulary {
@@ -101,7 +102,7 @@ impl TokenizerFiles {
     /// Whether it starts a text with a subword that a head could read.
     pub(crate) fn adds_special_subwords(&self) -> Result<bool> {
         let Vocabulary::Whole(path) = &self.vocabulary else { return Ok(true) };
-        Ok(Template::of(&super::saved::read_whole(path)?, false)?.starts_with_special())
+        Ok(Template::of(&read_whole(path)?, false)?.starts_with_special())
     }
 
     /// The file with the vocabulary.

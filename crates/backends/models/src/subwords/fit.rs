@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::TextSettings;
 use super::saved::SavedTokenizer;
+use super::text_settings::TextSettings;
 use crate::config::Config;
 
 const FIX: &str = "set model.tokenizer to the one that the model was trained with";

@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 use distract_core::{Input, TaskDescription};
 
-use super::TextSettings;
 use super::prompt::Prompt;
 use super::saved::SavedTokenizer;
 use super::template::Template;
+use super::text_settings::TextSettings;
 
 pub(super) enum Framing {
     /// A classifier's texts are tokenized apart, and joined. `single` is for samples without a query, and `pair`

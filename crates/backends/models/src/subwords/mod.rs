@@ -2,6 +2,7 @@
 
 mod added;
 mod chat;
+mod encoded;
 mod files;
 mod fit;
 mod framing;
@@ -9,75 +10,30 @@ mod overrides;
 mod prompt;
 mod saved;
 mod template;
+mod text_settings;
+mod tokenizer_settings;
+mod whole;
 
 use std::borrow::Cow;
 use std::num::NonZeroUsize;
-use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use distract_core::{Answer, Input, InputFormat, Query, TaskDescription, TrainingFacts, Whitespace, excerpt};
+use distract_core::{Answer, Input, Query, TaskDescription, Whitespace, excerpt};
 use rayon::prelude::*;
 use tokenizers::Tokenizer;
 
+pub(crate) use self::encoded::Encoded;
 pub(crate) use self::files::TokenizerFiles;
 use self::files::Vocabulary;
 use self::fit::load_matching;
 use self::framing::Framing;
 pub(crate) use self::framing::SeparateTexts;
+use self::prompt::NO_QUERY;
 use self::saved::SavedTokenizer;
 use self::template::Template;
+pub(crate) use self::text_settings::TextSettings;
+use self::whole::failed;
 use crate::advice::toml_text;
-use crate::config::Config;
-
-const NO_QUERY: &str = "the model reads query/code pairs, and it has no query; set ingest.fields.query";
-
-/// One input of a network.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Encoded {
-    pub(crate) ids: Vec<u32>,
-    /// Which of a pair's two texts each subword belongs to.
-    pub(crate) segments: Vec<u32>,
-    /// The subwords that count against the window, but are hidden from the network and so are not in `ids`.
-    masked: usize,
-    /// The leading subwords that a mean leaves out.
-    unpooled: usize,
-}
-
-impl Encoded {
-    fn length(&self) -> usize {
-        self.ids.len() + self.masked
-    }
-
-    /// The rows over which a mean is taken. There is at least one.
-    pub(crate) fn pooled_rows(&self) -> Range<usize> {
-        self.unpooled.min(self.ids.len() - 1)..self.ids.len()
-    }
-
-    /// RoBERTa gives a padding subword no position, so to mask one is to leave it out.
-    fn mask(&mut self, padding: u32) {
-        let length = self.length();
-        let kept = self.ids.iter().copied().zip(self.segments.iter().copied()).filter(|&(id, _)| id != padding);
-        (self.ids, self.segments) = kept.unzip();
-        self.masked = length - self.ids.len();
-    }
-}
-
-/// What decides how a checkpoint reads text.
-pub(crate) struct TextSettings<'a> {
-    pub(crate) files: &'a TokenizerFiles,
-    /// The model's.
-    pub(crate) config: &'a Config,
-    pub(crate) format: &'a InputFormat,
-    pub(crate) training: &'a TrainingFacts,
-    /// The release of transformers that saved the weights, if that is recorded.
-    pub(crate) saved_with: Option<u8>,
-    /// The most subwords that the network has positions for.
-    pub(crate) window: usize,
-    /// A limit that was saved apart from the tokenizer's, and overrides that.
-    pub(crate) saved_length: Option<usize>,
-    pub(crate) masks_padding: bool,
-    pub(crate) is_encoder_decoder: bool,
-}
 
 pub(crate) struct Subwords {
     tokenizer: Tokenizer,
@@ -335,30 +291,9 @@ impl Subwords {
         Ok(Prepared::Refusal(if self.cuts_the_start {
             Answer::invalid(reason + "; it cannot be clipped, since the tokenizer's truncation_side is left")
         } else {
-            Answer::Invalid { reason, fits: Some(self.fitting_units(query)? as u32) }
+            let fits = |start: &str| Ok(self.encode(query.query, start)?.length() <= self.max_length);
+            Answer::Invalid { reason, fits: Some(query.fitting_units(self.max_length, fits)?) }
         }))
-    }
-
-    /// The number of leading units that fit the window.
-    fn fitting_units(&self, query: &Query<'_>) -> Result<usize> {
-        let mut ends = vec![0];
-        for unit in &query.units {
-            let start = ends[ends.len() - 1];
-            let Some(offset) = query.code[start..].find(unit) else { break };
-            ends.push(start + offset + unit.len());
-        }
-        let mut fitting = 0;
-        let mut too_many = ends.len().min(query.units.len());
-        while too_many - fitting > 1 {
-            // Probes grow from the start, since most of a long text is cut.
-            let probe = ((fitting + too_many) / 2).min(2 * fitting + self.max_length);
-            if self.encode(query.query, &query.code[..ends[probe]])?.length() <= self.max_length {
-                fitting = probe;
-            } else {
-                too_many = probe;
-            }
-        }
-        Ok(fitting)
     }
 }
 
@@ -389,8 +324,4 @@ fn respaced(code: &str, whitespace: Whitespace) -> Cow<'_, str> {
         }
         Whitespace::OneLine => code.trim_end_matches(is_space).replace("\r\n", " ").replace(['\r', '\n'], " ").into(),
     }
-}
-
-fn failed(error: tokenizers::Error) -> anyhow::Error {
-    anyhow!("the tokenizer failed: {error}")
 }

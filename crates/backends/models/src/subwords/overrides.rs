@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokenizers::{NormalizerWrapper, PreTokenizerWrapper, Tokenizer};
 
-use super::failed;
-use super::saved::TokenizerSettings;
+use super::tokenizer_settings::TokenizerSettings;
+use super::whole::failed;
 
 /// A normalizer or a pre-tokenizer, as the list of its steps.
 #[derive(Clone, PartialEq)]

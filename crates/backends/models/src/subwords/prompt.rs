@@ -5,7 +5,9 @@ use distract_core::{Chat, Input, TaskDescription};
 
 use super::chat::ChatTemplate;
 use super::saved::SavedTokenizer;
-use super::{NO_QUERY, TextSettings};
+use super::text_settings::TextSettings;
+
+pub(super) const NO_QUERY: &str = "the model reads query/code pairs, and it has no query; set ingest.fields.query";
 
 pub(super) struct Prompt {
     before: String,

@@ -1,7 +1,8 @@
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use tokenizers::{Encoding, Token, Tokenizer};
 
-use super::Encoded;
+use super::encoded::Encoded;
+use super::whole::failed;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Piece {
@@ -46,8 +47,7 @@ impl Template {
         let marker = |id, segment| Encoding::from_tokens(vec![Token::new(id, String::new(), (0, 0))], segment);
         let first = marker(if is_pair { QUERY } else { CODE }, 0);
         let second = is_pair.then(|| marker(CODE, 1));
-        let marked =
-            tokenizer.post_process(first, second, true).map_err(|error| anyhow!("the tokenizer failed: {error}"))?;
+        let marked = tokenizer.post_process(first, second, true).map_err(failed)?;
         let pieces = marked.get_ids().iter().map(|&id| match id {
             QUERY => Piece::Query,
             CODE => Piece::Code,

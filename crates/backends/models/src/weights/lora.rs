@@ -9,10 +9,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use distract_core::{excerpt, listed};
 use tokenizers::utils::SysRegex;
 
-use super::merging::Overlap;
-use super::{TensorInFile, Tensors, transposed};
+use super::tensor::{TensorInFile, Tensors, Update};
 use crate::advice::MERGE;
-use crate::ops::{Activation, Engine, Linear};
 
 /// What PEFT puts before the names of the model that it wraps.
 const WRAPPER: &str = "base_model.model.";
@@ -40,38 +38,6 @@ impl LoraScale {
         }
         let divisor = if self.is_rank_stabilised { (rank as f64).sqrt() } else { rank as f64 };
         Ok((alpha / divisor) as f32)
-    }
-}
-
-/// What is added to one weight.
-pub(super) struct Update {
-    /// `[rank, inputs]`, which PEFT calls A.
-    down: TensorInFile,
-    /// `[outputs, rank]`, which PEFT calls B.
-    up: TensorInFile,
-    scale: f32,
-    /// Known once it has been added.
-    pub(super) overlap: OnceLock<Overlap>,
-}
-
-impl Update {
-    /// `weight` has the shape `[outputs, inputs]`.
-    pub(super) fn add_to(&self, weight: &mut [f32], shape: &[usize]) -> Result<()> {
-        let (&[rank, inputs], &[outputs, up_rank]) = (&self.down.stored.shape[..], &self.up.stored.shape[..]) else {
-            bail!("its LoRA tensors are not matrices; {MERGE}");
-        };
-        ensure!(
-            rank == up_rank && shape == [outputs, inputs],
-            "its LoRA is for a layer of the shape {:?}, and it has {shape:?}; set model.base to the model that the \
-             adapter was trained on",
-            [outputs, inputs]
-        );
-        // On the CPU whatever the model runs on, so that the sum is made in f32.
-        let times_down = Linear::new(&Engine::default(), &transposed(&self.down.read()?, inputs), vec![0.0; inputs])?;
-        let product = times_down.apply(&self.up.read()?, Activation::Identity)?;
-        self.overlap.get_or_init(|| Overlap::of(weight, &product, self.scale));
-        weight.iter_mut().zip(product).for_each(|(value, change)| *value += self.scale * change);
-        Ok(())
     }
 }
 

@@ -8,6 +8,7 @@ mod merging;
 mod pickle;
 mod safetensors;
 mod stored;
+mod tensor;
 mod torch;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,29 +21,9 @@ use anyhow::{Context, Result, bail, ensure};
 use distract_core::{excerpt, listed};
 
 pub(crate) use self::lora::LoraScale;
-use self::lora::Update;
-use self::stored::{NamedTensor, StoredTensor};
-use crate::ops::Engine;
-
-struct TensorInFile {
-    path: PathBuf,
-    stored: StoredTensor,
-    update: Option<Box<Update>>,
-    /// Whether it is an adapter's, in place of one of the base model's.
-    replaces_another: bool,
-}
-
-impl TensorInFile {
-    fn new(path: impl Into<PathBuf>, stored: StoredTensor) -> Self {
-        Self { path: path.into(), stored, update: None, replaces_another: false }
-    }
-
-    fn read(&self) -> Result<Vec<f32>> {
-        self.stored.read(File::open(&self.path)?)
-    }
-}
-
-type Tensors = BTreeMap<String, TensorInFile>;
+use self::stored::NamedTensor;
+use self::tensor::{TensorInFile, Tensors, transposed};
+use crate::engine::Engine;
 
 /// The files of a checkpoint that may be, or may hold, a LoRA adapter.
 #[derive(Debug, Default)]
@@ -146,21 +127,6 @@ fn plain_name(name: &str) -> String {
     let is_wrapper = |part: &&str| matches!(*part, "module" | "_orig_mod" | "state_dict" | "model_state_dict");
     let name = name.split('.').filter(|part| !is_wrapper(part)).collect::<Vec<_>>().join(".");
     name.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
-}
-
-/// A row-major matrix that has this many columns, with its columns as rows.
-fn transposed(values: &[f32], columns: usize) -> Vec<f32> {
-    /// Rows that are read side by side, so that what is written fills a line of the cache.
-    const BAND: usize = 16;
-    let rows = values.len() / columns;
-    let mut output = vec![0.0; values.len()];
-    for (band_index, band) in values.chunks(BAND * columns).enumerate() {
-        for (column, output_row) in output.chunks_mut(rows).enumerate() {
-            let places = output_row[band_index * BAND..].iter_mut();
-            places.zip(band[column..].iter().step_by(columns)).for_each(|(place, &value)| *place = value);
-        }
-    }
-    output
 }
 
 /// The tensors under one prefix.

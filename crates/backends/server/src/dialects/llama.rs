@@ -11,9 +11,10 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Dialect, ModelList, Prompt, Scorer, Tokenized, template_variables};
+use super::routes::{ModelList, Tokenized, template_variables};
 use crate::client::Client;
 use crate::continuation::{Continuation, OpenAiReply};
+use crate::dialect::{Dialect, Prompt, Scorer};
 
 pub(super) struct LlamaCpp {
     client: Arc<Client>,

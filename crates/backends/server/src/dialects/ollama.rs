@@ -10,9 +10,9 @@ use distract_core::listed;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Dialect, Prompt};
 use crate::client::Client;
 use crate::continuation::{Continuation, Message, Subword, Usage};
+use crate::dialect::{Dialect, Prompt};
 use crate::refusals::Refused;
 
 pub(super) struct Ollama {

@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::cuts::CutWatch;
-use super::{Dialect, Prompt};
+use super::routes::template_variables;
 use crate::client::Client;
 use crate::continuation::{Continuation, OpenAiReply};
-use crate::fingerprint::ModelChanged;
-use crate::refusals::Refused;
+use crate::dialect::{Dialect, Prompt};
+use crate::refusals::{ModelChanged, Refused};
 
 /// Enough for those of OpenAI's models that refuse to write only a subword or two.
 const ROOMY_LENGTH: usize = 16;
@@ -63,7 +63,7 @@ impl Form {
         body[self.length_field] = length.max(self.least_length).into();
         body["temperature"] = 0.into();
         if self.has_template_variables {
-            body["chat_template_kwargs"] = super::template_variables();
+            body["chat_template_kwargs"] = template_variables();
         }
         self.client.post(&self.client.openai_route(route), body)
     }

@@ -6,9 +6,10 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Dialect, ModelList, Prompt, Scorer, Tokenized, template_variables};
+use super::routes::{ModelList, Tokenized, template_variables};
 use crate::client::Client;
 use crate::continuation::{Continuation, OpenAiReply};
+use crate::dialect::{Dialect, Prompt, Scorer};
 
 pub(super) struct Vllm {
     client: Arc<Client>,

@@ -9,11 +9,14 @@ use candle_core::Tensor;
 use distract_core::Pooling;
 
 use self::stack::{DecoderInput, Sizes, Stack};
+use super::decoder::{Decoder, Output, Pass};
 use super::layers::Logits;
-use super::{Decoder, Head, Network, Output, Pass, PastKeyValues, Readout, mean};
+use super::network::{Head, Network, Readout, mean};
+use super::past::PastKeyValues;
 use crate::advice::MERGE;
 use crate::config::Config;
-use crate::ops::{Activation, Embedding, Linear, to_rows};
+use crate::engine::to_rows;
+use crate::ops::{Activation, Embedding, Linear};
 use crate::subwords::Encoded;
 use crate::weights::Scope;
 

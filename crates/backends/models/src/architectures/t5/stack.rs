@@ -6,13 +6,11 @@ use anyhow::{Result, ensure};
 use candle_core::Tensor;
 use rayon::prelude::*;
 
-use crate::architectures::PastKeyValues;
 use crate::architectures::layers::{FeedForward, word};
-use crate::architectures::past::GrowingPasts;
+use crate::architectures::past::{GrowingPasts, PastKeyValues};
 use crate::config::Config;
-use crate::ops::{
-    Activation, Attention, DistanceBias, Embedding, Engine, Heads, Linear, Norm, Scoring, Sequence, select,
-};
+use crate::engine::{Engine, select};
+use crate::ops::{Activation, Attention, DistanceBias, Embedding, Heads, Linear, Norm, Scoring, Sequence};
 use crate::weights::Scope;
 
 pub(super) struct Sizes {
