@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::choices;
@@ -48,14 +49,14 @@ choices! {
 }
 
 /// Bytes `start..end` of a text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Span {
     pub start: u32,
     pub end: u32,
 }
 
 /// The smallest removable piece of a sample.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Unit {
     pub text: String,
     pub start: u32,
@@ -74,7 +75,7 @@ impl Unit {
 }
 
 /// One input program, and what its dataset says about it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Sample {
     pub sample_id: String,
     /// The record's number in its dataset, if it had no id of its own.

@@ -43,6 +43,6 @@ pub use entry::Entry;
 pub use json::{JsonRecord, JsonRecords, parse_json, read_json_lines};
 pub use lines::Lines;
 pub use location::Location;
-pub use parquet::{Partition, read_parquet, read_parquet_with};
+pub use parquet::{Partition, read_parquet};
 pub use position::{Counting, Position};
 pub use row::{EachRow, Row};

@@ -1,24 +1,15 @@
 //! Parquet files, and the columns that a partitioned dataset keeps in its folders' names.
 
 use anyhow::{Context, Result};
-use distract_store::{OtherColumns, read_foreign_with};
+use distract_store::{OtherColumns, read_foreign};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use crate::row::same_name;
 use crate::{EachRow, Entry, Row};
 
-/// Only the `wanted` columns are decoded.
-pub fn read_parquet(entry: &mut Entry<'_>, wanted: &[&str], each: EachRow<'_>) -> Result<()> {
-    read_parquet_with(entry, wanted, OtherColumns::Null, each)
-}
-
-pub fn read_parquet_with(
-    entry: &mut Entry<'_>,
-    wanted: &[&str],
-    others: OtherColumns,
-    each: EachRow<'_>,
-) -> Result<()> {
+/// The `wanted` columns are decoded whole, and `others` says what becomes of the rest.
+pub fn read_parquet(entry: &mut Entry<'_>, wanted: &[&str], others: OtherColumns, each: EachRow<'_>) -> Result<()> {
     let is_wanted = |column: &str| {
         let outermost = |name: &str| name.split('.').next().is_some_and(|outer| same_name(column, outer));
         wanted.iter().any(|name| same_name(column, name) || outermost(name))
@@ -27,7 +18,7 @@ pub fn read_parquet_with(
     // The caller's own errors name their place already.
     let mut caller_failed = false;
     let result = entry.parquet_file().and_then(|file| {
-        read_foreign_with(file, &is_wanted, others, &mut |row| {
+        read_foreign(file, &is_wanted, others, &mut |row| {
             number += 1;
             each(number, Ok(Row::of_values(row))).inspect_err(|_| caller_failed = true)
         })

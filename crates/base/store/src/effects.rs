@@ -1,10 +1,10 @@
 //! The tables of the `confirm` stage. `docs/findings.md` describes each column.
 
 use distract_core::{UnitIndex, choices, null_as_default};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Kind::{Flag, Float, Integer, List, Text};
-use crate::{Column, Stage, Table};
+use crate::{Stage, Table};
 
 choices! {
     /// What is known about the cause of a step's move.
@@ -37,7 +37,7 @@ choices! {
 }
 
 /// A step that moved the score by at least `confirm.floor`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Effect {
     pub sample_id: String,
     pub step: u32,
@@ -62,23 +62,10 @@ pub struct Effect {
 impl Table for Effect {
     const STAGE: Stage = Stage::CONFIRM;
     const NAME: &'static str = "effects";
-    const COLUMNS: &'static [Column] = &[
-        ("sample_id", Text),
-        ("step", Integer),
-        ("change", Float),
-        ("cause", Text),
-        ("causes", List(&Integer)),
-        ("cause_change", Float),
-        ("cause_flips", Flag),
-        ("on_original", Text),
-        ("original_change", Float),
-        ("out_of_budget", Flag),
-        ("model_calls", Integer),
-    ];
 }
 
 /// One measurement behind an [`Effect`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Probe {
     pub sample_id: String,
     pub step: u32,
@@ -94,13 +81,4 @@ pub struct Probe {
 impl Table for Probe {
     const STAGE: Stage = Stage::CONFIRM;
     const NAME: &'static str = "probes";
-    const COLUMNS: &'static [Column] = &[
-        ("sample_id", Text),
-        ("step", Integer),
-        ("from_original", Flag),
-        ("removed", List(&Integer)),
-        ("label", Text),
-        ("flip", Flag),
-        ("change", Float),
-    ];
 }

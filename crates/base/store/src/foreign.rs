@@ -27,17 +27,10 @@ pub enum OtherColumns {
     All,
 }
 
-/// Streams the rows of a user's Parquet file. Only `wanted` columns are decoded; the others are null.
-pub fn read_foreign(
-    file: File,
-    wanted: &dyn Fn(&str) -> bool,
-    each: &mut dyn FnMut(Map<String, Value>) -> Result<()>,
-) -> Result<()> {
-    read_foreign_with(file, wanted, OtherColumns::Null, each)
-}
-
+/// Streams the rows of a user's Parquet file.
+///
 /// Bytes become text if they are UTF-8, and so do decimals, dates and times. See `beyond_json` for the rest.
-pub fn read_foreign_with(
+pub fn read_foreign(
     file: File,
     wanted: &dyn Fn(&str) -> bool,
     others: OtherColumns,

@@ -49,7 +49,7 @@ pub use beyond_json::{bytes_in_hexadecimal, number_as_written, written_number};
 pub use columns::ColumnValue;
 pub use effects::{Cause, Effect, OnOriginal, Probe};
 pub use folder::{Folder, Shard};
-pub use foreign::{OtherColumns, read_foreign, read_foreign_with};
+pub use foreign::{OtherColumns, read_foreign};
 pub use foreign_writer::{ColumnTypes, ForeignWriter};
 pub use job::{Job, Progress};
 pub use joined::{AboutSample, Joined, SampleHead};

@@ -1,13 +1,13 @@
 //! The table that `reduce.orders` adds.
 
 use distract_core::UnitIndex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Kind::{Float, Integer, List, Text};
-use crate::{Column, Stage, Status, Table};
+use crate::{Stage, Status, Table};
 
 /// A sample's trace in one of the other orders.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OtherOrder {
     pub sample_id: String,
     /// From 1. Order 0 is the default one, in the `steps` table.
@@ -24,13 +24,4 @@ pub struct OtherOrder {
 impl Table for OtherOrder {
     const STAGE: Stage = Stage::REDUCE;
     const NAME: &'static str = "orders";
-    const COLUMNS: &'static [Column] = &[
-        ("sample_id", Text),
-        ("order", Integer),
-        ("status", Text),
-        ("tests", Integer),
-        ("model_calls", Integer),
-        ("scores", List(&Float)),
-        ("removed", List(&List(&Integer))),
-    ];
 }

@@ -18,7 +18,7 @@ use crate::schema::fields;
 // Not inlined, so that a table's codec is compiled in one crate and not in each that uses it: see `Codec`.
 #[inline(never)]
 pub(crate) fn write<T: Table>(file: &mut File, rows: &[T]) -> Result<()> {
-    let batch = serde_arrow::to_record_batch(&fields(T::COLUMNS), &rows)?;
+    let batch = serde_arrow::to_record_batch(&fields::<T>()?, &rows)?;
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
     let mut writer = ArrowWriter::try_new(file, batch.schema(), Some(properties))?;
     writer.write(&batch)?;

@@ -25,7 +25,7 @@ pub struct ParquetWriter {
 
 impl ParquetWriter {
     pub fn new<'a>(file: File, columns: impl IntoIterator<Item = (&'a str, Kind)>) -> Result<Self> {
-        let fields: Vec<FieldRef> = columns.into_iter().map(|(name, kind)| field(name, kind)).collect();
+        let fields: Vec<FieldRef> = columns.into_iter().map(|(name, kind)| field(name, kind.data_type())).collect();
         Self::of_schema(file, fields.clone(), &Schema::new(fields), ROW_GROUP_BYTES)
     }
 

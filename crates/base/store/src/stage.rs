@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use distract_core::schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 
 /// A stage's name. Only the pipeline knows which stages there are, and in which order they run.

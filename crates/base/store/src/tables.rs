@@ -1,34 +1,18 @@
 //! The tables that pass between stages. `docs/results.md` describes each column.
 
 use distract_core::{Gate, Sample, Scheme, Unit, UnitIndex, choices, null_as_default};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Kind::{Flag, Float, Integer, List, Record, Text};
-use crate::{Column, Stage, Table};
+use crate::{Stage, Table};
 
 impl Table for Sample {
     const STAGE: Stage = Stage::INGEST;
     const NAME: &'static str = "samples";
-    const COLUMNS: &'static [Column] = &[
-        ("sample_id", Text),
-        ("ordinal", Integer),
-        ("code", Text),
-        ("label", Text),
-        ("query", Text),
-        ("group", Text),
-        ("name", Text),
-        ("tokens", List(&Text)),
-        ("pinned", List(&Integer)),
-        ("candidates", List(&Integer)),
-        ("faults", List(&Record(&[("start", Integer), ("end", Integer)]))),
-        ("language", Text),
-        ("default_units", Text),
-        ("default_gate", Text),
-    ];
 }
 
 /// A record that did not become a sample, because the user chose to skip bad ones.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Rejected {
     pub place: String,
     pub reason: String,
@@ -37,11 +21,10 @@ pub struct Rejected {
 impl Table for Rejected {
     const STAGE: Stage = Stage::INGEST;
     const NAME: &'static str = "rejected";
-    const COLUMNS: &'static [Column] = &[("place", Text), ("reason", Text)];
 }
 
 /// One step of a published trace.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Recorded {
     pub sample_id: String,
     pub test: u64,
@@ -54,17 +37,9 @@ pub struct Recorded {
 impl Table for Recorded {
     const STAGE: Stage = Stage::INGEST;
     const NAME: &'static str = "recorded";
-    const COLUMNS: &'static [Column] = &[
-        ("sample_id", Text),
-        ("test", Integer),
-        ("units", Integer),
-        ("code", Text),
-        ("label", Text),
-        ("score", Float),
-    ];
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tokenized {
     pub sample_id: String,
     pub language: String,
@@ -84,19 +59,9 @@ pub struct Tokenized {
 impl Table for Tokenized {
     const STAGE: Stage = Stage::TOKENIZE;
     const NAME: &'static str = "units";
-    const COLUMNS: &'static [Column] = &[
-        ("sample_id", Text),
-        ("language", Text),
-        ("scheme", Text),
-        ("source", Text),
-        ("units", List(&Record(&[("text", Text), ("start", Integer), ("end", Integer), ("category", Text)]))),
-        ("name", Text),
-        ("variables", List(&Integer)),
-        ("reason", Text),
-    ];
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Predicted {
     pub sample_id: String,
     // Null where there is no prediction, but never absent: a misspelt column must not read as "all skipped".
@@ -116,19 +81,10 @@ pub struct Predicted {
 impl Table for Predicted {
     const STAGE: Stage = Stage::INFER;
     const NAME: &'static str = "predictions";
-    const COLUMNS: &'static [Column] = &[
-        ("sample_id", Text),
-        ("label", Text),
-        ("score", Float),
-        ("correct", Flag),
-        ("expected", Text),
-        ("visible", Integer),
-        ("reason", Text),
-    ];
 }
 
 /// An accepted candidate. Step 0 is the original.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
     pub sample_id: String,
     pub step: u32,
@@ -140,8 +96,6 @@ pub struct Step {
 impl Table for Step {
     const STAGE: Stage = Stage::REDUCE;
     const NAME: &'static str = "steps";
-    const COLUMNS: &'static [Column] =
-        &[("sample_id", Text), ("step", Integer), ("test", Integer), ("score", Float), ("removed", List(&Integer))];
 }
 
 choices! {
@@ -154,7 +108,7 @@ choices! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Outcome {
     pub sample_id: String,
     pub status: Status,
@@ -208,18 +162,4 @@ impl Outcome {
 impl Table for Outcome {
     const STAGE: Stage = Stage::REDUCE;
     const NAME: &'static str = "outcomes";
-    const COLUMNS: &'static [Column] = &[
-        ("sample_id", Text),
-        ("status", Text),
-        ("reason", Text),
-        ("tests", Integer),
-        ("model_calls", Integer),
-        ("unreadable", Integer),
-        ("gate", Text),
-        ("ungated", Flag),
-        ("clipped", Flag),
-        ("minimal", Text),
-        ("occluded", Flag),
-        ("flips", List(&Integer)),
-    ];
 }

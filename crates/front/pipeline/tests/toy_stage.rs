@@ -9,7 +9,7 @@ use distract_pipeline::{
     Backend, Identity, Manifest, ManifestError, Override, Registry, Reporter, Stages, State, execute, status,
 };
 use distract_stage::{Experiment, Outline, StageDefinition, Work};
-use distract_store::{Column, Folder, Kind, Part, Progress, Run, Shard, Stage, Table};
+use distract_store::{Folder, Part, Progress, Run, Shard, Stage, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -25,7 +25,7 @@ struct Settings {
     remark: String,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 struct Length {
     bytes: u64,
 }
@@ -33,7 +33,6 @@ struct Length {
 impl Table for Length {
     const STAGE: Stage = TOY;
     const NAME: &'static str = "lengths";
-    const COLUMNS: &'static [Column] = &[("bytes", Kind::Integer)];
 }
 
 /// Writes each sample's length, plus `toy.extra`.

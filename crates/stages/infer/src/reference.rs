@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use distract_core::{Labels, excerpt};
 use distract_sources::{Entry, Location, Row, read_delimited, read_json_lines, read_parquet};
-use distract_store::{Predicted, Run, Stage};
+use distract_store::{OtherColumns, Predicted, Run, Stage};
 
 use crate::warnings::classes_setting;
 use crate::{Report, Settings};
@@ -204,7 +204,12 @@ fn read(path: &Path) -> Result<HashMap<String, ReferenceRow>> {
         let mut each = |line, row: Result<Row>| add(line, row.and_then(record));
         match Entry::extension(&entry.name).as_str() {
             "csv" | "tsv" => read_delimited(&mut entry, &mut each)?,
-            "parquet" => read_parquet(&mut entry, &[&IDS[..], &LABELS, &["score", "probability"]].concat(), &mut each)?,
+            "parquet" => read_parquet(
+                &mut entry,
+                &[&IDS[..], &LABELS, &["score", "probability"]].concat(),
+                OtherColumns::Null,
+                &mut each,
+            )?,
             "txt" => {
                 let mut lines = entry.lines()?;
                 while let Some(line) = lines.next_record()? {

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use distract_core::{Category, choices};
-use distract_store::Kind::{Flag, Float, Integer, Text};
-use distract_store::{Column, Run, Stage, Table};
+use distract_store::{Run, Stage, Table};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{ALL_SAMPLES, Direction, optional_table};
@@ -25,7 +25,7 @@ choices! {
 }
 
 /// How much more often than expected removing a token, or any token of a category, is drastic.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Lift {
     pub category: Category,
     /// The samples that the ranking is about.
@@ -54,7 +54,7 @@ impl Lift {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TokenLift {
     pub token: String,
     #[serde(flatten)]
@@ -89,28 +89,9 @@ impl NamedLift {
 impl Table for TokenLift {
     const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "token_lifts";
-    const COLUMNS: &'static [Column] = &[
-        ("token", Text),
-        ("category", Text),
-        ("scope", Text),
-        ("evidence", Text),
-        ("direction", Text),
-        ("rank", Integer),
-        ("removals", Integer),
-        ("groups", Integer),
-        ("observed", Integer),
-        ("expected", Float),
-        ("lift", Float),
-        ("low", Float),
-        ("high", Float),
-        ("p_value", Float),
-        ("q_value", Float),
-        ("discovery", Flag),
-    ];
 }
 
 impl Table for CategoryLift {
     const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "category_lifts";
-    const COLUMNS: &'static [Column] = TokenLift::COLUMNS.split_at(1).1;
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use distract_store::Kind::{Float, Integer, Text};
-use distract_store::{Column, Stage, Table};
+use distract_store::{Stage, Table};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Headline, Intervals, Resamples, Tally, Trace};
 
 /// The samples that have one value in one column.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SplitRow {
     pub column: String,
     /// `None` for the samples that have no value there.
@@ -36,24 +36,6 @@ pub struct SplitRow {
 impl Table for SplitRow {
     const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "splits";
-    const COLUMNS: &'static [Column] = &[
-        ("column", Text),
-        ("value", Text),
-        ("samples", Integer),
-        ("labelled", Integer),
-        ("accuracy", Float),
-        ("reduced", Integer),
-        ("samples_with_distractor", Integer),
-        ("distractor_share_low", Float),
-        ("distractor_share_high", Float),
-        ("samples_with_increase", Integer),
-        ("samples_with_decrease", Integer),
-        ("increases", Integer),
-        ("decreases", Integer),
-        ("mean_average_change", Float),
-        ("mean_maximum_change", Float),
-        ("mean_removed_share", Float),
-    ];
 }
 
 /// Running totals for each value of one column.

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 use distract_core::{Category, UnitIndex};
-use distract_store::Kind::{Flag, Integer, Text};
-use distract_store::{Column, Stage, Table};
+use distract_store::{Stage, Table};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Direction, Trace};
 
 /// A non-blank unit of a drastic step of the default order.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Recurrence {
     pub sample_id: String,
     pub step: u32,
@@ -28,17 +28,6 @@ pub struct Recurrence {
 impl Table for Recurrence {
     const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "stability";
-    const COLUMNS: &'static [Column] = &[
-        ("sample_id", Text),
-        ("step", Integer),
-        ("unit", Integer),
-        ("token", Text),
-        ("category", Text),
-        ("direction", Text),
-        ("cause", Flag),
-        ("other_orders", Integer),
-        ("recurs", Integer),
-    ];
 }
 
 impl Recurrence {

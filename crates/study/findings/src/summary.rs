@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use distract_core::choices;
-use distract_store::Kind::{Flag, Float, Integer, Text};
-use distract_store::{Column, Folder, Skip, SkipKind, Stage, Table};
+use distract_store::{Folder, Skip, SkipKind, Stage, Table};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Confirmation, Estimate, Figures, Headline, Signal, Stability, Trace};
@@ -100,7 +100,7 @@ pub struct Statistics {
 }
 
 /// The step-to-step figures as another threshold would make them.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct AtThreshold {
     pub threshold: f64,
     pub samples_with_distractor: u64,
@@ -128,7 +128,7 @@ impl AtThreshold {
 }
 
 /// The samples that were given one label, rightly or wrongly.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct LabelRow {
     pub predicted: Option<String>,
     pub correct: Option<bool>,
@@ -140,17 +140,4 @@ pub struct LabelRow {
 impl Table for LabelRow {
     const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "labels";
-    const COLUMNS: &'static [Column] = &[
-        ("predicted", Text),
-        ("correct", Flag),
-        ("samples", Integer),
-        ("threshold", Float),
-        ("samples_with_distractor", Integer),
-        ("samples_with_increase", Integer),
-        ("samples_with_decrease", Integer),
-        ("increases", Integer),
-        ("decreases", Integer),
-        ("rebounds", Integer),
-        ("single_unit_share", Float),
-    ];
 }

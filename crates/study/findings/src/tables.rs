@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use distract_core::{Category, UnitIndex, choices};
-use distract_store::Kind::{Flag, Float, Integer, List, Text};
-use distract_store::{Cause, Column, OnOriginal, Run, Stage, Status, Table};
+use distract_store::{Cause, OnOriginal, Run, Stage, Status, Table};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::trace::{ChangeSizes, Move, Trace};
@@ -24,7 +24,7 @@ choices! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SampleRow {
     pub sample_id: String,
     pub group: Option<String>,
@@ -49,26 +49,6 @@ pub struct SampleRow {
 impl Table for SampleRow {
     const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "samples";
-    const COLUMNS: &'static [Column] = &[
-        ("sample_id", Text),
-        ("group", Text),
-        ("predicted", Text),
-        ("correct", Flag),
-        ("status", Text),
-        ("ungated", Flag),
-        ("clipped", Flag),
-        ("units", Integer),
-        ("minimal_units", Integer),
-        ("steps", Integer),
-        ("original_score", Float),
-        ("minimal_score", Float),
-        ("average_change", Float),
-        ("maximum_change", Float),
-        ("average_change_from_original", Float),
-        ("maximum_change_from_original", Float),
-        ("increases", Integer),
-        ("decreases", Integer),
-    ];
 }
 
 impl SampleRow {
@@ -103,7 +83,7 @@ impl SampleRow {
 }
 
 /// A drastic step.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DistractorRow {
     pub sample_id: String,
     pub step: u32,
@@ -127,24 +107,6 @@ pub struct DistractorRow {
 impl Table for DistractorRow {
     const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "distractors";
-    const COLUMNS: &'static [Column] = &[
-        ("sample_id", Text),
-        ("step", Integer),
-        ("direction", Text),
-        ("previous_score", Float),
-        ("score", Float),
-        ("change", Float),
-        ("change_from_original", Float),
-        ("rebound", Flag),
-        ("removed", List(&Integer)),
-        ("tokens", List(&Text)),
-        ("categories", List(&Text)),
-        ("cause", Text),
-        ("cause_tokens", List(&Text)),
-        ("on_original", Text),
-        ("ungated", Flag),
-        ("clipped", Flag),
-    ];
 }
 
 impl DistractorRow {
@@ -171,7 +133,7 @@ impl DistractorRow {
 }
 
 /// How often a token, or any token of a category, was removed in a drastic step of one direction.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Counts {
     /// Units removed.
@@ -185,7 +147,7 @@ pub struct Counts {
     pub clipped: u64,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TokenRow {
     pub token: String,
     pub category: Category,
@@ -198,21 +160,9 @@ pub struct TokenRow {
 impl Table for TokenRow {
     const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "tokens";
-    const COLUMNS: &'static [Column] = &[
-        ("token", Text),
-        ("category", Text),
-        ("direction", Text),
-        ("rank", Integer),
-        ("count", Integer),
-        ("steps", Integer),
-        ("samples", Integer),
-        ("alone", Integer),
-        ("ungated", Integer),
-        ("clipped", Integer),
-    ];
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CategoryRow {
     pub category: Category,
     pub direction: Direction,
@@ -224,5 +174,4 @@ pub struct CategoryRow {
 impl Table for CategoryRow {
     const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "categories";
-    const COLUMNS: &'static [Column] = TokenRow::COLUMNS.split_at(1).1;
 }

@@ -3,9 +3,9 @@
 //! Another program in the stage's place need write only the columns that are not optional here.
 
 use distract_core::{Category, choices, null_as_default};
-use distract_store::Kind::{Flag, Float, Integer, List, Text};
-use distract_store::{AboutSample, Column, Stage, Table};
+use distract_store::{AboutSample, Stage, Table};
 use distract_syntax::edits::{Edit, Facts, Wording};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub const STAGE: Stage = Stage::new("intervene");
@@ -20,7 +20,7 @@ choices! {
 }
 
 /// One token and edit that was tested on the held-out part.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     /// Or the whole of `statement`, where no control differs from that in the token alone.
     pub token: String,
@@ -82,37 +82,10 @@ impl Finding {
 impl Table for Finding {
     const STAGE: Stage = STAGE;
     const NAME: &'static str = "findings";
-    const COLUMNS: &'static [Column] = &[
-        ("token", Text),
-        ("category", Text),
-        ("is_name", Flag),
-        ("edit", Text),
-        ("statement", Text),
-        ("toward", Text),
-        ("shift", Float),
-        ("low", Float),
-        ("high", Float),
-        ("p_value", Float),
-        ("q_value", Float),
-        ("flip_rate", Float),
-        ("control_flip_rate", Float),
-        ("flip_samples", Integer),
-        ("samples", Integer),
-        ("groups", Integer),
-        ("keeps_behaviour", Flag),
-        ("doubt", Text),
-        ("replicated", Flag),
-        ("rank", Integer),
-        ("own_shift", Float),
-        ("at_least", Flag),
-        ("log_odds_shift", Float),
-        ("flip_q_value", Float),
-        ("detectable_shift", Float),
-    ];
 }
 
 /// A direction's strongest names, inserted together.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Combination {
     pub tokens: Vec<String>,
     pub toward: Option<String>,
@@ -131,23 +104,10 @@ pub struct Combination {
 impl Table for Combination {
     const STAGE: Stage = STAGE;
     const NAME: &'static str = "combinations";
-    const COLUMNS: &'static [Column] = &[
-        ("tokens", List(&Text)),
-        ("toward", Text),
-        ("shift", Float),
-        ("low", Float),
-        ("high", Float),
-        ("flip_rate", Float),
-        ("control_flip_rate", Float),
-        ("flip_samples", Integer),
-        ("samples", Integer),
-        ("replicated", Flag),
-        ("flip_p_value", Float),
-    ];
 }
 
 /// One edited program, and the model's answer. Each row of a token is followed by that of its control.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Trial {
     pub sample_id: String,
     pub phase: Phase,
@@ -182,27 +142,6 @@ pub struct Trial {
 impl Table for Trial {
     const STAGE: Stage = STAGE;
     const NAME: &'static str = "trials";
-    const COLUMNS: &'static [Column] = &[
-        ("sample_id", Text),
-        ("phase", Text),
-        ("edit", Text),
-        ("token", Text),
-        ("category", Text),
-        ("together", Flag),
-        ("control", Flag),
-        ("control_token", Text),
-        ("code", Text),
-        ("given", List(&Text)),
-        ("label", Text),
-        ("score", Float),
-        ("target", Text),
-        ("target_score", Float),
-        ("subwords", Integer),
-        ("units", Integer),
-        ("keeps_behaviour", Flag),
-        ("original_target_score", Float),
-        ("original_subwords", Integer),
-    ];
 }
 
 impl AboutSample for Trial {
@@ -212,7 +151,7 @@ impl AboutSample for Trial {
 }
 
 /// A held-out sample in which an edit, or its control, could not be made.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LeftOut {
     pub sample_id: String,
     pub edit: Edit,
@@ -224,12 +163,10 @@ pub struct LeftOut {
 impl Table for LeftOut {
     const STAGE: Stage = STAGE;
     const NAME: &'static str = "left_out";
-    const COLUMNS: &'static [Column] =
-        &[("sample_id", Text), ("edit", Text), ("token", Text), ("category", Text), ("reason", Text)];
 }
 
 /// A token that was nominated or asked for, and how far it got.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Candidate {
     pub token: String,
     pub category: Option<Category>,
@@ -248,19 +185,10 @@ pub struct Candidate {
 impl Table for Candidate {
     const STAGE: Stage = STAGE;
     const NAME: &'static str = "candidates";
-    const COLUMNS: &'static [Column] = &[
-        ("token", Text),
-        ("category", Text),
-        ("sources", List(&Text)),
-        ("source_ranks", List(&Integer)),
-        ("fate", Text),
-        ("tested", Flag),
-        ("rank", Integer),
-    ];
 }
 
 /// How many samples with one label hold a tested token, in the whole dataset or under one value of a column.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Occurrence {
     pub token: String,
     pub category: Category,
@@ -277,19 +205,10 @@ pub struct Occurrence {
 impl Table for Occurrence {
     const STAGE: Stage = STAGE;
     const NAME: &'static str = "occurrences";
-    const COLUMNS: &'static [Column] = &[
-        ("token", Text),
-        ("category", Text),
-        ("column", Text),
-        ("value", Text),
-        ("label", Text),
-        ("samples", Integer),
-        ("all_samples", Integer),
-    ];
 }
 
 /// A held-out program before and after a replicated finding's edit. It is chosen to show the effect, and is not typical.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Example {
     /// The finding's.
     pub rank: u64,
@@ -307,16 +226,4 @@ pub struct Example {
 impl Table for Example {
     const STAGE: Stage = STAGE;
     const NAME: &'static str = "examples";
-    const COLUMNS: &'static [Column] = &[
-        ("rank", Integer),
-        ("sample_id", Text),
-        ("before", Text),
-        ("before_label", Text),
-        ("before_score", Float),
-        ("after", Text),
-        ("after_label", Text),
-        ("after_score", Float),
-        ("control_label", Text),
-        ("control_score", Float),
-    ];
 }

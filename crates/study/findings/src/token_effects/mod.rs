@@ -9,8 +9,8 @@ mod tests;
 use std::collections::{BTreeMap, HashMap};
 
 use distract_core::{Category, Unit};
-use distract_store::Kind::{Float, Integer, Text};
-use distract_store::{Column, Stage, Table};
+use distract_store::{Stage, Table};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ridge::{Cell, Coefficient, Regression};
@@ -28,7 +28,7 @@ const AMOUNT_SHRINKAGE: [f64; AMOUNT_TERMS] = [1e-3, 1e-3, SHRINKAGE * 32.0 * 32
 const AMOUNT_COLUMNS: usize = 2 * AMOUNT_TERMS;
 
 /// What holding a token does to a program's prediction.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TokenEffect {
     pub token: String,
     /// Its commonest one. A word in a comment is of the category `comment`.
@@ -50,16 +50,6 @@ pub struct TokenEffect {
 impl Table for TokenEffect {
     const STAGE: Stage = Stage::AGGREGATE;
     const NAME: &'static str = "token_effects";
-    const COLUMNS: &'static [Column] = &[
-        ("token", Text),
-        ("category", Text),
-        ("toward", Text),
-        ("effect", Float),
-        ("low", Float),
-        ("high", Float),
-        ("groups", Integer),
-        ("rank", Integer),
-    ];
 }
 
 /// The tokens that a unit stands for: the words of a comment, nothing for whitespace, and otherwise its text.

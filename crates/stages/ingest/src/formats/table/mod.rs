@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use distract_core::{Sample, Scheme, excerpt};
-use distract_sources::{Counting, Entry, Location, Partition, Position, Row, read_delimited_with, read_parquet_with};
+use distract_sources::{Counting, Entry, Location, Partition, Position, Row, read_delimited_with, read_parquet};
 use distract_store::OtherColumns;
 
 pub(crate) use self::field::Field;
@@ -105,7 +105,7 @@ impl Tabular for Table<'_> {
             }
             Format::Parquet => {
                 let wanted = Field::ALL.map(|field| field.column(self.fields));
-                read_parquet_with(entry, &wanted, others, &mut |number, row| {
+                read_parquet(entry, &wanted, others, &mut |number, row| {
                     each(Position { counting: Counting::Row, number }, row)
                 })
             }
