@@ -83,7 +83,8 @@ impl Retries {
     fn pause(&self, wait: Duration, cause: &Error) {
         let now = Instant::now();
         let mut paused_until = self.paused_until();
-        if *paused_until <= now && !wait.is_zero() {
+        // A server that has been answering, and asks for no wait, is not worth a note.
+        if *paused_until <= now && !(wait.is_zero() && self.successes.load(SeqCst) > 0) {
             writeln!(io::stderr(), "note: {cause:#}; trying again in {:.0} s", wait.as_secs_f64().ceil()).ok();
         }
         *paused_until = (now + wait).max(*paused_until);
