@@ -14,7 +14,7 @@
 //!
 //! let mut codes = Vec::new();
 //! Location::file(&path).visit(&mut |mut entry| {
-//!     read_delimited(&mut entry, &mut |_line, row| {
+//!     read_delimited(&mut entry, &["code"], &mut |_line, row| {
 //!         codes.extend(row?.text("code")?);
 //!         Ok(())
 //!     })?;
@@ -28,6 +28,7 @@ mod archive;
 mod delimited;
 mod entry;
 mod json;
+mod json_text;
 mod lines;
 mod list;
 mod listing;
@@ -37,10 +38,11 @@ mod parquet;
 mod position;
 mod row;
 
-pub use delimited::{read_delimited, read_delimited_with};
+pub use delimited::read_delimited;
 pub use distract_download::is_url;
 pub use entry::Entry;
-pub use json::{JsonRecord, JsonRecords, parse_json, read_json_lines};
+pub use json::{JsonRecord, JsonRecords, read_json_lines};
+pub use json_text::parse_json;
 pub use lines::Lines;
 pub use location::Location;
 pub use parquet::{Partition, read_parquet};

@@ -73,7 +73,8 @@ fn matches(pattern: &str) -> Result<Vec<PathBuf>> {
     Ok(if others.is_empty() { results } else { others })
 }
 
-/// The patterns that `{a,b}` stands for, as in a shell.
+/// The patterns that `{a,b}` stands for, as in a shell. Each must match a file, or a mistyped one would silently drop
+/// a part of the dataset. A matcher with braces of its own, such as globset, cannot say which of them matched.
 fn alternatives(pattern: &str) -> Vec<String> {
     let Some((before, rest)) = pattern.split_once('{') else { return vec![pattern.into()] };
     let Some((choices, after)) = rest.split_once('}') else { return vec![pattern.into()] };

@@ -5,10 +5,9 @@ use distract_core::{canonical_label, excerpt, listed};
 use distract_store::bytes_in_hexadecimal;
 use serde_json::{Map, Value};
 
-use crate::json::standard_json;
+use crate::json_text::{parse_json, standard_json};
 use crate::list::parse_list;
 use crate::numbers::{holds_written, make_plain};
-use crate::parse_json;
 
 /// Takes each record's line (or row) number, and the record or what is wrong with it.
 pub type EachRow<'a> = &'a mut dyn FnMut(u64, Result<Row>) -> Result<()>;

@@ -203,7 +203,7 @@ fn read(path: &Path) -> Result<HashMap<String, ReferenceRow>> {
     Location::file(path).visit(&mut |mut entry| {
         let mut each = |line, row: Result<Row>| add(line, row.and_then(record));
         match Entry::extension(&entry.name).as_str() {
-            "csv" | "tsv" => read_delimited(&mut entry, &mut each)?,
+            "csv" | "tsv" => read_delimited(&mut entry, &[], &mut each)?,
             "parquet" => read_parquet(
                 &mut entry,
                 &[&IDS[..], &LABELS, &["score", "probability"]].concat(),

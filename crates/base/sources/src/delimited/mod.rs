@@ -13,12 +13,9 @@ use crate::row::same_name;
 use crate::{EachRow, Entry, Row};
 
 /// Reads a table with a header. A quoted cell keeps its line ends as they are written, as it does in pandas.
-pub fn read_delimited(entry: &mut Entry<'_>, each: EachRow<'_>) -> Result<()> {
-    read_delimited_with(entry, &[], each)
-}
-
-/// The same, for a header that should have one of the `expected` names. They help to tell it from a title above it.
-pub fn read_delimited_with(entry: &mut Entry<'_>, expected: &[&str], each: EachRow<'_>) -> Result<()> {
+///
+/// The header should have one of the `expected` names, if any are given. They help to tell it from a title above it.
+pub fn read_delimited(entry: &mut Entry<'_>, expected: &[&str], each: EachRow<'_>) -> Result<()> {
     let place = entry.place.clone();
     let preview = entry.preview()?;
     let dialect = Dialect::of(&preview.start);

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use distract_core::{Sample, Scheme, excerpt};
-use distract_sources::{Counting, Entry, Location, Partition, Position, Row, read_delimited_with, read_parquet};
+use distract_sources::{Counting, Entry, Location, Partition, Position, Row, read_delimited, read_parquet};
 use distract_store::OtherColumns;
 
 pub(crate) use self::field::Field;
@@ -101,7 +101,7 @@ impl Tabular for Table<'_> {
         let mut each = |position, row: Result<Row>| each(position, row.map(with_partitions));
         match self.format {
             Format::Csv => {
-                read_delimited_with(entry, &self.code_columns(), &mut |line, row| each(Position::line(line), row))
+                read_delimited(entry, &self.code_columns(), &mut |line, row| each(Position::line(line), row))
             }
             Format::Parquet => {
                 let wanted = Field::ALL.map(|field| field.column(self.fields));
