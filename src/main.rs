@@ -6,5 +6,5 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    distract_cli::main(include_str!("../datasets/java_methods.jsonl"))
+    distract_cli::main(std::env::args_os().collect(), include_str!("../datasets/java_methods.jsonl")).into()
 }

@@ -203,7 +203,7 @@ fn verify_finds_a_wrong_score_a_wrong_label_and_a_program_that_is_not_minimal() 
         let mut steps = steps.clone();
         change(&mut steps);
         folder.write(Shard(0), &steps).unwrap();
-        let output = verify(&project).fails(1, &["do not hold"]);
+        let output = verify(&project).fails(3, &["do not hold"]);
         assert!(output.stdout.contains(fault), "{}", output.stdout);
     }
 }

@@ -64,9 +64,9 @@ fn the_wheel_turns_on_the_features_that_the_programs_do() {
 }
 
 #[test]
-fn only_the_pipeline_and_the_command_line_know_a_stage() {
+fn only_the_pipeline_and_the_library_know_a_stage() {
     let stages = crates_of("stages");
-    assert_eq!(users(|name| stages.iter().any(|stage| stage == name)), ["cli", "pipeline"]);
+    assert_eq!(users(|name| stages.iter().any(|stage| stage == name)), ["library", "pipeline"]);
 }
 
 #[test]
@@ -82,9 +82,17 @@ fn no_crate_uses_one_of_a_higher_layer() {
 }
 
 #[test]
-fn only_the_command_line_knows_the_models_and_the_pipeline() {
-    assert_eq!(users(|name| ["models", "pipeline"].contains(&name)), ["cli"]);
-    assert_eq!(users(|name| name == "cli"), ["python"]);
+fn only_the_library_knows_the_models_and_the_pipeline() {
+    assert_eq!(users(|name| ["models", "pipeline"].contains(&name)), ["library"]);
+    assert_eq!(users(|name| name == "library"), ["cli", "python"]);
+}
+
+/// The wheel links the command line, to have a `distract` command, and can get nothing else from it.
+#[test]
+fn the_command_line_offers_only_its_main() {
+    let root = fs::read_to_string(repository("crates/front/cli/src/lib.rs")).unwrap();
+    let public: Vec<&str> = root.lines().filter(|line| line.starts_with("pub ")).collect();
+    assert!(matches!(public[..], [main] if main.starts_with("pub fn main(")), "{public:?}");
 }
 
 #[test]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FINDINGS = "intervene/findings"
+_SUMMARY = "aggregate/summary.json"
 
 
 def open(folder: PathLike) -> "Study":
@@ -63,22 +64,25 @@ class Study:
         self._label_names: dict[str, str] = opened["label_names"]
         # For each stage, the digest of each of its files.
         self._files: dict[str, dict[str, str]] = opened["files"]
-        self._summary = json.loads((self.path / "aggregate/summary.json").read_text(encoding="utf-8"))
+        self._summary = json.loads((self.path / _SUMMARY).read_bytes()) if "aggregate" in self._files else None
         self._findings = self._read(_FINDINGS).sort_values("rank") if _FINDINGS in self.tables else None
 
     @property
     def findings(self) -> "pandas.DataFrame":
         """The table `intervene/findings`, by rank. The rows that held on unseen programs have `replicated` true."""
         if self._findings is None:
-            raise RunError(
-                f"{self.path} has no findings, because it was run without intervene; run it again with, or see the "
-                "table aggregate/token_effects"
-            )
+            leads = "" if self._summary is None else ", or see the table aggregate/token_effects"
+            raise RunError(f"{self.path} has no findings, because it was run without intervene; run it again with{leads}")
         return self._findings.reset_index(drop=True).copy()
 
     @property
     def summary(self) -> dict[str, Any]:
         """The figures of `aggregate/summary.json`."""
+        if self._summary is None:
+            raise RunError(
+                f"{self.path} has no figures of shrunken programs, because skip leaves out aggregate or a stage that "
+                "it needs; run it again without that"
+            )
         return copy.deepcopy(self._summary)
 
     @property
@@ -90,6 +94,8 @@ class Study:
     @property
     def report(self) -> Path:
         """The file of the full HTML report, which shows every reduction step by step."""
+        if "report" not in self._files:
+            raise RunError(f"{self.path} has no report; run it to the end, with no report in skip")
         self._check_unchanged("report")
         return self.path / "report/index.html"
 

@@ -35,6 +35,20 @@ def test_a_rewriting_is_the_command_lines(study: distract.Study, tmp_path: Path)
     assert sum(json.loads(line)["source_id"] is not None for line in ours.path.open()) == ours.copies > 0
 
 
+def test_a_csv_file_with_a_formula_is_written_only_for_a_stated_use(tmp_path: Path) -> None:
+    frame = FRAME.head(2).assign(note=["=1+1", "plain"])
+    path = tmp_path / "clean.csv"
+    with pytest.raises(distract.DistractError, match="csv.for"):
+        distract.rewrite(frame, "normalise", to=path, **ARGUMENTS)
+    assert not path.exists()
+    distract.rewrite(frame, "normalise", to=path, csv_for="training", **ARGUMENTS)
+    assert pandas.read_csv(path).note.tolist() == ["=1+1", "plain"]
+    distract.rewrite(frame, "normalize", to=path, csv_for="spreadsheet", **ARGUMENTS)
+    assert pandas.read_csv(path).note.tolist() == ["'=1+1", "plain"]
+    with pytest.raises(distract.ManifestError, match="for a .csv file alone"):
+        distract.rewrite(frame, "normalise", csv_for="training", **ARGUMENTS)
+
+
 def test_a_wrong_rewriting_is_refused(study: distract.Study) -> None:
     with pytest.raises(distract.ManifestError, match="needs findings"):
         distract.rewrite(FRAME, "augment", **ARGUMENTS)

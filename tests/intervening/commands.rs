@@ -96,13 +96,14 @@ fn an_edit_that_would_pass_the_window_is_left_out_with_its_control() {
 fn verify_asks_again_about_the_trials_and_notices_a_model_that_has_changed() {
     let project = swayed();
     project.run(&[]).succeeds();
-    let verify = || Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(["verify", "runs/study"]));
+    let verify =
+        || Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(["verify", "runs/study", "--trust"]));
     let expected = format!("checked {} edited programs", project.table::<Trial>().len());
     assert!(verify().succeeds().stdout.contains(&expected));
 
     let record = fs::read_to_string(project.path("runs/study/run.json")).unwrap();
     project.write("runs/study/run.json", record.replace("\"zebra\"", "\"other\""));
-    assert!(verify().fails(1, &["do not hold"]).stdout.contains("has the label"));
+    assert!(verify().fails(3, &["do not hold"]).stdout.contains("has the label"));
     project.write("runs/study/run.json", record);
     fs::remove_file(project.path("runs/study/intervene/trials/part-000000.parquet")).unwrap();
     verify().fails(1, &["intervene stage has missing or damaged files"]);

@@ -38,7 +38,7 @@ fn a_remedy_in_front_of_the_model_undoes_every_edit_and_compare_says_so() {
 
         let compared = compare(&project, "runs/after");
         let row = line(&compared, &["zebra", "rename"]);
-        assert!(row.contains("100% (controls 0%)") && row.contains(" 0.000 (0.000 to 0.000)"), "{row}");
+        assert!(row.contains("100% of 23 (controls 0%)") && row.contains(" 0.000 (0.000 to 0.000)"), "{row}");
         Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(["verify", "runs/after"])).succeeds();
     }
 }

@@ -69,6 +69,8 @@ fn a_dry_run_estimates_the_requests_and_sends_and_writes_nothing() {
     let estimated = requests(&[], "reduce");
     assert!((requests(&["reduce.limit=100"], "reduce") / estimated - 0.5).abs() < 0.05);
     assert!(requests(&["intervene={ tokens = 2 }"], "intervene") > 0.0);
+    let unreduced = ["intervene={ tokens = 2 }", "skip=['reduce']"];
+    assert!(requests(&unreduced, "intervene") > 0.0 && requests(&unreduced, "infer") == 220.0);
     project.command("fetch", &[]).output().unwrap();
     assert!(mock.requests().is_empty() && !project.path("runs").exists());
 

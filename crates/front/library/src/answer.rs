@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use distract_findings::interventions::Interventions;
 use distract_present::{Answer, Statement};
 
-use crate::summary::table;
+use crate::text::table;
 
-const FINDINGS_SHOWN: usize = 10;
+/// How many findings a summary lists.
+pub const FINDINGS_SHOWN: usize = 10;
 
 pub(crate) fn text(found: &Interventions, label_names: &BTreeMap<String, String>) -> String {
     let answer = Answer::new(found, label_names);

@@ -1,5 +1,10 @@
 //! From a manifest's model to its back end: a checkpoint, a built-in model, a child process, a server or a replay.
 
+mod child;
+mod function;
+mod server;
+pub(crate) mod trust;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail};
@@ -13,8 +18,7 @@ use distract_pipeline::{Backend, Identity, Manifest, ManifestError};
 use distract_store::{Inputs, Part, Progress, Run};
 use serde_json::json;
 
-use crate::child::{self, Child};
-use crate::{function, server, trust};
+use self::child::Child;
 
 /// Raised when a release changes what a transformers checkpoint answers, and no other kind of model.
 const CHECKPOINT_REVISION: u32 = 3;
@@ -37,8 +41,15 @@ pub(crate) struct Models<'a> {
 pub(crate) enum Purpose {
     /// This part of the work that the user's own manifest asks for.
     Work(Part),
-    /// Checking a run by the manifest in its folder, which may be anyone's.
-    Verifying { is_trusted: bool },
+    /// Checking a run by the manifest in its folder, which may be anyone's. [`trust::require`] must come first.
+    Verifying,
+}
+
+/// A checkpoint outside any run.
+pub(crate) struct Standalone {
+    /// It changes when the answers would.
+    pub(crate) name: String,
+    pub(crate) model: Box<dyn Model>,
 }
 
 impl<'a> Models<'a> {
@@ -54,8 +65,7 @@ impl<'a> Models<'a> {
         Self { function, ..self }
     }
 
-    /// A checkpoint outside any run, with a name that changes when its answers would.
-    pub(crate) fn standalone(mut self) -> Result<(String, Box<dyn Model>)> {
+    pub(crate) fn standalone(mut self) -> Result<Standalone> {
         let settings = &self.manifest.model;
         let (identity, model) = match settings.describe()? {
             ModelDescription::Builtin(model) => {
@@ -81,7 +91,7 @@ impl<'a> Models<'a> {
             tokenizer_sha256: None,
             ..settings.clone()
         };
-        Ok((format!("distract-{}", Digest::of(&(identity.inputs, placeless))?.short()), model))
+        Ok(Standalone { name: format!("distract-{}", Digest::of(&(identity.inputs, placeless))?.short()), model })
     }
 
     fn identify_checkpoint(&mut self, model: &CheckpointModel, fetch: bool) -> Result<Identity> {
@@ -147,10 +157,8 @@ impl<'a> Models<'a> {
 
 impl Backend for Models<'_> {
     fn identify(&mut self, run: &Run, fetch: bool) -> Result<Option<Identity>> {
-        match self.purpose {
-            Purpose::Verifying { is_trusted } => trust::require(self.manifest, is_trusted, self.progress)?,
-            Purpose::Work(_) if fetch => trust::remember_own(self.manifest),
-            Purpose::Work(_) => {}
+        if fetch && matches!(self.purpose, Purpose::Work(_)) {
+            trust::remember_own(self.manifest);
         }
         match self.manifest.model.describe()? {
             // The server would be asked, under the function's name.
@@ -162,7 +170,7 @@ impl Backend for Models<'_> {
                 let (identity, started) = match self.purpose {
                     _ if !fetch => return child.last_identity(),
                     Purpose::Work(part) => child.start(part)?,
-                    Purpose::Verifying { .. } => child.start_as_reader()?,
+                    Purpose::Verifying => child.start_as_reader()?,
                 };
                 self.model = Some(started);
                 Ok(Some(identity))

@@ -1,24 +1,21 @@
-//! `distract explain`: one function, through the same stages as a study, so that the two can never disagree.
+//! Explaining one function, through the same stages as a study, so that the two can never disagree.
 
 use std::fs;
-use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use clap::ColorChoice;
 use distract_core::{Sample, excerpt, listed};
 use distract_external::Supplied;
 use distract_findings::Trace;
-use distract_pipeline::{Manifest, ManifestError, Override, Reporter, Stages, execute};
-use distract_store::{Progress, Run, Shard, Stage, Status, Tokenized};
+use distract_pipeline::{ManifestError, Override, Reporter, Stages, execute};
+use distract_store::{Run, Shard, Stage, Status, Tokenized};
 use distract_syntax::{Function, Language, functions};
 use serde_json::json;
 
-use crate::arguments::ExplainArguments;
 use crate::backend::Models;
-use crate::builtin::with_defaults;
+use crate::experiment;
 use crate::explanation::Explanation;
-use crate::progress::Terminal;
+use crate::quiet::Quiet;
 
 /// Some source text, of which one function is to be explained.
 pub struct Snippet {
@@ -30,23 +27,6 @@ pub struct Snippet {
     pub function: Option<String>,
     /// The text that a search model matches the code against.
     pub query: Option<String>,
-}
-
-pub(crate) fn command(arguments: ExplainArguments) -> Result<()> {
-    let ExplainArguments { file, model, query, function, language, json, html, color, tuning } = arguments;
-    let place = file.display().to_string();
-    let text = fs::read_to_string(&file).with_context(|| format!("cannot read {place}"))?;
-    let snippet = Snippet { place, text, language, function, query };
-    let mut overrides: Vec<Override> = model.iter().map(|source| Override::new("model.source", source)).collect();
-    overrides.extend(tuning.overrides);
-    let explanation = explain(&snippet, overrides, None, html.as_deref(), &Terminal::new())?;
-
-    let in_colour = match color {
-        ColorChoice::Auto => io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty()),
-        choice => choice == ColorChoice::Always,
-    };
-    let text = if json { format!("{:#}\n", explanation.json()) } else { explanation.text(in_colour) };
-    Ok(io::stdout().write_all(text.as_bytes())?)
 }
 
 /// Reduces one function in a temporary folder. `settings` name the model, and a report is written to `html`.
@@ -69,7 +49,7 @@ pub fn explain(
     overrides.extend(query.iter().map(|_| Override::new("ingest.fields.query", "query")));
     overrides.extend(settings);
     overrides.push(Override::new("ingest.path", &dataset.to_string_lossy()));
-    let manifest = with_defaults(Manifest::from_overrides(&overrides)?)?;
+    let manifest = experiment::manifest(None, &overrides)?;
     let run = Run::open(scratch.path().join("run"))?;
     if let (Some(expected), Some(found)) = (&manifest.tokenize.language, language)
         && Language::named(expected)?.name != found
@@ -77,8 +57,11 @@ pub fn explain(
         bail!(ManifestError(format!("{sample_id} is {found}, but the model reads {expected}; see --language")));
     }
     let last = if html.is_some() { Stage::REPORT } else { Stage::CONFIRM };
+    if let Some(stage) = [Stage::REDUCE, Stage::CONFIRM, last].into_iter().find(|&stage| !manifest.runs(stage)) {
+        bail!(ManifestError(format!("explain needs {stage}, which skip leaves out; remove skip")));
+    }
     let mut models = Models::new(&manifest, reporter).with_function(function);
-    execute(&manifest, &run, Stages::Until(last), &mut models, &Quiet(reporter))?;
+    execute(&manifest, &run, Stages::Until(last), &mut models, &Quiet(Some(reporter)))?;
 
     let trace = Trace::load(&run, Shard(0))?.pop().context("the sample is missing")?;
     if trace.outcome.status == Status::Skipped {
@@ -123,25 +106,4 @@ fn choose_sample(snippet: &Snippet) -> Result<Sample> {
         (several, _) => bail!(wrong_call(format!("choose one with --function NAME or LINE: {}", names(several)))),
     };
     Ok(Sample { query: snippet.query.clone(), language: Some(language.name.into()), ..sample })
-}
-
-/// Shows warnings, and nothing about the stages.
-struct Quiet<'a>(&'a dyn Reporter);
-
-impl Progress for Quiet<'_> {
-    fn start(&self, _done: u64, _total: Option<u64>) {}
-    fn advance(&self, _samples: u64) {}
-    fn note(&self, _message: &str) {}
-    fn warn(&self, message: &str) {
-        self.0.warn(message);
-    }
-}
-
-impl Reporter for Quiet<'_> {
-    fn up_to_date(&self, _stage: Stage) {}
-    fn begin(&self, _stage: Stage, _reason: Option<&str>) {}
-    fn end(&self) {}
-    fn pulse(&self) {
-        self.0.pulse();
-    }
 }

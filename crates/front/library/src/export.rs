@@ -1,30 +1,36 @@
-//! `distract export`: the tables that a run implies but does not store.
+//! Exporting the tables that a run implies but does not store.
 //!
 //! A run keeps only the units that each step removed. Its programs are rendered again here, by the code that rendered
 //! them for the model, and written one sample at a time.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
 use std::iter::zip;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use clap::ValueEnum;
-use distract_core::{excerpt, listed};
-use distract_pipeline::ManifestError;
+use distract_core::{choices, excerpt, listed};
+use distract_pipeline::{Manifest, ManifestError};
 use distract_present::{FileColumn, FileFormat, TableFile};
 use distract_stage::{Case, Reduced};
 use distract_store::Kind::{Flag, Float, Integer, Text};
 use distract_store::{Column, ColumnValue, Outcome, Predicted, Run, Shard, Stage, Status, Step};
 use serde_json::Value;
 
-use crate::arguments::ExportArguments;
+choices! {
+    ExportedTable {
+        Programs = "programs",
+        Removals = "removals",
+    }
+}
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
-pub(crate) enum ExportedTable {
-    /// A row for each step, with its program as the model saw it
-    Programs,
-    /// A row for each removed token, with the changes of its step
-    Removals,
+/// What to export, and where to.
+pub struct Exporting {
+    /// The run's folder.
+    pub run: PathBuf,
+    pub table: ExportedTable,
+    pub to: PathBuf,
+    /// The ids of the samples. With none, every reduced sample is written.
+    pub samples: Vec<String>,
 }
 
 /// Both tables start with these. The dataset's other columns come last.
@@ -50,24 +56,26 @@ struct ExportedSample {
     dataset_values: Vec<ColumnValue>,
 }
 
-pub(crate) fn export(arguments: &ExportArguments) -> Result<()> {
-    let destination = excerpt(&arguments.to.display().to_string(), usize::MAX);
-    let Some(format) = FileFormat::of(&arguments.to) else {
+/// Gives the number of rows.
+pub fn export(exporting: &Exporting) -> Result<usize> {
+    let destination = excerpt(&exporting.to.display().to_string(), usize::MAX);
+    let Some(format) = FileFormat::of(&exporting.to) else {
         bail!(ManifestError(format!("--to {destination} names no format; end it with .csv, .jsonl or .parquet")));
     };
-    let rows = write_file(arguments, format).with_context(|| format!("cannot export {}", arguments.run.display()))?;
-    Ok(writeln!(io::stdout(), "wrote {rows} rows to {destination}")?)
+    write_file(exporting, format).with_context(|| format!("cannot export {}", exporting.run.display()))
 }
 
-/// Gives the number of rows.
-fn write_file(arguments: &ExportArguments, format: FileFormat) -> Result<usize> {
-    let run = Run::open_existing(&arguments.run)?;
+fn write_file(exporting: &Exporting, format: FileFormat) -> Result<usize> {
+    let run = Run::open_existing(&exporting.run)?;
+    if Manifest::of_run(&run).is_ok_and(|manifest| !manifest.runs(Stage::REDUCE)) {
+        bail!("export writes the steps of reduce, which the run skips; take reduce out of skip, and run it again");
+    }
     run.check_whole(&[Stage::REDUCE])?;
-    let chosen: BTreeSet<&str> = arguments.samples.iter().map(String::as_str).collect();
+    let chosen: BTreeSet<&str> = exporting.samples.iter().map(String::as_str).collect();
     let shards = if chosen.is_empty() { run.shards() } else { shards_holding(&run, &chosen)? };
     let dataset_columns = dataset_columns(&run)?;
 
-    let mut file = TableFile::create(&arguments.to, format, &file_columns(arguments.table, &dataset_columns))?;
+    let mut file = TableFile::create(&exporting.to, format, &file_columns(exporting.table, &dataset_columns))?;
     let mut count = 0;
     for shard in shards {
         let (cases, joined) = Case::load_joined(&run, shard)?;
@@ -79,7 +87,7 @@ fn write_file(arguments: &ExportArguments, format: FileFormat) -> Result<usize> 
             }
             let correct = prediction.correct;
             let Some(reduced) = Reduced::without_gatekeeper(case, prediction, outcome, steps) else { continue };
-            let rows = ExportedSample { reduced, correct, dataset_values }.rows(arguments.table, &dataset_columns);
+            let rows = ExportedSample { reduced, correct, dataset_values }.rows(exporting.table, &dataset_columns);
             count += rows.len();
             file.write(rows)?;
         }

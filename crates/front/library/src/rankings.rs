@@ -6,7 +6,7 @@ use distract_core::excerpt;
 use distract_findings::{Direction, Lift, MIN_GROUPS, NamedLift, Statistics, TokenEffect, TokenRow};
 use distract_present::{effect_grid, interval};
 
-use crate::summary::table;
+use crate::text::table;
 
 const TOP: usize = 8;
 

@@ -1,68 +1,27 @@
-//! `distract rewrite`: a manifest's dataset, written again with a remedy applied.
+//! A manifest's dataset, written again with a remedy applied.
 
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::{Args, ValueEnum};
 use distract_core::{Sample, excerpt};
 use distract_ingest::{Copier, Dataset, Format, NoSample, Original};
-use distract_pipeline::{Manifest, ManifestError};
+use distract_pipeline::{Manifest, ManifestError, Reporter};
 use distract_present::{DatasetFile, FileFormat, Formulas};
 use distract_remedies::{Augmenter, Cleaned, EditedCopy, Findings, Preprocessor, Reading};
-use distract_store::Progress;
+use distract_store::{Progress, Stage};
 use distract_tokenize::LanguageChoice;
 use rayon::prelude::*;
 use serde_json::Value;
 
+use crate::experiment::default_folder;
+use crate::rewriting::{CsvUse, Remedy, Rewriting};
 use crate::rewritten::Rewritten;
 
 const RECORDS_AT_ONCE: usize = 256;
 /// What `augment` adds to every record: the id of its original, the edit, the token, and whether that is a control.
 const COPY_COLUMNS: [&str; 4] = ["source_id", "copy_edit", "copy_token", "copy_is_control"];
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Remedy {
-    /// Gives the replicated findings neutral names, where that keeps behaviour
-    #[value(alias = "neutralize")]
-    Neutralise,
-    /// Drops comments and unused locals, and names locals by their order
-    #[value(alias = "normalize")]
-    Normalise,
-    /// Adds copies with the findings, and controls, edited in
-    Augment,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum CsvUse {
-    /// Keeps every cell as it is
-    Training,
-    /// Puts an apostrophe before each cell that would run as a formula
-    Spreadsheet,
-}
-
-/// What to do to a dataset.
-#[derive(Debug, Clone, Args)]
-pub struct Rewriting {
-    /// What to do to each program
-    #[arg(long)]
-    pub remedy: Remedy,
-    /// The run whose findings to use [default: runs/NAME]
-    #[arg(long, value_name = "RUN_DIR")]
-    pub findings: Option<PathBuf>,
-    /// The file to write: .jsonl, .csv or .parquet
-    #[arg(long, value_name = "FILE")]
-    pub to: PathBuf,
-    /// For augment, the copies of each record that get a finding; as many again get a control [default: 1]
-    #[arg(long, value_name = "N")]
-    pub copies: Option<NonZeroUsize>,
-    /// What a .csv file is for; needed if a cell starts with =, +, - or @, as a formula does
-    #[arg(long, value_name = "USE")]
-    pub csv_for: Option<CsvUse>,
-}
 
 enum Treatment {
     Preprocess(Preprocessor),
@@ -90,7 +49,7 @@ struct Rewriter<'a> {
 }
 
 /// Writes the file whole or not at all, and never over the dataset.
-pub fn rewrite(manifest: &Manifest, rewriting: &Rewriting, progress: &dyn Progress) -> Result<Rewritten> {
+pub fn rewrite(manifest: &Manifest, rewriting: &Rewriting, reporter: &dyn Reporter) -> Result<Rewritten> {
     let destination = excerpt(&rewriting.to.display().to_string(), usize::MAX);
     let Some(format) = FileFormat::of(&rewriting.to) else {
         bail!(ManifestError(format!("--to {destination} names no format; end it with .jsonl, .csv or .parquet")));
@@ -115,7 +74,7 @@ pub fn rewrite(manifest: &Manifest, rewriting: &Rewriting, progress: &dyn Progre
     let mut rewriter = Rewriter {
         manifest,
         treatment,
-        progress,
+        progress: reporter,
         format,
         file: DatasetFile::create(&rewriting.to, format, formulas)?,
         languages: None,
@@ -123,11 +82,12 @@ pub fn rewrite(manifest: &Manifest, rewriting: &Rewriting, progress: &dyn Progre
         lost_defaults: BTreeSet::new(),
         outcome: Rewritten::new(rewriting),
     };
-    progress.start(0, None);
+    reporter.begin(Stage::new("rewrite"), None);
+    reporter.start(0, None);
     dataset.copy(&mut rewriter)?;
     rewriter.write_batch()?;
     ensure!(rewriter.languages.is_some(), "{} holds no usable record; check [ingest]", manifest.ingest.path);
-    rewriter.finish(&dataset)
+    rewriter.finish(&dataset).inspect(|_| reporter.end())
 }
 
 impl Treatment {
@@ -137,7 +97,7 @@ impl Treatment {
         ensure!(copies.is_none() || *remedy == Remedy::Augment, wrong_call("--copies is for augment alone; remove it"));
         let findings = || match folder {
             Some(folder) => Findings::of(folder),
-            None => Findings::of(&crate::commands::default_folder(manifest))
+            None => Findings::of(&default_folder(manifest))
                 .map_err(|error| anyhow::anyhow!("{error:#}; --findings names another run")),
         };
         Ok(match remedy {

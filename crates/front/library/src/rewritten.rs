@@ -1,4 +1,4 @@
-//! What `distract rewrite` did, and what it could not do.
+//! What a rewriting did, and what it could not do.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use distract_core::{Sample, excerpt};
 use distract_remedies::Cleaned;
 
-use crate::rewrite::{CsvUse, Remedy, Rewriting};
+use crate::rewriting::{CsvUse, Remedy, Rewriting};
 
 /// So many are remembered, so that memory does not grow with the dataset.
 const EXAMPLES: usize = 5;

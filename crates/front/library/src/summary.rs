@@ -1,42 +1,19 @@
 //! What a run found, as text.
 
 use anyhow::Result;
-use comfy_table::{CellAlignment, Table, presets};
 use distract_core::{excerpt, listed};
 use distract_findings::interventions::{self, Interventions};
 use distract_findings::{Inference, NamedLift, Summary, TokenRow, cautions, optional_table};
 use distract_infer::Metrics;
-use distract_pipeline::{Manifest, StageStatus};
+use distract_pipeline::Manifest;
 use distract_present::{Grid, change_rows, confirmation_rows, no_better, percent, split_grids, stability_rows};
 use distract_store::{Run, Stage, Table as _};
 
 use crate::answer;
 use crate::rankings::{beyond_chance, signed_effects, top_distractors};
+use crate::text::{table, title};
 
 const VALUES_SHOWN: usize = 12;
-
-/// A table without lines, whose columns from `first_number` on are numbers.
-pub(crate) fn table(rows: impl IntoIterator<Item = Vec<String>>, first_number: usize) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).add_rows(rows);
-    table.column_iter_mut().skip(first_number).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    table.trim_fmt() + "\n"
-}
-
-fn title(manifest: &Manifest, run: &Run) -> String {
-    excerpt(&format!("{} ({})", manifest.name, run.path().display()), usize::MAX) + "\n"
-}
-
-pub(crate) fn states(manifest: &Manifest, run: &Run, stages: &[StageStatus]) -> String {
-    let row = |status: &StageStatus| {
-        vec![
-            status.stage.to_string(),
-            status.state.to_string(),
-            excerpt(status.reason.as_deref().unwrap_or_default(), 300),
-        ]
-    };
-    title(manifest, run) + &table(stages.iter().map(row), usize::MAX)
-}
 
 /// The findings of the stages up to `last`.
 pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn Fn(&str)) -> Result<String> {
@@ -45,9 +22,13 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
     stages_read.retain(|&stage| has_run(stage));
     run.check_whole(&stages_read)?;
     let summary = if has_run(Stage::AGGREGATE) { Summary::of(&run.folder(Stage::AGGREGATE))? } else { None };
+    let found = if has_run(interventions::STAGE) { Interventions::of(run)? } else { None };
 
     let mut facts = data_line(run)?;
-    let joined = summary.iter().flat_map(|summary| &summary.statistics).map(|it| it.near_duplicates).sum::<usize>();
+    let joined = match &summary {
+        Some(summary) => summary.statistics.as_ref().map_or(0, |statistics| statistics.near_duplicates as u64),
+        None => found.iter().flat_map(|found| &found.overview).map(|overview| overview.near_duplicates).sum(),
+    };
     if joined > 0 {
         facts += &format!(" groups   {joined} near-duplicates were joined to the samples that they resemble\n");
     }
@@ -70,14 +51,12 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
         let weak = Inference::of(run)?.no_better_than_commonest();
         sections.extend(weak.map(|model| format!("\n{}", no_better(&model, &manifest.report.label_names))));
     }
-    if has_run(interventions::STAGE) {
-        sections.extend(Interventions::of(run)?.map(|found| answer::text(&found, &manifest.report.label_names)));
-    }
+    sections.extend(found.map(|found| answer::text(&found, &manifest.report.label_names)));
     sections.push(facts);
     if let Some(summary) = &summary {
         sections.extend(trace_sections(run, summary, manifest)?);
     }
-    if last == Stage::REPORT {
+    if has_run(Stage::REPORT) {
         let page = run.folder(Stage::REPORT).path().join(distract_report::PAGE);
         sections.push(format!("Report: {}\n", excerpt(&page.display().to_string(), usize::MAX)));
     }

@@ -1,65 +1,72 @@
-//! `distract verify`.
+//! Asking the model again about a run.
 
 mod traces;
 mod trials;
 
-use std::io::{self, Write};
+use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use distract_findings::interventions;
-use distract_pipeline::{Backend, Manifest, ManifestError, Registry, Reporter};
-use distract_store::{Flaw, NotWhole, Progress, Run, Stage, StageRecord};
+use distract_pipeline::{Backend, Manifest, ManifestError, Reporter};
+use distract_store::{Flaw, NotWhole, Run, Stage, StageRecord};
 
-use self::traces::Verification;
-use self::trials::TrialVerification;
-use crate::backend::{Models, Purpose};
-use crate::progress::Terminal;
+pub use self::traces::TraceVerification;
+use self::traces::verify_traces;
+pub use self::trials::TrialVerification;
+use self::trials::verify_trials;
+use crate::backend::{Models, Purpose, trust};
 
 const FAULTS_SHOWN: usize = 20;
 
-/// What the model says now about a run's traces, and about its trials if it has any.
-struct Checked {
-    traces: Verification,
-    trials: Option<TrialVerification>,
+/// What the model says today about a run's traces and trials, of which it may lack one.
+#[derive(Debug)]
+pub struct Verification {
+    pub traces: Option<TraceVerification>,
+    pub trials: Option<TrialVerification>,
+    /// Why the run is not whole, if its traces were edited. There are then faults too.
+    flaw: Option<String>,
 }
 
-impl Checked {
-    fn faults(&self) -> Vec<&String> {
-        self.traces.faults.iter().chain(self.trials.iter().flat_map(|trials| &trials.faults)).collect()
+/// The run was checked and is wrong, as opposed to the check having failed.
+#[derive(Debug)]
+pub struct FalseClaims(String);
+
+impl fmt::Display for FalseClaims {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
     }
 }
 
-pub(crate) fn verify(path: &Path, tolerance: f64, is_trusted: bool) -> Result<()> {
+/// `tolerance` is the largest difference between two scores that is no fault. If asking the model would start a command
+/// or send a key that the user has not allowed before, `allows` is given a statement of that, and decides.
+pub fn verify(
+    folder: &Path,
+    tolerance: f64,
+    allows: &dyn Fn(&str) -> Result<bool>,
+    reporter: &dyn Reporter,
+) -> Result<Verification> {
     ensure!(tolerance >= 0.0, ManifestError("--tolerance must not be negative".into()));
-    let cannot_verify = || format!("cannot verify {}", path.display());
-    let run = Run::open_existing(path).with_context(cannot_verify)?;
+    let cannot_verify = || format!("cannot verify {}", folder.display());
+    let run = Run::open_existing(folder).with_context(cannot_verify)?;
     let manifest = Manifest::of_run(&run).with_context(cannot_verify)?;
-    if let Err(not_whole) = run.check_whole(&stages_to_check(&run)) {
-        // Whoever has edited the traces still learns which of their claims are false.
-        if has_edited_traces(&run, &not_whole)
-            && let Ok(found) = ask_again(&run, &manifest, tolerance, is_trusted)
-            && !found.faults().is_empty()
-        {
-            io::stdout().write_all(describe(&found).as_bytes()).ok();
-            bail!("{} of the run's claims do not hold, and {not_whole}", found.faults().len());
-        }
-        return Err(not_whole.context(cannot_verify()));
+    let Some(first) = [Stage::REDUCE, interventions::STAGE].into_iter().find(|&stage| manifest.runs(stage)) else {
+        bail!("{}: it has neither reduce nor intervene, whose results are what is checked", cannot_verify());
+    };
+    // The report's files are users' to edit.
+    let counts = |&stage: &Stage| stage == first || (stage != Stage::REPORT && run.has_finished(stage));
+    let stages: Vec<Stage> = manifest.registry.outlines().map(|outline| outline.stage).filter(counts).collect();
+    let ask =
+        || trust::require(&manifest, allows).and_then(|()| ask_again(&run, &manifest, first, tolerance, reporter));
+    let Err(not_whole) = run.check_whole(&stages) else { return ask() };
+    // Whoever has edited the traces still learns which of their claims are false.
+    if has_edited_traces(&run, &not_whole)
+        && let Ok(found) = ask()
+        && found.faults().next().is_some()
+    {
+        return Ok(Verification { flaw: Some(not_whole.to_string()), ..found });
     }
-    let found = ask_again(&run, &manifest, tolerance, is_trusted)?;
-    // A closed pipe must not hide the verdict.
-    let written = io::stdout().write_all(describe(&found).as_bytes());
-    ensure!(found.faults().is_empty(), "{} of the run's claims do not hold", found.faults().len());
-    let has_trials = found.trials.is_some_and(|checked| checked.trials > 0);
-    ensure!(found.traces.samples > 0 || has_trials, "no sample was reduced, so there is nothing to verify");
-    written?;
-    Ok(writeln!(io::stdout(), "every score, label and minimal program holds")?)
-}
-
-/// `reduce`, and every other stage that has finished its tables. The report's files are users' to edit.
-fn stages_to_check(run: &Run) -> Vec<Stage> {
-    let counts = |&stage: &Stage| stage == Stage::REDUCE || (stage != Stage::REPORT && run.has_finished(stage));
-    Registry::default().outlines().map(|outline| outline.stage).filter(counts).collect()
+    Err(not_whole.context(cannot_verify()))
 }
 
 /// Whether the flaw is in files of `reduce` that are all still there.
@@ -70,48 +77,79 @@ fn has_edited_traces(run: &Run, error: &anyhow::Error) -> bool {
     files.iter().all(|file| run.folder(Stage::REDUCE).path().join(file).exists())
 }
 
-fn ask_again(run: &Run, manifest: &Manifest, tolerance: f64, is_trusted: bool) -> Result<Checked> {
+/// `first` is the first stage whose results are checked.
+fn ask_again(
+    run: &Run,
+    manifest: &Manifest,
+    first: Stage,
+    tolerance: f64,
+    reporter: &dyn Reporter,
+) -> Result<Verification> {
     ensure!(manifest.has_model(), "the run has no model to ask");
-    let record = StageRecord::of(&run.folder(Stage::REDUCE)).context("the reduce stage has no record")?;
-    let terminal = Terminal::new();
-    let mut models = Models::new(manifest, &terminal).for_purpose(Purpose::Verifying { is_trusted });
+    let record = StageRecord::of(&run.folder(first)).with_context(|| format!("the {first} stage has no record"))?;
+    let mut models = Models::new(manifest, reporter).for_purpose(Purpose::Verifying);
     let mut identity = models.identify(run, true)?.context("the model could not be fetched")?;
     identity.inputs.extend(manifest.remedy_inputs(run)?);
     for (name, _) in identity.inputs.iter().filter(|(name, value)| record.inputs.get(*name) != Some(value)) {
-        terminal.warn(&format!("changed since the run: {name}"));
+        reporter.warn(&format!("changed since the run: {name}"));
     }
     if manifest.is_replay() {
-        terminal.warn("a replay only repeats its traces, so this checks the tables and not the original model");
+        reporter.warn("a replay only repeats its traces, so this checks the tables and not the original model");
     }
     if let Some(report) = distract_infer::Report::of(&run.folder(Stage::INFER))?
         && report.noise.floor > tolerance
     {
         let floor = report.noise.floor;
-        terminal.warn(&format!("the run's noise floor is {floor:.1e}, so scores will differ by more than --tolerance"));
+        reporter.warn(&format!("the run's noise floor is {floor:.1e}, so scores will differ by more than --tolerance"));
     }
-    terminal.name("verify");
-    let checked = manifest.with_remedy(run, models.model(run)?, |model| {
-        let traces = traces::verify(run, manifest.reduce.gate, tolerance, model, &terminal)?;
+    reporter.begin(Stage::new("verify"), None);
+    let found = manifest.with_remedy(run, models.model(run)?, |model| {
+        let has_traces = manifest.runs(Stage::REDUCE);
+        let traces =
+            has_traces.then(|| verify_traces(run, manifest.reduce.gate, tolerance, model, reporter)).transpose()?;
         let has_trials = run.has_finished(interventions::STAGE);
-        let trials = has_trials.then(|| trials::verify_trials(run, tolerance, model, &terminal)).transpose()?;
-        Ok(Checked { traces, trials })
+        let trials = has_trials.then(|| verify_trials(run, tolerance, model, reporter)).transpose()?;
+        Ok(Verification { traces, trials, flaw: None })
     })?;
-    terminal.end();
-    Ok(checked)
+    reporter.end();
+    Ok(found)
 }
 
-fn describe(found: &Checked) -> String {
-    let Verification { samples, steps, minimal_programs, model_calls, largest_difference, .. } = &found.traces;
-    let mut text = format!(
-        "checked {samples} samples, {steps} steps and {minimal_programs} minimal programs, in {model_calls} model calls\n\
-         largest difference in a score: {largest_difference:.1e}\n"
-    );
-    if let Some(TrialVerification { trials, model_calls, largest_difference, .. }) = &found.trials {
-        text += &format!(
-            "checked {trials} edited programs, in {model_calls} model calls\n\
-             largest difference in their scores: {largest_difference:.1e}\n"
-        );
+impl Verification {
+    /// A line for each claim that does not hold.
+    pub fn faults(&self) -> impl Iterator<Item = &String> {
+        let of_traces = self.traces.iter().flat_map(|traces| &traces.faults);
+        of_traces.chain(self.trials.iter().flat_map(|trials| &trials.faults))
     }
-    text.extend(found.faults().iter().take(FAULTS_SHOWN).map(|fault| format!("{fault}\n")));
-    text
+
+    /// Says what holds. It fails with [`FalseClaims`] if anything does not, and otherwise if nothing was checked.
+    pub fn verdict(&self) -> Result<&'static str> {
+        let faults = self.faults().count();
+        let flaw = self.flaw.as_ref().map(|flaw| format!(", and {flaw}")).unwrap_or_default();
+        ensure!(faults == 0, FalseClaims(format!("{faults} of the run's claims do not hold{flaw}")));
+        let has_trials = self.trials.as_ref().is_some_and(|checked| checked.trials > 0);
+        match &self.traces {
+            Some(traces) if traces.samples > 0 || has_trials => Ok("every score, label and minimal program holds"),
+            Some(_) => bail!("no sample was reduced, so there is nothing to verify"),
+            None if has_trials => Ok("every score and label holds"),
+            None => bail!("no program was edited, so there is nothing to verify"),
+        }
+    }
+}
+
+impl fmt::Display for Verification {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(TraceVerification { samples, steps, minimal_programs, model_calls, largest_difference, .. }) =
+            &self.traces
+        {
+            let checked = format!("{samples} samples, {steps} steps and {minimal_programs} minimal programs");
+            writeln!(out, "checked {checked}, in {model_calls} model calls")?;
+            writeln!(out, "largest difference in a score: {largest_difference:.1e}")?;
+        }
+        if let Some(TrialVerification { trials, model_calls, largest_difference, .. }) = &self.trials {
+            writeln!(out, "checked {trials} edited programs, in {model_calls} model calls")?;
+            writeln!(out, "largest difference in their scores: {largest_difference:.1e}")?;
+        }
+        self.faults().take(FAULTS_SHOWN).try_for_each(|fault| writeln!(out, "{fault}"))
+    }
 }

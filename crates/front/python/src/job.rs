@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use distract_cli::library::{ManifestError, message};
+use distract_library::{ManifestError, message};
 use pyo3::prelude::*;
 use serde_json::Value;
 

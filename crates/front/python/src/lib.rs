@@ -11,6 +11,7 @@ mod job;
 mod link;
 mod notebook;
 mod remedies;
+mod setup;
 mod study;
 mod tasks;
 
@@ -23,7 +24,7 @@ use pyo3::prelude::*;
 #[pyfunction]
 fn main(python: Python<'_>, words: Vec<OsString>) -> u8 {
     python.detach(|| {
-        let code = distract_cli::main_with(words, include_str!("../../../../datasets/java_methods.jsonl"));
+        let code = distract_cli::main(words, include_str!("../../../../datasets/java_methods.jsonl"));
         // Rust does this by itself only at the end of a program of its own.
         std::io::stdout().flush().ok();
         code

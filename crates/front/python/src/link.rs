@@ -6,9 +6,7 @@ use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
-use distract_cli::library::{Reporter, harmless};
-use distract_external::{Function, Program, Reply};
-use distract_store::{Progress, Stage};
+use distract_library::{Function, Program, Progress, Reply, Reporter, Stage, harmless};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;

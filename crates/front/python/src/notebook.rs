@@ -1,21 +1,17 @@
 //! Results as HTML for a notebook's cell. It holds no script, loads nothing, and takes its colours from the notebook.
 
 use anyhow::Result;
-use distract_cli::library::{Comparison, Description, Explanation, Passage};
 use distract_findings::interventions::Interventions;
-use distract_present::{Answer, Grid, Statement, Subject, markup, render};
-use distract_store::Run;
+use distract_library::{Comparison, Explanation, FINDINGS_SHOWN, Passage, Study};
+use distract_present::{Answer, Grid, Statement, markup, render};
 use minijinja::{Value, context};
 
-const FINDINGS_SHOWN: usize = 10;
-
-pub(crate) fn study(run: &Run, description: &Description, found: Option<&Interventions>) -> Result<String> {
-    let Description { manifest, text, warnings } = description;
-    let record = run.record()?.unwrap_or_default();
-    let answer = found.map(|found| answer(found, &Answer::new(found, &manifest.report.label_names)));
+pub(crate) fn study(study: &Study) -> Result<String> {
+    let Study { manifest, subject, text, warnings, interventions, .. } = study;
+    let answer = interventions.as_ref().map(|found| answer(found, &Answer::new(found, &manifest.report.label_names)));
     let values = context! {
         name => &manifest.name,
-        model => Subject::of(&record["manifest"], &record["model"]).model,
+        model => &subject.model,
         answer,
         warnings => warnings.iter().collect::<Value>(),
         text,
@@ -50,13 +46,13 @@ pub(crate) fn explanation(explanation: &Explanation) -> Result<String> {
 }
 
 /// It leads with the sentences and the findings. The other tables are folded away.
-pub(crate) fn comparison(comparison: &Comparison, warnings: &[String]) -> Result<String> {
+pub(crate) fn comparison(comparison: &Comparison) -> Result<String> {
     let (leading, others): (Vec<&Grid>, Vec<&Grid>) =
         comparison.grids.iter().partition(|grid| grid.name.starts_with("findings"));
     let tables = |grids: Vec<&Grid>| grids.into_iter().map(|grid| markup(grid.html())).collect::<Value>();
     let values = context! {
         sentences => comparison.sentences.iter().collect::<Value>(),
-        warnings => warnings.iter().collect::<Value>(),
+        warnings => comparison.warnings.iter().collect::<Value>(),
         leading => tables(leading),
         others => tables(others),
     };

@@ -1,21 +1,16 @@
 //! Rewriting a dataset, and comparing runs.
 
-use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use distract_cli::Rewriting;
-use distract_cli::library::{self, Manifest, Reporter, harmless};
-use distract_store::{Progress, Stage};
+use distract_library::{self as library, Manifest, Progress, Rewriting};
 use serde_json::{Value, json};
 
 use crate::link::Link;
 use crate::notebook;
 
 pub(crate) fn rewrite(manifest: &Manifest, rewriting: &Rewriting, link: &Link) -> Result<Value> {
-    link.begin(Stage::new("rewrite"), None);
-    let rewritten = distract_cli::rewrite(manifest, rewriting, link)?;
-    link.end();
+    let rewritten = library::rewrite(manifest, rewriting, link)?;
     if rewritten.unreadable.count > 0 {
         let lost = &rewritten.unreadable;
         link.warn(&format!("{} records could not be read at all, and are left out: {lost}", lost.count));
@@ -34,14 +29,11 @@ pub(crate) fn rewrite(manifest: &Manifest, rewriting: &Rewriting, link: &Link) -
 }
 
 pub(crate) fn compare(folders: &[PathBuf], out: Option<&Path>) -> Result<Value> {
-    let warnings = RefCell::new(Vec::new());
-    let warn = |warning: &str| warnings.borrow_mut().push(harmless(warning));
-    let comparison = library::compare(folders, out, &warn)?;
-    let warnings = warnings.into_inner();
+    let comparison = library::compare(folders, out)?;
     Ok(json!({
         "tables": comparison.grids.iter().map(|grid| (grid.name.clone(), json!(grid.rows))).collect::<Value>(),
-        "html": notebook::comparison(&comparison, &warnings)?,
+        "html": notebook::comparison(&comparison)?,
         "text": comparison.text,
-        "warnings": warnings,
+        "warnings": comparison.warnings,
     }))
 }

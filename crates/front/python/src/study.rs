@@ -5,14 +5,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use distract_cli::library::{self, Manifest, Registry};
-use distract_findings::interventions::{self, Interventions};
-use distract_store::{Folder, Run, StageRecord};
-use serde_json::{Map, Value, json};
+use distract_findings::interventions;
+use distract_library::{self as library, Manifest, Run, Study};
+use distract_store::Folder;
+use serde_json::{Value, json};
 
 use crate::link::Link;
 use crate::notebook;
-use crate::tasks::Setup;
+use crate::setup::Setup;
 
 /// The folder, in a run's, that holds what the command line needs to take the run over.
 const INPUTS: &str = "from-python";
@@ -30,7 +30,7 @@ pub(crate) fn run(mut setup: Setup, out: &Path, intervene: bool, table: Option<&
     let manifest = setup.manifest()?;
     let run = Run::open(out)?;
     keep_inputs(&run, manifest.clone(), table)?;
-    library::run(&manifest, &run, setup.function(link), link.as_ref())
+    library::run(&manifest, &run, None, setup.function(link), link.as_ref()).map(drop)
 }
 
 fn keep_inputs(run: &Run, mut manifest: Manifest, table: Option<&Path>) -> Result<()> {
@@ -50,30 +50,12 @@ fn keep_inputs(run: &Run, mut manifest: Manifest, table: Option<&Path>) -> Resul
 
 /// All that a `Study` shows, and the files of each finished stage, by which it notices that the run has changed.
 pub(crate) fn open(folder: &Path) -> Result<Value> {
-    let read = || {
-        let run = Run::open_existing(folder)?;
-        let description = library::describe(&run)?;
-        let manifest = &description.manifest;
-        let found = if manifest.runs(interventions::STAGE) { Interventions::of(&run)? } else { None };
-        let mut files = Map::new();
-        for outline in manifest.registry.outlines().filter(|outline| manifest.runs(outline.stage)) {
-            let finished = StageRecord::of(&run.folder(outline.stage)).and_then(|record| record.files);
-            files.extend(finished.map(|own| (outline.stage.to_string(), json!(own))));
-        }
-        anyhow::Ok(json!({
-            "files": files,
-            "label_names": manifest.report.label_names,
-            "text": description.text,
-            "warnings": description.warnings.iter().map(|warning| library::harmless(warning)).collect::<Value>(),
-            "html": notebook::study(&run, &description, found.as_ref())?,
-        }))
-    };
-    read().with_context(|| format!("cannot open {}", folder.display()))
-}
-
-pub(crate) fn files(folder: &Path, stage: &str) -> Result<Value> {
-    let stage = Registry::default().named(stage).with_context(|| format!("there is no stage \"{stage}\""))?;
-    let run = Run::open_existing(folder).with_context(|| format!("cannot open {}", folder.display()))?;
-    run.check_whole(&[stage])?;
-    Ok(json!(StageRecord::of(&run.folder(stage)).and_then(|record| record.files)))
+    let study = Study::open(folder)?;
+    Ok(json!({
+        "files": study.files,
+        "label_names": study.manifest.report.label_names,
+        "text": study.text,
+        "warnings": study.warnings,
+        "html": notebook::study(&study)?,
+    }))
 }

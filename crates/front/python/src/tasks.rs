@@ -1,17 +1,16 @@
-//! What Python can ask for. Each task is a call of the command line's library, and gives its result as JSON.
+//! What Python can ask for. Each task is a call of the library, and gives its result as JSON.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use distract_cli::library::{self, Manifest, ManifestError, Override, Snippet};
-use distract_cli::{CsvUse, Rewriting};
-use distract_external::{Facts, Supplied};
+use distract_library::{self as library, CsvUse, Remedy, Rewriting, Snippet};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::link::{Link, PythonFunction};
+use crate::link::Link;
+use crate::setup::Setup;
 use crate::{notebook, remedies, study};
 
 #[derive(Deserialize)]
@@ -53,43 +52,6 @@ pub(crate) enum Task {
     },
 }
 
-/// An experiment, as the arguments of a call state it.
-#[derive(Deserialize)]
-pub(crate) struct Setup {
-    manifest: Option<PathBuf>,
-    /// Keys of a manifest with their values, of which the later win.
-    settings: Vec<(String, Value)>,
-    function: Option<FunctionFacts>,
-}
-
-#[derive(Deserialize)]
-struct FunctionFacts {
-    #[serde(flatten)]
-    facts: Facts,
-    counts_subwords: bool,
-}
-
-impl Setup {
-    pub(crate) fn set(&mut self, key: &str, value: Value) {
-        self.settings.push((key.into(), value));
-    }
-
-    pub(crate) fn manifest(&self) -> Result<Manifest, ManifestError> {
-        library::manifest(self.manifest.as_deref(), &self.overrides()?)
-    }
-
-    pub(crate) fn function(self, link: &Arc<Link>) -> Option<Supplied> {
-        let FunctionFacts { facts, counts_subwords } = self.function?;
-        let function = Box::new(PythonFunction { link: Arc::clone(link), counts_subwords });
-        Some(Supplied { function, facts })
-    }
-
-    fn overrides(&self) -> Result<Vec<Override>, ManifestError> {
-        let overrides: Result<_> = self.settings.iter().map(|(key, value)| Override::of_json(key, value)).collect();
-        overrides.map_err(|error| ManifestError(format!("{error:#}")))
-    }
-}
-
 impl Task {
     pub(crate) fn perform(self, link: &Arc<Link>) -> Result<Value> {
         match self {
@@ -98,7 +60,7 @@ impl Task {
                 Ok(Value::Null)
             }
             Self::Open { folder } => study::open(&folder),
-            Self::Files { folder, stage } => study::files(&folder, &stage),
+            Self::Files { folder, stage } => Ok(library::stage_files(&folder, &stage)?.into()),
             Self::Explain { setup, code, language, function, query } => {
                 let snippet = Snippet { place: "code".into(), text: code, language: Some(language), function, query };
                 let settings = setup.overrides()?;
@@ -110,7 +72,7 @@ impl Task {
                 }))
             }
             Self::Rewrite { setup, remedy, findings, copies, to, csv_for } => {
-                let rewriting = Rewriting { remedy: library::remedy(&remedy)?, findings, to, copies, csv_for };
+                let rewriting = Rewriting { remedy: Remedy::named(&remedy)?, findings, to, copies, csv_for };
                 remedies::rewrite(&setup.manifest()?, &rewriting, link)
             }
             Self::Compare { folders, out } => remedies::compare(&folders, out.as_deref()),

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 pub(super) const BATCH: usize = 128;
 
 #[derive(Debug, Default)]
-pub struct Verification {
+pub struct TraceVerification {
     pub samples: u64,
     pub steps: u64,
     pub minimal_programs: u64,
@@ -40,14 +40,14 @@ struct Check<'a> {
 /// `gate` is the manifest's, and `tolerance` the largest difference between two scores that is no fault.
 ///
 /// It checks the shards that it finds. [`Run::check_whole`] tells whether those are all.
-pub fn verify(
+pub(super) fn verify_traces(
     run: &Run,
     gate: Option<Gate>,
     tolerance: f64,
     model: &mut dyn Model,
     progress: &dyn Progress,
-) -> Result<Verification> {
-    let mut found = Verification::default();
+) -> Result<TraceVerification> {
+    let mut found = TraceVerification::default();
     let shards = run.shards();
     progress.start(0, Some(run.count_samples(&shards)));
     for shard in shards {
@@ -86,7 +86,7 @@ fn checks_of(sample: &Reduced) -> Vec<Check<'_>> {
     checks
 }
 
-impl Verification {
+impl TraceVerification {
     fn add(&mut self, sample: &Reduced) {
         self.samples += 1;
         self.steps += sample.steps.len() as u64 - 1;

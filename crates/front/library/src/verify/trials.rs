@@ -12,7 +12,6 @@ use rayon::prelude::*;
 use super::traces::BATCH;
 
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct TrialVerification {
     pub trials: u64,
     pub model_calls: u64,
@@ -28,7 +27,7 @@ struct Rebuilt {
 }
 
 /// `tolerance` is the largest difference between two scores that is no fault.
-pub fn verify_trials(
+pub(super) fn verify_trials(
     run: &Run,
     tolerance: f64,
     model: &mut dyn Model,

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use distract_pipeline::Manifest;
+use distract_library::Manifest;
 
 const MANIFEST: &str = "distract.toml";
 const SCHEMA: &str = "distract.schema.json";

@@ -5,13 +5,11 @@
 //! not in the folder, and not in the cache, which several people may share.
 
 use std::fs;
-use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use distract_core::Digest;
 use distract_pipeline::{Manifest, command_inputs};
-use distract_store::Progress;
 use serde_json::{Value, json};
 
 /// What asking a manifest's model would do, in full and with every hidden character spelt out. `None` if it is harmless.
@@ -44,8 +42,8 @@ pub(crate) fn remember_own(manifest: &Manifest) {
     }
 }
 
-/// Fails unless the user allows what a manifest from a run's folder does: earlier, with `--trust`, or when asked.
-pub(crate) fn require(manifest: &Manifest, has_flag: bool, progress: &dyn Progress) -> Result<()> {
+/// Fails unless the user allows what a manifest from a run's folder does: earlier, or through `allows`.
+pub(crate) fn require(manifest: &Manifest, allows: &dyn Fn(&str) -> Result<bool>) -> Result<()> {
     let Some(deed) = deed(manifest) else { return Ok(()) };
     // Other scripts may arrive under the same names.
     let scripts = json!([command_inputs(manifest.model.command.as_deref().unwrap_or_default(), &manifest.folder)?]);
@@ -53,24 +51,10 @@ pub(crate) fn require(manifest: &Manifest, has_flag: bool, progress: &dyn Progre
         return Ok(());
     }
     let statement = format!("to ask its model, this run would {deed}");
-    if has_flag {
-        progress.note(&format!("{statement}, which --trust allows"));
-    } else {
-        ensure!(
-            is_agreed(&statement)?,
-            "{statement}, which you have not allowed; if you trust whoever made the run, add --trust"
-        );
-    }
+    ensure!(
+        allows(&statement)?,
+        "{statement}, which you have not allowed; if you trust whoever made the run, add --trust"
+    );
     remember(&deed, &scripts);
     Ok(())
-}
-
-fn is_agreed(statement: &str) -> Result<bool> {
-    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
-        return Ok(false);
-    }
-    write!(io::stderr(), "{statement}\nAllow that? [y/N] ")?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }

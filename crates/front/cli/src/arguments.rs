@@ -1,14 +1,12 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, ColorChoice, FromArgMatches, Parser, Subcommand};
-use distract_pipeline::{Override, Registry};
-use distract_store::{Part, Stage};
+use distract_library::{CsvUse, ExportedTable, Override, Part, Registry, Remedy, Stage};
+use serde::de::DeserializeOwned;
 
-use crate::Rewriting;
-use crate::export::ExportedTable;
 use crate::init::Example;
 
 /// Finds the tokens that sway a neural model of code.
@@ -50,7 +48,7 @@ pub(crate) enum Command {
   distract explain Cart.java --function total --model builtin:code2seq
   distract explain sort.py --model my-search-model --query 'sort a list' --html sort.html")]
     Explain(ExplainArguments),
-    /// Asks the model again about a run's steps and minimal programs
+    /// Asks the model again about a run's steps, minimal programs and edited programs
     #[command(after_help = "Example:\n  distract verify runs/study")]
     Verify {
         /// The run's folder
@@ -75,14 +73,7 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:
   distract rewrite study.toml --remedy normalise --to normalised.jsonl
   distract rewrite study.toml --remedy augment --findings runs/study --to training.parquet")]
-    Rewrite {
-        /// The experiment's TOML manifest
-        manifest: PathBuf,
-        #[command(flatten)]
-        rewriting: Rewriting,
-        #[command(flatten)]
-        tuning: Tuning,
-    },
+    Rewrite(RewriteArguments),
     /// Sets finished runs side by side, and says how each differs from the first
     #[command(after_help = "Example:\n  distract compare runs/code2vec runs/code2seq --out comparison")]
     Compare {
@@ -162,6 +153,10 @@ pub(crate) struct ExportArguments {
     #[arg(value_name = "RUN_DIR")]
     pub(crate) run: PathBuf,
     /// What to write
+    #[arg(value_parser = one_of::<ExportedTable>([
+        PossibleValue::new("programs").help("A row for each step, with its program as the model saw it"),
+        PossibleValue::new("removals").help("A row for each removed token, with the changes of its step"),
+    ]))]
     pub(crate) table: ExportedTable,
     /// The file to write: .csv, .jsonl or .parquet
     #[arg(long, value_name = "FILE")]
@@ -169,6 +164,40 @@ pub(crate) struct ExportArguments {
     /// Only the sample with this id; may be repeated [default: every reduced sample]
     #[arg(long = "sample", value_name = "ID")]
     pub(crate) samples: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct RewriteArguments {
+    /// The experiment's TOML manifest
+    pub(crate) manifest: PathBuf,
+    /// What to do to each program
+    #[arg(long, value_parser = one_of::<Remedy>([
+        PossibleValue::new("neutralise")
+            .alias("neutralize")
+            .help("Gives the replicated findings neutral names, where that keeps behaviour"),
+        PossibleValue::new("normalise")
+            .alias("normalize")
+            .help("Drops comments and unused locals, and names locals by their order"),
+        PossibleValue::new("augment").help("Adds copies with the findings, and controls, edited in"),
+    ]))]
+    pub(crate) remedy: Remedy,
+    /// The run whose findings to use [default: runs/NAME]
+    #[arg(long, value_name = "RUN_DIR")]
+    pub(crate) findings: Option<PathBuf>,
+    /// The file to write: .jsonl, .csv or .parquet
+    #[arg(long, value_name = "FILE")]
+    pub(crate) to: PathBuf,
+    /// For augment, the copies of each record that get a finding; as many again get a control [default: 1]
+    #[arg(long, value_name = "N")]
+    pub(crate) copies: Option<NonZeroUsize>,
+    /// What a .csv file is for; needed if a cell starts with =, +, - or @, as a formula does
+    #[arg(long, value_name = "USE", value_parser = one_of::<CsvUse>([
+        PossibleValue::new("training").help("Keeps every cell as it is"),
+        PossibleValue::new("spreadsheet").help("Puts an apostrophe before each cell that would run as a formula"),
+    ]))]
+    pub(crate) csv_for: Option<CsvUse>,
+    #[command(flatten)]
+    pub(crate) tuning: Tuning,
 }
 
 #[derive(Args)]
@@ -231,6 +260,14 @@ pub(crate) struct Tuning {
     /// Override a key of the manifest, as in reduce.limit=100; an empty value removes it
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub(crate) overrides: Vec<Override>,
+}
+
+/// A choice that the library defines, with the help for each of its words.
+fn one_of<Choice>(words: impl Into<PossibleValuesParser>) -> impl TypedValueParser<Value = Choice>
+where
+    Choice: DeserializeOwned + Clone + Send + Sync + 'static,
+{
+    words.into().try_map(|word| serde_json::from_value(word.into()))
 }
 
 fn stage_parser() -> impl TypedValueParser<Value = Stage> {

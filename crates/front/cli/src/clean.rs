@@ -3,10 +3,8 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
-use distract_store::Run;
+use distract_library::{Run, table};
 use indicatif::DecimalBytes;
-
-use crate::summary::table;
 
 pub(crate) fn clean(run: &Run, dry_run: bool) -> Result<()> {
     let shown = run.path().display();

@@ -4,9 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use distract_core::excerpt;
-use distract_pipeline::Reporter;
-use distract_store::{Progress, Stage};
+use distract_library::{Progress, Reporter, Stage, harmless};
 use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
 
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
@@ -22,11 +20,6 @@ struct Current {
     done_at_start: u64,
 }
 
-/// A message with its line breaks, but no other control characters: parts of it come from users' files.
-pub fn harmless(message: &str) -> String {
-    message.lines().map(|line| excerpt(line, usize::MAX)).collect::<Vec<_>>().join("\n")
-}
-
 /// From the mean rate so far. Samples finish in bursts, so a recent rate would swing wildly.
 fn remaining(elapsed: Duration, done_at_start: u64, done: u64, total: u64) -> String {
     let done_since = done.saturating_sub(done_at_start);
@@ -39,23 +32,7 @@ fn remaining(elapsed: Duration, done_at_start: u64, done: u64, total: u64) -> St
 
 impl Terminal {
     pub(crate) fn new() -> Self {
-        let now = Instant::now();
-        Self(Mutex::new(Current {
-            stage: "",
-            bar: ProgressBar::hidden(),
-            begun: now,
-            last_line: now,
-            done_at_start: 0,
-        }))
-    }
-
-    /// Starts a piece of work, which need not be a stage.
-    pub(crate) fn name(&self, work: &'static str) {
-        let mut current = self.current();
-        current.stage = work;
-        current.begun = Instant::now();
-        current.last_line = Instant::now();
-        current.bar = ProgressBar::hidden();
+        Self(Mutex::new(Current::new("")))
     }
 
     fn current(&self) -> MutexGuard<'_, Current> {
@@ -64,6 +41,11 @@ impl Terminal {
 }
 
 impl Current {
+    fn new(stage: &'static str) -> Self {
+        let now = Instant::now();
+        Self { stage, bar: ProgressBar::hidden(), begun: now, last_line: now, done_at_start: 0 }
+    }
+
     fn line(&self, text: &str) {
         // Progress that cannot be shown is no reason to stop the work.
         self.bar.suspend(|| writeln!(std::io::stderr(), "{}", harmless(text)).ok());
@@ -126,8 +108,8 @@ impl Reporter for Terminal {
     }
 
     fn begin(&self, stage: Stage, reason: Option<&str>) {
-        self.name(stage.as_str());
-        let current = self.current();
+        let mut current = self.current();
+        *current = Current::new(stage.as_str());
         match reason {
             Some(reason) => current.line(&format!("{stage}: running ({reason})")),
             // On a terminal, the bar says as much.

@@ -15,7 +15,7 @@ use distract_store::{Folder, Inputs, Lock, Part, Progress, Run, Stage, StageReco
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::function::WITNESSES;
+use super::function::WITNESSES;
 
 pub(crate) const NAME: &str = "the model's name";
 const GENERATION: &str = "what the model answers or a file that it is given";

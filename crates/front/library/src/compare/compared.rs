@@ -1,0 +1,115 @@
+//! What a comparison reads of a run.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use distract_core::{Digest, excerpt, listed};
+use distract_findings::interventions::{self, Interventions};
+use distract_findings::{CategoryRow, Predictions, Summary, TokenLift, TokenRow, Trace, optional_table};
+use distract_pipeline::Manifest;
+use distract_present::Subject;
+use distract_store::{Run, Stage, Table, Tokenized};
+use serde_json::Value;
+
+use super::overlap::{Distractors, distractors};
+
+pub(super) struct Compared {
+    pub(super) name: String,
+    pub(super) subject: Subject,
+    pub(super) predictions: Predictions,
+    pub(super) interventions: Option<Interventions>,
+    pub(super) label_names: BTreeMap<String, String>,
+    /// The keys of all its samples.
+    pub(super) samples: BTreeSet<u128>,
+    /// `None` for a run that leaves out `aggregate`.
+    pub(super) reductions: Option<Reductions>,
+}
+
+/// The figures of a run's traces, and the choices that decide whether they can stand beside another's.
+pub(super) struct Reductions {
+    pub(super) summary: Summary,
+    pub(super) tokens: Vec<TokenRow>,
+    pub(super) categories: Vec<CategoryRow>,
+    /// The discoveries of the main ranking.
+    pub(super) lifts: Vec<TokenLift>,
+    pub(super) units: String,
+    pub(super) gate: String,
+    pub(super) algorithm: String,
+    /// Of the samples that the figures count.
+    pub(super) distractors: Distractors,
+}
+
+impl Compared {
+    pub(super) fn load(path: &Path) -> Result<Self> {
+        let run = Run::open_existing(path)?;
+        let is_aggregated = Manifest::of_run(&run).ok().is_none_or(|manifest| manifest.runs(Stage::AGGREGATE));
+        run.check_whole(&[if is_aggregated { Stage::AGGREGATE } else { Stage::INFER }])?;
+        let interventions = Interventions::of(&run)?;
+        if interventions.is_some() {
+            run.check_whole(&[interventions::STAGE])?;
+        }
+        let record = run.record()?.unwrap_or_default();
+        let manifest = &record["manifest"];
+        let mut samples = BTreeSet::new();
+        for shard in run.shards() {
+            samples.extend(run.read::<Tokenized>(shard)?.iter().map(|row| key(&row.sample_id, &row.source)));
+        }
+        Ok(Self {
+            name: excerpt(manifest["name"].as_str().unwrap_or_default(), 60),
+            subject: Subject::of(manifest, &record["model"]),
+            reductions: is_aggregated.then(|| Reductions::load(&run, manifest)).transpose()?,
+            predictions: Predictions::of(&run)?,
+            interventions,
+            label_names: serde_json::from_value(manifest["report"]["label_names"].clone()).unwrap_or_default(),
+            samples,
+        })
+    }
+}
+
+impl Reductions {
+    fn load(run: &Run, manifest: &Value) -> Result<Self> {
+        let folder = run.folder(Stage::AGGREGATE);
+        let mut summary = Summary::of(&folder)?.context("it has no summary.json")?;
+        if summary.threshold == 0.0 {
+            // Another program's summary need not state it.
+            summary.threshold = manifest["aggregate"]["threshold"].as_f64().context("it has no threshold")?;
+        }
+        let mut schemes = BTreeSet::new();
+        let mut gates = BTreeSet::new();
+        let mut found = Distractors::new();
+        for shard in run.shards() {
+            let (samples, joined) = run.samples(shard)?;
+            let units = joined.one_each::<Tokenized>()?;
+            let own_schemes: Vec<_> = units.iter().map(|row| row.scheme).collect();
+            for (trace, scheme) in Trace::join(samples, units, &joined)?.iter().zip(own_schemes) {
+                if trace.steps.is_empty() || !summary.subset.holds(trace) {
+                    continue;
+                }
+                schemes.insert(scheme);
+                gates.extend(trace.outcome.gate.filter(|_| !trace.outcome.ungated));
+                found.insert(key(&trace.sample.sample_id, &trace.source), distractors(trace, summary.threshold));
+            }
+        }
+        let mut lifts = optional_table::<TokenLift>(run)?;
+        lifts.retain(|row| row.lift.discovery && row.lift.is_main());
+        let reduce = &manifest["reduce"];
+        let algorithm = reduce["algorithm"].as_str().filter(|_| reduce["command"].is_null()).unwrap_or("a command");
+        Ok(Self {
+            summary,
+            tokens: folder.read_table(TokenRow::NAME)?,
+            categories: folder.read_table(CategoryRow::NAME)?,
+            lifts,
+            units: listed(schemes),
+            gate: listed(gates),
+            algorithm: excerpt(algorithm, 40),
+            distractors: found,
+        })
+    }
+}
+
+/// Given tokens differ from the code that they came from in their spacing alone.
+fn key(sample_id: &str, source: &str) -> u128 {
+    let code: String = source.split_whitespace().collect();
+    Digest::key(format!("{sample_id}\0{code}").as_bytes())
+}
