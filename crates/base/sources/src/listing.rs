@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use distract_store::{Run, Stage};
+use distract_store::{Run, StageRecord};
 
 pub(crate) const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
@@ -83,8 +83,8 @@ fn alternatives(pattern: &str) -> Vec<String> {
 
 /// Whether this is a stage's folder in one of our runs, or that run's record.
 fn is_result(path: &Path) -> bool {
-    let is_named_as_ours = path.ends_with(Run::FILE) || Stage::ALL.iter().any(|stage| path.ends_with(stage.as_str()));
-    is_named_as_ours && path.parent().is_some_and(is_run)
+    let looks_like_ours = path.ends_with(Run::FILE) || path.join(StageRecord::FILE).is_file();
+    looks_like_ours && path.parent().is_some_and(is_run)
 }
 
 /// Other programs write a `run.json` too, so its contents decide.

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use distract_core::Digest;
 
-use crate::{Folder, Inputs, Part, Run, Stage};
+use crate::{Folder, Inputs, Part, Run, Stage, StageRecord};
 
 const LOCKS: &str = ".locks";
 /// What the parts that are at work are making.
@@ -21,14 +21,15 @@ pub struct Lock {
 }
 
 impl Run {
-    /// Creates the folder if need be, and keeps other processes from writing to it.
-    pub fn lock(&self) -> Result<Lock> {
-        self.enter(File::try_lock)
+    /// Creates the folder if need be, and keeps other processes from writing to it. `stages` are all that may
+    /// come to write here.
+    pub fn lock(&self, stages: &[Stage]) -> Result<Lock> {
+        self.enter(stages, File::try_lock)
     }
 
     /// The same, but lets in other parts.
-    pub fn lock_as_part(&self) -> Result<Lock> {
-        self.enter(File::try_lock_shared)
+    pub fn lock_as_part(&self, stages: &[Stage]) -> Result<Lock> {
+        self.enter(stages, File::try_lock_shared)
     }
 
     /// Waits until no other part is starting or finishing the stage.
@@ -63,10 +64,10 @@ impl Run {
         Ok(Lock { _files: vec![all, own] })
     }
 
-    fn enter(&self, try_lock: fn(&File) -> Result<(), TryLockError>) -> Result<Lock> {
+    fn enter(&self, stages: &[Stage], try_lock: fn(&File) -> Result<(), TryLockError>) -> Result<Lock> {
         let shown = self.path().display();
         if self.sound_record()?.is_none()
-            && let Some(taken) = self.foreign_entry()
+            && let Some(taken) = self.foreign_entry(stages)
         {
             bail!(
                 "{} exists, and {shown} is not a run's folder; choose another with --out, or move that away",
@@ -81,10 +82,10 @@ impl Run {
 
     /// In a folder without a sound record, something that a run would replace and that no run is known to have
     /// written. Stages replace their folders, so one that is the user's own must never be taken for ours.
-    fn foreign_entry(&self) -> Option<PathBuf> {
-        let unproven = Stage::ALL.iter().filter(|&&stage| !self.wrote(stage));
-        let mut paths: Vec<PathBuf> = unproven.map(|&stage| self.folder(stage).path().into()).collect();
-        if !Stage::ALL.iter().any(|&stage| self.wrote(stage)) {
+    fn foreign_entry(&self, stages: &[Stage]) -> Option<PathBuf> {
+        let unproven = stages.iter().map(|&stage| self.folder(stage)).filter(|folder| !StageRecord::is_in(folder));
+        let mut paths: Vec<PathBuf> = unproven.map(|folder| folder.path().into()).collect();
+        if !self.has_results() {
             paths.push(self.path().join(Self::FILE));
         }
         paths.into_iter().find(|path| path.symlink_metadata().is_ok())

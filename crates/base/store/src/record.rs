@@ -11,8 +11,6 @@ use crate::Folder;
 /// The layout of a run's folder. Every later release opens every earlier version.
 pub const FORMAT_VERSION: u32 = 1;
 
-const FILE: &str = "stage.json";
-
 /// Everything that a stage's results depend on, by a name that users know, such as `reduce.gate`.
 pub type Inputs = BTreeMap<String, Value>;
 
@@ -24,21 +22,34 @@ pub struct StageRecord {
 }
 
 impl StageRecord {
+    pub const FILE: &str = "stage.json";
+    /// The input that every stage of ours has.
+    pub const REVISION: &str = "the stage's revision";
     /// With a stage's name after it, the input that holds the digest of that stage's results.
     pub const OUTPUT_OF: &str = "the output of";
 
     /// A damaged record counts as none, so that the stage runs again.
     pub fn of(folder: &Folder) -> Option<Self> {
-        folder.read_json(FILE).ok().flatten()
+        folder.read_json(Self::FILE).ok().flatten()
+    }
+
+    /// Whether a folder shows by its own record that a stage wrote it.
+    pub(crate) fn is_in(folder: &Folder) -> bool {
+        Self::of(folder).is_some_and(|record| record.inputs.contains_key(Self::REVISION))
+    }
+
+    /// The stages that it was made from, by name, each with the digest that its results had then.
+    pub(crate) fn sources(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.inputs.iter().filter_map(|(key, output)| Some((key.strip_prefix(Self::OUTPUT_OF)?.trim_start(), output)))
     }
 
     pub fn begin(folder: &Folder, inputs: &Inputs) -> Result<()> {
-        folder.write_json(FILE, &Self { inputs: inputs.clone(), files: None })
+        folder.write_json(Self::FILE, &Self { inputs: inputs.clone(), files: None })
     }
 
     pub fn finish(folder: &Folder, inputs: &Inputs) -> Result<Self> {
         let record = Self { inputs: inputs.clone(), files: Some(contents(folder)?) };
-        folder.write_json(FILE, &record)?;
+        folder.write_json(Self::FILE, &record)?;
         Ok(record)
     }
 
@@ -70,6 +81,6 @@ impl StageRecord {
 
 fn contents(folder: &Folder) -> Result<BTreeMap<String, Digest>> {
     let mut digests = folder.digests()?;
-    digests.remove(FILE);
+    digests.remove(StageRecord::FILE);
     Ok(digests)
 }

@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 use distract_core::{Digest, Sample};
 use serde_json::{Value, json};
 
+use crate::folder::entries;
 use crate::{FORMAT_VERSION, Folder, Inputs, Shard, Stage, StageRecord, Table};
 
 /// A run's folder.
@@ -35,7 +36,7 @@ impl Run {
     /// `None` if the folder is not a run's. An error if it is one whose record is lost, which the next run mends.
     pub fn record(&self) -> Result<Option<Value>> {
         let record = self.sound_record()?;
-        if record.is_none() && Stage::ALL.iter().any(|&stage| self.wrote(stage)) {
+        if record.is_none() && self.has_results() {
             bail!("the run's {} is missing or damaged; {}", Self::FILE, self.how_to_mend());
         }
         Ok(record)
@@ -49,9 +50,9 @@ impl Run {
         }
     }
 
-    /// Whether a stage's folder shows by its own record that it is ours.
-    pub(crate) fn wrote(&self, stage: Stage) -> bool {
-        StageRecord::of(&self.folder(stage)).is_some_and(|record| record.inputs.contains_key("the stage's revision"))
+    /// Whether any stage has written here.
+    pub(crate) fn has_results(&self) -> bool {
+        entries(self.path()).unwrap_or_default().into_iter().any(|path| StageRecord::is_in(&Folder::at(path)))
     }
 
     /// Sets keys of the run's record, and keeps the others.

@@ -20,10 +20,6 @@ impl Stage {
     pub const AGGREGATE: Self = Self("aggregate");
     pub const REPORT: Self = Self("report");
 
-    /// Those that every run has.
-    pub const ALL: &'static [Self] =
-        &[Self::INGEST, Self::TOKENIZE, Self::INFER, Self::REDUCE, Self::CONFIRM, Self::AGGREGATE, Self::REPORT];
-
     pub const fn new(name: &'static str) -> Self {
         Self(name)
     }

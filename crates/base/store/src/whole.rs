@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use distract_core::{excerpt, listed};
 
-use crate::{Run, Stage, StageRecord};
+use crate::{Folder, Run, Stage, StageRecord};
 
 /// What is wrong with a stage's folder.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,13 +18,14 @@ pub enum Flaw {
     /// These files are missing, changed or not its own.
     Damaged(Vec<String>),
     /// It was made from other results of this stage than the run now holds.
-    Stale(Stage),
+    Stale(String),
 }
 
 /// The error of [`Run::check_whole`].
 #[derive(Debug, Clone)]
 pub struct NotWhole {
-    pub stage: Stage,
+    /// By name, since a run may hold a stage that this release does not know.
+    pub stage: String,
     pub flaw: Flaw,
     advice: String,
 }
@@ -55,33 +56,28 @@ impl Run {
     /// files that they wrote, and were made from each other. It reads each of those files once.
     pub fn check_whole(&self, stages: &[Stage]) -> Result<()> {
         let mut checked = Vec::new();
-        stages.iter().try_for_each(|&stage| self.check_stage(stage, &mut checked))
+        stages.iter().try_for_each(|&stage| self.check_stage(stage.as_str(), &mut checked))
     }
 
     pub fn has_finished(&self, stage: Stage) -> bool {
-        self.finished_record(stage).is_some()
-    }
-
-    fn finished_record(&self, stage: Stage) -> Option<StageRecord> {
-        StageRecord::of(&self.folder(stage)).filter(|record| record.files.is_some())
+        finished_record(&self.folder(stage)).is_some()
     }
 
     /// Earlier stages come first, so that the error names the cause and not its effect.
-    fn check_stage(&self, stage: Stage, checked: &mut Vec<Stage>) -> Result<()> {
-        if checked.contains(&stage) {
+    fn check_stage(&self, stage: &str, checked: &mut Vec<String>) -> Result<()> {
+        if checked.iter().any(|done| done == stage) {
             return Ok(());
         }
-        checked.push(stage);
-        let not_whole = |flaw| NotWhole { stage, flaw, advice: self.how_to_mend() };
-        let record = self.finished_record(stage).ok_or_else(|| not_whole(Flaw::Unfinished))?;
-        let made_from = |earlier: Stage| record.inputs.get(&format!("{} {earlier}", StageRecord::OUTPUT_OF));
-        let sources: Vec<Stage> = Stage::ALL.iter().copied().filter(|&earlier| made_from(earlier).is_some()).collect();
-        sources.iter().try_for_each(|&earlier| self.check_stage(earlier, checked))?;
-        for earlier in sources {
-            let output = self.finished_record(earlier).map(|record| record.output()).transpose()?;
-            ensure!(made_from(earlier) == Some(&serde_json::to_value(output)?), not_whole(Flaw::Stale(earlier)));
+        checked.push(stage.into());
+        let folder_of = |name: &str| Folder::at(self.path().join(name));
+        let not_whole = |flaw| NotWhole { stage: excerpt(stage, 60), flaw, advice: self.how_to_mend() };
+        let record = finished_record(&folder_of(stage)).ok_or_else(|| not_whole(Flaw::Unfinished))?;
+        record.sources().try_for_each(|(earlier, _)| self.check_stage(earlier, checked))?;
+        for (earlier, then) in record.sources() {
+            let now = finished_record(&folder_of(earlier)).map(|record| record.output()).transpose()?;
+            ensure!(*then == serde_json::to_value(now)?, not_whole(Flaw::Stale(excerpt(earlier, 60))));
         }
-        let damaged = record.damaged(&self.folder(stage))?;
+        let damaged = record.damaged(&folder_of(stage))?;
         ensure!(damaged.is_empty(), not_whole(Flaw::Damaged(damaged)));
         Ok(())
     }
@@ -90,4 +86,8 @@ impl Run {
         let folder = excerpt(&self.path().display().to_string(), usize::MAX);
         format!("repeat the `distract run` that wrote {folder}, which makes only what is missing")
     }
+}
+
+fn finished_record(folder: &Folder) -> Option<StageRecord> {
+    StageRecord::of(folder).filter(|record| record.files.is_some())
 }

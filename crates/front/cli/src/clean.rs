@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
-use distract_library::{Run, table};
+use distract_library::{Registry, Run, table};
 use indicatif::DecimalBytes;
 
 pub(crate) fn clean(run: &Run, dry_run: bool) -> Result<()> {
     let shown = run.path().display();
     ensure!(run.record()?.is_some(), "{shown} is not a run's folder; name one that `distract run` wrote");
-    let _lock = if dry_run { None } else { Some(run.lock()?) };
+    let _lock = if dry_run { None } else { Some(run.lock(&Registry::default().stages())?) };
     let mut rows = Vec::new();
     let mut total = 0;
     for (what, folder) in [("the model's answers", run.answers()), ("results of other settings", run.shelves())] {

@@ -12,7 +12,8 @@ use distract_core::{
     CheckpointModel, Competitors, Digest, Model, ModelDescription, ModelSettings, TaskDescription, seeded_rank,
 };
 use distract_external::{Replay, Supplied};
-use distract_ingest::Format;
+use distract_infer::Infer;
+use distract_ingest::{Format, Ingest};
 use distract_models::{Alternatives, Builtin, Checkpoint, NotCached};
 use distract_pipeline::{Backend, Identity, Manifest, ManifestError};
 use distract_store::{Inputs, Part, Progress, Run};
@@ -110,7 +111,8 @@ impl<'a> Models<'a> {
             inputs.insert("seed".into(), self.manifest.seed.into());
         }
         let provenance = json!({ "source": model.places.source, "commits": checkpoint.commits(), "digests": digests });
-        let Manifest { ingest, infer, .. } = self.manifest;
+        let ingest = self.manifest.settings::<Ingest>();
+        let infer = self.manifest.settings::<Infer>();
         let is_of_pairs = matches!(ingest.format, Some(Format::CodeSearchNet | Format::CodeSplit));
         // A reference stops the run if the model was not meant to read them.
         let are_queries_meant = is_of_pairs || ingest.fields.query.is_some() || infer.reference.is_some();

@@ -7,7 +7,10 @@ use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result};
 use distract_core::{Model, ModelDescription, ServerModel};
+use distract_infer::Infer;
+use distract_ingest::Ingest;
 use distract_pipeline::{Backend, Identity, Manifest, Stages, State, execute};
+use distract_reduce::Reduce;
 use distract_server::{Cost, Rehearsal};
 use distract_store::{Outcome, Run, Stage, Status, Table};
 
@@ -70,17 +73,18 @@ fn rehearse(manifest: &Manifest, model: &ServerModel, stages: &[Stage]) -> Resul
     };
 
     let mut smaller = manifest.clone();
-    smaller.infer.reference = None;
+    smaller.settings_mut::<Infer>().reference = None;
     // Only the real model's labels could tell which samples these leave out.
-    smaller.reduce.select = Default::default();
-    smaller.reduce.predicted = None;
-    smaller.reduce.not_predicted = None;
-    smaller.reduce.limit = Some(manifest.reduce.limit.map_or(MOST_REDUCED, |limit| limit.min(MOST_REDUCED)));
+    smaller.settings_mut::<Reduce>().select = Default::default();
+    smaller.settings_mut::<Reduce>().predicted = None;
+    smaller.settings_mut::<Reduce>().not_predicted = None;
+    smaller.settings_mut::<Reduce>().limit =
+        Some(manifest.settings::<Reduce>().limit.map_or(MOST_REDUCED, |limit| limit.min(MOST_REDUCED)));
     run_until(&smaller, Stage::INGEST)?;
     let samples = run.count_samples(&run.shards()) as f64;
     let sample_scale = (samples / MOST_SAMPLES.get() as f64).max(1.0);
     if sample_scale > 1.0 {
-        smaller.ingest.sample = Some(MOST_SAMPLES);
+        smaller.settings_mut::<Ingest>().sample = Some(MOST_SAMPLES);
     }
 
     let mut costs = Vec::new();
@@ -104,7 +108,7 @@ fn reduction_scale(manifest: &Manifest, run: &Run, sample_scale: f64) -> Result<
     let reasons = outcomes.iter().filter_map(|outcome| outcome.reason.as_deref());
     let past_limit = reasons.filter(|reason| reason.ends_with("reduce.limit")).count();
     let eligible = (reduced + past_limit) as f64 * sample_scale;
-    let wanted = manifest.reduce.limit.map_or(eligible, |limit| eligible.min(limit.get() as f64));
+    let wanted = manifest.settings::<Reduce>().limit.map_or(eligible, |limit| eligible.min(limit.get() as f64));
     Ok(wanted / reduced.max(1) as f64)
 }
 

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use distract_core::Gate;
+use distract_ingest::Ingest;
 use distract_models::builtin_defaults;
 use distract_pipeline::{Manifest, ManifestError, Override};
+use distract_reduce::Reduce;
 use distract_store::Stage;
-use distract_tokenize::Pin;
+use distract_tokenize::{Pin, Tokenize};
 
 /// The folder that holds runs, unless another is named.
 pub const RUNS: &str = "runs";
@@ -34,21 +36,17 @@ pub(crate) fn stages(manifest: &Manifest) -> impl DoubleEndedIterator<Item = Sta
     manifest.registry.outlines().map(|outline| outline.stage).filter(|&stage| manifest.runs(stage))
 }
 
-pub(crate) fn last_stage(manifest: &Manifest) -> Stage {
-    stages(manifest).next_back().unwrap_or(Stage::INGEST)
-}
-
 /// Fills in a built-in model's language, gate and pins, wherever the manifest does not say otherwise.
 fn with_builtin_defaults(mut manifest: Manifest) -> Manifest {
     let Some(defaults) = manifest.model.source.as_deref().and_then(builtin_defaults) else { return manifest };
-    manifest.ingest.language.get_or_insert(defaults.language.into());
-    manifest.tokenize.language.get_or_insert(defaults.language.into());
+    manifest.settings_mut::<Ingest>().language.get_or_insert(defaults.language.into());
+    manifest.settings_mut::<Tokenize>().language.get_or_insert(defaults.language.into());
     // The usual gate is left unset, so that a format's own, such as GREAT's none, still applies.
     if defaults.gate != Gate::Parses {
-        manifest.reduce.gate.get_or_insert(defaults.gate);
+        manifest.settings_mut::<Reduce>().gate.get_or_insert(defaults.gate);
     }
     if defaults.pins_variables {
-        manifest.tokenize.pin.get_or_insert(Pin::Variables);
+        manifest.settings_mut::<Tokenize>().pin.get_or_insert(Pin::Variables);
     }
     manifest
 }

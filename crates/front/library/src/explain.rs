@@ -4,12 +4,14 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use distract_aggregate::Aggregate;
 use distract_core::{Sample, excerpt, listed};
 use distract_external::Supplied;
 use distract_findings::Trace;
 use distract_pipeline::{ManifestError, Override, Reporter, Stages, execute};
 use distract_store::{Run, Shard, Stage, Status, Tokenized};
 use distract_syntax::{Function, Language, functions};
+use distract_tokenize::Tokenize;
 use serde_json::json;
 
 use crate::backend::Models;
@@ -51,7 +53,7 @@ pub fn explain(
     overrides.push(Override::new("ingest.path", &dataset.to_string_lossy()));
     let manifest = experiment::manifest(None, &overrides)?;
     let run = Run::open(scratch.path().join("run"))?;
-    if let (Some(expected), Some(found)) = (&manifest.tokenize.language, language)
+    if let (Some(expected), Some(found)) = (&manifest.settings::<Tokenize>().language, language)
         && Language::named(expected)?.name != found
     {
         bail!(ManifestError(format!("{sample_id} is {found}, but the model reads {expected}; see --language")));
@@ -72,7 +74,7 @@ pub fn explain(
         fs::write(path, fs::read(page)?).with_context(|| format!("cannot write {}", path.display()))?;
     }
     let source = run.read::<Tokenized>(Shard(0))?.pop().context("the sample is missing")?.source;
-    Ok(Explanation { trace, source, threshold: manifest.aggregate.threshold })
+    Ok(Explanation { trace, source, threshold: manifest.settings::<Aggregate>().threshold })
 }
 
 fn choose_sample(snippet: &Snippet) -> Result<Sample> {

@@ -35,7 +35,9 @@ mod text;
 mod verify;
 
 pub use distract_external::{Facts, Function, Program, Reply, Supplied};
+pub use distract_ingest::Ingest;
 pub use distract_pipeline::{Manifest, ManifestError, Override, Registry, Reporter, StageStatus, Stages};
+pub use distract_report::Report;
 pub use distract_server::Cost;
 pub use distract_store::{Part, Progress, Run, Stage};
 

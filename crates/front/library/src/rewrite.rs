@@ -6,12 +6,13 @@ use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result, bail, ensure};
 use distract_core::{Sample, excerpt};
-use distract_ingest::{Copier, Dataset, Format, NoSample, Original};
+use distract_ingest::{Copier, Dataset, Format, Ingest, NoSample, Original};
 use distract_pipeline::{Manifest, ManifestError, Reporter};
 use distract_present::{DatasetFile, FileFormat, Formulas};
+use distract_reduce::Reduce;
 use distract_remedies::{Augmenter, Cleaned, EditedCopy, Findings, Preprocessor, Reading};
 use distract_store::{Progress, Stage};
-use distract_tokenize::LanguageChoice;
+use distract_tokenize::{LanguageChoice, Tokenize};
 use rayon::prelude::*;
 use serde_json::Value;
 
@@ -63,12 +64,16 @@ pub fn rewrite(manifest: &Manifest, rewriting: &Rewriting, reporter: &dyn Report
         Some(CsvUse::Spreadsheet) => Formulas::Escape,
     };
     let treatment = Treatment::of(manifest, rewriting)?;
-    let dataset = Dataset::find(&manifest.ingest, true)?.context("the dataset could not be fetched")?;
+    ensure!(
+        manifest.command(Stage::INGEST).is_none(),
+        "ingest.command reads this dataset, so it cannot be written again"
+    );
+    let dataset = Dataset::find(manifest.settings::<Ingest>(), true)?.context("the dataset could not be fetched")?;
     ensure!(
         !dataset.would_hold(&rewriting.to)?,
         ManifestError(format!(
             "--to {destination} would overwrite or join the dataset that is being read; name a file outside {}",
-            manifest.ingest.path
+            manifest.settings::<Ingest>().path
         ))
     );
     let mut rewriter = Rewriter {
@@ -86,7 +91,11 @@ pub fn rewrite(manifest: &Manifest, rewriting: &Rewriting, reporter: &dyn Report
     reporter.start(0, None);
     dataset.copy(&mut rewriter)?;
     rewriter.write_batch()?;
-    ensure!(rewriter.languages.is_some(), "{} holds no usable record; check [ingest]", manifest.ingest.path);
+    ensure!(
+        rewriter.languages.is_some(),
+        "{} holds no usable record; check [ingest]",
+        manifest.settings::<Ingest>().path
+    );
     rewriter.finish(&dataset).inspect(|_| reporter.end())
 }
 
@@ -144,7 +153,9 @@ impl Copier for Rewriter<'_> {
 
 impl Rewriter<'_> {
     fn write_batch(&mut self) -> Result<()> {
-        let Manifest { ingest, tokenize, model, .. } = self.manifest;
+        let ingest = self.manifest.settings::<Ingest>();
+        let tokenize = self.manifest.settings::<Tokenize>();
+        let model = &self.manifest.model;
         let batch = std::mem::take(&mut self.batch);
         if self.languages.is_none() && batch.iter().any(|original| original.sample.is_ok()) {
             let samples = batch.iter().filter_map(|original| original.sample.clone().ok());
@@ -211,8 +222,10 @@ impl Rewriter<'_> {
     }
 
     fn note_defaults(&mut self, sample: &Sample) {
-        let units = sample.default_units.filter(|_| self.manifest.tokenize.units.is_none() && !sample.is_only_tokens());
-        let gate = sample.default_gate.filter(|_| self.manifest.reduce.gate.is_none());
+        let units = sample
+            .default_units
+            .filter(|_| self.manifest.settings::<Tokenize>().units.is_none() && !sample.is_only_tokens());
+        let gate = sample.default_gate.filter(|_| self.manifest.settings::<Reduce>().gate.is_none());
         self.lost_defaults.extend(units.map(|units| format!("tokenize.units = \"{units}\"")));
         self.lost_defaults.extend(gate.map(|gate| format!("reduce.gate = \"{gate}\"")));
     }
@@ -221,10 +234,10 @@ impl Rewriter<'_> {
         let table = self.format();
         let Self { manifest, file, mut outcome, .. } = self;
         let format = dataset.format_of_copy(table);
-        if manifest.ingest.format.is_some_and(|stated| stated != format) {
+        if manifest.settings::<Ingest>().format.is_some_and(|stated| stated != format) {
             outcome.other_settings.push(format!("ingest.format = \"{format}\""));
         }
-        if manifest.ingest.sha256.is_some() {
+        if manifest.settings::<Ingest>().sha256.is_some() {
             outcome.other_settings.push("no ingest.sha256".into());
         }
         if format == table {

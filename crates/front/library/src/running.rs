@@ -6,7 +6,6 @@ use distract_pipeline::{Manifest, Reporter, StageStatus, Stages, execute};
 use distract_store::{Part, Progress, Run, Stage};
 
 use crate::backend::{Models, Purpose};
-use crate::experiment::last_stage;
 use crate::summary;
 
 /// Runs whatever is missing of the `wanted` stages, or else of all. `function` is the model, if the manifest's source
@@ -18,7 +17,7 @@ pub fn run(
     function: Option<Supplied>,
     reporter: &dyn Reporter,
 ) -> Result<Option<String>> {
-    let wanted = wanted.unwrap_or_else(|| Stages::Until(last_stage(manifest)));
+    let wanted = wanted.unwrap_or(Stages::Until(Stage::REPORT));
     let (last, part) = match wanted {
         Stages::Until(last) => (last, Part::WHOLE),
         Stages::Only(last, part) => (last, part),

@@ -1,12 +1,14 @@
 //! What a run found, as text.
 
 use anyhow::Result;
+use distract_aggregate::Aggregate;
 use distract_core::{excerpt, listed};
 use distract_findings::interventions::{self, Interventions};
 use distract_findings::{Inference, NamedLift, Summary, TokenRow, cautions, optional_table};
 use distract_infer::Metrics;
 use distract_pipeline::Manifest;
 use distract_present::{Grid, change_rows, confirmation_rows, no_better, percent, split_grids, stability_rows};
+use distract_report::Report;
 use distract_store::{Run, Stage, Table as _};
 
 use crate::answer;
@@ -49,9 +51,10 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
     let mut sections = Vec::new();
     if has_run(Stage::INFER) {
         let weak = Inference::of(run)?.no_better_than_commonest();
-        sections.extend(weak.map(|model| format!("\n{}", no_better(&model, &manifest.report.label_names))));
+        sections
+            .extend(weak.map(|model| format!("\n{}", no_better(&model, &manifest.settings::<Report>().label_names))));
     }
-    sections.extend(found.map(|found| answer::text(&found, &manifest.report.label_names)));
+    sections.extend(found.map(|found| answer::text(&found, &manifest.settings::<Report>().label_names)));
     sections.push(facts);
     if let Some(summary) = &summary {
         sections.extend(trace_sections(run, summary, manifest)?);
@@ -142,7 +145,7 @@ fn trace_sections(run: &Run, summary: &Summary, manifest: &Manifest) -> Result<V
     if summary.figures.samples == 0 {
         return Ok(Vec::new());
     }
-    let mut sections = vec![figures(summary, manifest.aggregate.threshold)];
+    let mut sections = vec![figures(summary, manifest.settings::<Aggregate>().threshold)];
     for grid in split_grids(&optional_table(run)?, VALUES_SHOWN) {
         sections.push(table(grid.rows, grid.first_number));
     }
@@ -150,7 +153,7 @@ fn trace_sections(run: &Run, summary: &Summary, manifest: &Manifest) -> Result<V
     // Another program in the place of `aggregate` need not write the rest.
     if let Some(statistics) = &summary.statistics {
         sections.push(beyond_chance(statistics, &NamedLift::all_of(run)?));
-        sections.extend(signed_effects(&optional_table(run)?, &manifest.report.label_names));
+        sections.extend(signed_effects(&optional_table(run)?, &manifest.settings::<Report>().label_names));
     }
     sections.extend(summary.confirmation.as_ref().and_then(|found| counts("Confirmation", confirmation_rows(found))));
     sections.extend(summary.stability.as_ref().and_then(|found| counts("Stability", stability_rows(found))));

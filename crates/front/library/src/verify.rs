@@ -9,6 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use distract_findings::interventions;
 use distract_pipeline::{Backend, Manifest, ManifestError, Reporter};
+use distract_reduce::Reduce;
 use distract_store::{Flaw, NotWhole, Run, Stage, StageRecord};
 
 pub use self::traces::TraceVerification;
@@ -71,7 +72,9 @@ pub fn verify(
 
 /// Whether the flaw is in files of `reduce` that are all still there.
 fn has_edited_traces(run: &Run, error: &anyhow::Error) -> bool {
-    let Some(NotWhole { stage: Stage::REDUCE, flaw: Flaw::Damaged(files), .. }) = error.downcast_ref() else {
+    let Some(NotWhole { flaw: Flaw::Damaged(files), .. }) =
+        error.downcast_ref::<NotWhole>().filter(|found| found.stage == Stage::REDUCE.as_str())
+    else {
         return false;
     };
     files.iter().all(|file| run.folder(Stage::REDUCE).path().join(file).exists())
@@ -105,8 +108,9 @@ fn ask_again(
     reporter.begin(Stage::new("verify"), None);
     let found = manifest.with_remedy(run, models.model(run)?, |model| {
         let has_traces = manifest.runs(Stage::REDUCE);
-        let traces =
-            has_traces.then(|| verify_traces(run, manifest.reduce.gate, tolerance, model, reporter)).transpose()?;
+        let traces = has_traces
+            .then(|| verify_traces(run, manifest.settings::<Reduce>().gate, tolerance, model, reporter))
+            .transpose()?;
         let has_trials = run.has_finished(interventions::STAGE);
         let trials = has_trials.then(|| verify_trials(run, tolerance, model, reporter)).transpose()?;
         Ok(Verification { traces, trials, flaw: None })

@@ -4,6 +4,9 @@
 //! change it where it is defined and nothing here: it then differs from the first, and so becomes an input.
 
 use distract_core::{Competitors, ModelDescription, ServerTask, TaskDescription};
+use distract_infer::Infer;
+use distract_ingest::Ingest;
+use distract_reduce::Reduce;
 use distract_store::Inputs;
 use serde_json::{Value, json};
 
@@ -44,9 +47,9 @@ fn is_blank(value: &Value) -> bool {
 /// The keys of a section that are unset, and for which the code now takes another value than it first did.
 pub(crate) fn implied(manifest: &Manifest, section: &str) -> Inputs {
     let values = match section {
-        "ingest" => vec![("shard_size", json!(manifest.ingest.samples_per_shard()), json!(64))],
-        "infer" => vec![("recheck", json!(manifest.infer.rechecked()), json!(8))],
-        "reduce" => vec![("orders", json!(manifest.reduce.orders()), json!(1))],
+        "ingest" => vec![("shard_size", json!(manifest.settings::<Ingest>().samples_per_shard()), json!(64))],
+        "infer" => vec![("recheck", json!(manifest.settings::<Infer>().rechecked()), json!(8))],
+        "reduce" => vec![("orders", json!(manifest.settings::<Reduce>().orders()), json!(1))],
         "model" => manifest.model.describe().map(implied_by_model).unwrap_or_default(),
         _ => Vec::new(),
     };

@@ -1,27 +1,18 @@
 //! Running the stages that are not up to date.
 
 use anyhow::{Context, Result, bail, ensure};
-use distract_store::{Lock, Part, Progress, Run, Stage, StageRecord};
+use distract_store::{Part, Run, Stage};
 
 use crate::plan::{Fetching, Planner, status_of};
 use crate::planned::PlannedStage;
 use crate::work::Update;
-use crate::{Backend, Manifest, ManifestError, State};
-
-/// Where a run tells users what it is doing.
-pub trait Reporter: Progress {
-    fn up_to_date(&self, stage: Stage);
-    fn begin(&self, stage: Stage, reason: Option<&str>);
-    fn end(&self);
-    /// Called every few seconds while a model works. A caller that wants to stop the run may unwind from here.
-    fn pulse(&self) {}
-}
+use crate::{Backend, Manifest, ManifestError, Reporter, State};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Stages {
-    /// Whatever is needed, up to and including this one.
+    /// This one, and those that it reads. Until `report` is the whole experiment, even if that skips the report.
     Until(Stage),
-    /// This part of this one alone. Those before it must be up to date.
+    /// This part of this one alone. Those that it reads must be up to date.
     Only(Stage, Part),
 }
 
@@ -34,10 +25,13 @@ pub fn execute(
     reporter: &dyn Reporter,
 ) -> Result<bool> {
     let (Stages::Until(last) | Stages::Only(last, _)) = wanted;
+    if let Some(reason) = manifest.why_left_out(last).filter(|_| !matches!(wanted, Stages::Until(Stage::REPORT))) {
+        bail!(ManifestError(reason));
+    }
     let mut stages = PlannedStage::all_of(manifest)?;
-    let Some(last_index) = stages.iter().position(|planned| planned.stage() == last) else {
-        bail!(ManifestError(format!("{last} runs only if the manifest has its section; add the line [{last}]")));
-    };
+    let all = stages.len();
+    stages.retain(|planned| manifest.registry.reaches(last, planned.stage()));
+    let last_index = stages.len().checked_sub(1).with_context(|| format!("there is no stage {last}"))?;
     let (first_index, part) = match wanted {
         Stages::Until(_) => (0, Part::WHOLE),
         Stages::Only(_, part) if stages[last_index].splits() => (last_index, part),
@@ -48,11 +42,12 @@ pub fn execute(
         }
     };
     // A stage that asks no model can run on a machine where the model could not even start.
-    let starts_model = stages[first_index..=last_index].iter().any(|planned| planned.asks_model);
+    let starts_model = stages[first_index..].iter().any(|planned| planned.asks_model);
     let mut planner = Planner::new(manifest, run, if starts_model { Fetching::DataAndModel } else { Fetching::Data });
     // A missing dataset is reported before any folder is made.
     stages[0].definition.locate(true)?;
-    let _lock = lock(manifest, run, part)?;
+    let writers = manifest.registry.stages();
+    let _lock = if part == Part::WHOLE { run.lock(&writers)? } else { run.lock_as_part(&writers)? };
 
     let mut warnings = Vec::new();
     for index in 0..=last_index {
@@ -62,7 +57,7 @@ pub fn execute(
         let inputs = planner.inputs(&mut stages[index], backend)?.with_context(|| needs(State::Missing))?;
         let planned = &stages[index];
         let status = status_of(planned, &run.folder(stage), &inputs)?;
-        let previous = stages[..index].last();
+        let previous = stages[..index].iter().rfind(|earlier| manifest.registry.reads(stage, earlier.stage()));
         let update =
             Update { manifest, run, planner: &planner, reporter, planned, previous, inputs, warnings: &warnings };
         if !status.up_to_date {
@@ -78,7 +73,8 @@ pub fn execute(
         } else if index >= first_index {
             reporter.up_to_date(stage);
             // Every table is now for this manifest, though its files may have moved.
-            if index == stages.len() - 1 {
+            if index + 1 == all {
+                let _turn = run.take_turn()?;
                 update.record_run()?;
             }
         }
@@ -89,27 +85,11 @@ pub fn execute(
         }
         planned.definition.review(run, reporter)?;
         if index == 0 {
-            let mut ours = stages[first_index..=last_index].iter().filter(|later| later.command.is_none());
+            let mut ours = stages[first_index..].iter().filter(|later| later.command().is_none());
             ours.try_for_each(|later| later.definition.check_samples(run))?;
         }
     }
     Ok(true)
-}
-
-fn lock(manifest: &Manifest, run: &Run, part: Part) -> Result<Lock> {
-    // Stages replace their folders. The store guards those that every run has, and the registry knows the others.
-    if !run.path().join(Run::FILE).exists() {
-        for outline in manifest.registry.outlines().filter(|outline| !Stage::ALL.contains(&outline.stage)) {
-            let folder = run.folder(outline.stage);
-            ensure!(
-                !folder.path().exists() || StageRecord::of(&folder).is_some(),
-                "{} exists, and {} is not a run's folder; choose another with --out",
-                folder.path().display(),
-                run.path().display()
-            );
-        }
-    }
-    if part == Part::WHOLE { run.lock() } else { run.lock_as_part() }
 }
 
 /// What the stages of a finished run warned of.

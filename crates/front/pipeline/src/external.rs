@@ -16,7 +16,7 @@ const WATCHED: &str = ".watched.json";
 
 /// Says which of the files that the stage's command reads have changed since it ran, if any have.
 pub(crate) fn changed_files(planned: &PlannedStage, results: &Folder) -> Result<Option<String>> {
-    let Some(words) = &planned.command else { return Ok(None) };
+    let Some(words) = planned.command() else { return Ok(None) };
     let Some(watched) = results.read_json::<Watched>(WATCHED)? else { return Ok(None) };
     let changed = watched.changed(words, &planned.command_folder);
     Ok((!changed.is_empty()).then(|| format!("changed: {}", listed(changed))))

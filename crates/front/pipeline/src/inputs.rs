@@ -7,19 +7,19 @@ use anyhow::Result;
 use distract_core::{Digest, ModelSettings, listed};
 use distract_stage::Outline;
 use distract_store::{Inputs, Stage, StageRecord};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::Schema;
 use serde_json::{Value, json};
 
 use crate::defaults::{first_default, implied};
 use crate::planned::PlannedStage;
-use crate::registry::Entry;
+use crate::section::{Section, schema_of};
 use crate::{Identity, Manifest};
 
 /// Raised when a release changes what every kind of model answers, so that stored answers are not used. A change to
 /// one kind belongs in that kind's [`Identity`].
 const MODELS_REVISION: u32 = 1;
 
-const REVISION: &str = "the stage's revision";
+const REVISION: &str = StageRecord::REVISION;
 const EARLIER_SETTINGS: &str = "the settings of the run";
 /// What a setting's schema says if it only tells where things lie, how long to wait or how much memory to take.
 const AFFECTS_RESULTS: &str = "x-affects-results";
@@ -44,9 +44,9 @@ fn of_section(name: &str, settings: &Value, defaults: &Value, schema: &Schema) -
 }
 
 /// A stage's inputs if none of its keys is set: the defaults that are not the first ones.
-pub(crate) fn new_defaults(entry: &Entry) -> Result<Inputs> {
-    let defaults = (entry.defaults)()?;
-    Ok(of_section(entry.name(), &defaults, &defaults, &(entry.schema)(&mut SchemaGenerator::default())))
+pub(crate) fn new_defaults(section: &Section) -> Inputs {
+    let defaults = section.settings.defaults();
+    of_section(section.name(), &defaults, &defaults, &section.settings.schema())
 }
 
 fn without_nulls(value: Value) -> Value {
@@ -74,7 +74,7 @@ pub fn command_inputs(words: &[String], folder: &Path) -> Result<Value> {
 
 /// All that decides a model's answer to a query.
 pub(crate) fn of_model(manifest: &Manifest, identity: &Identity) -> Inputs {
-    let schema = ModelSettings::json_schema(&mut SchemaGenerator::default());
+    let schema = schema_of::<ModelSettings>();
     let mut inputs = of_section("model", &json!(manifest.model), &json!(ModelSettings::default()), &schema);
     inputs.extend(implied(manifest, "model"));
     inputs.extend(identity.inputs.clone());
@@ -93,23 +93,24 @@ pub(crate) fn of_stage(
     earlier: &[PassedStage],
     model: Option<&Identity>,
 ) -> Result<Inputs> {
-    let entry = &planned.entry;
-    let schema = (entry.schema)(&mut SchemaGenerator::default());
-    let mut inputs = of_section(entry.name(), &planned.settings()?, &(entry.defaults)()?, &schema);
-    inputs.extend(implied(manifest, entry.name()));
+    let section = &planned.section;
+    let earlier = earlier.iter().filter(|passed| manifest.registry.reads(planned.stage(), passed.stage));
+    let mut inputs =
+        of_section(section.name(), &planned.settings()?, &section.settings.defaults(), &section.settings.schema());
+    inputs.extend(implied(manifest, section.name()));
     inputs.extend(model.into_iter().flat_map(|model| of_model(manifest, model)));
     inputs.extend(planned.definition.other_inputs()?);
     // Our corrections say nothing about another program's results.
-    let corrections = if planned.command.is_some() { 0 } else { entry.outline.corrections.len() };
+    let corrections = if planned.command().is_some() { 0 } else { section.outline.corrections.len() };
     inputs.insert(REVISION.into(), (1 + corrections).into());
-    if let Some(command) = &planned.command {
-        inputs.insert(format!("{}.command", entry.name()), command_inputs(command, &manifest.folder)?);
+    if let Some(command) = planned.command() {
+        inputs.insert(format!("{}.command", section.name()), command_inputs(command, &manifest.folder)?);
     }
-    if planned.definition.draws() || planned.command.is_some() {
+    if planned.definition.draws() || planned.command().is_some() {
         inputs.insert("seed".into(), manifest.seed.into());
     }
-    if entry.outline.shows_settings {
-        let settings: Vec<&Inputs> = earlier.iter().map(|passed| &passed.record.inputs).collect();
+    if section.outline.shows_run {
+        let settings: Vec<&Inputs> = earlier.clone().map(|passed| &passed.record.inputs).collect();
         inputs.insert(EARLIER_SETTINGS.into(), json!(Digest::of(&settings)?));
     }
     for PassedStage { stage, record } in earlier {
@@ -157,7 +158,7 @@ pub(crate) fn changes(
 mod tests {
     use super::*;
 
-    #[derive(Default, serde::Serialize, JsonSchema)]
+    #[derive(Default, serde::Serialize, schemars::JsonSchema)]
     struct Settings {
         limit: u32,
         size: Option<u32>,
@@ -168,7 +169,7 @@ mod tests {
     #[test]
     fn only_settings_that_are_changed_and_affect_results_are_inputs() {
         let settings = json!(Settings { limit: 3, size: None, place: Some("elsewhere".into()) });
-        let schema = Settings::json_schema(&mut SchemaGenerator::default());
+        let schema = schema_of::<Settings>();
         let inputs = of_section("toy", &settings, &json!(Settings::default()), &schema);
         assert_eq!(inputs, Inputs::from([("toy.limit".into(), 3.into())]));
     }

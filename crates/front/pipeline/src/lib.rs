@@ -1,6 +1,6 @@
 //! The manifest: validate it, plan what is missing, and run that.
 //!
-//! A stage is up to date when its settings, its model and the *contents* of the tables before it are unchanged.
+//! A stage is up to date when its settings, its model and the *contents* of the tables that it reads are unchanged.
 //! So moving files or rerunning a cheap stage never repeats model work. The cost is that each run reads those
 //! contents to hash them.
 //!
@@ -8,11 +8,12 @@
 //!
 //! ```
 //! use distract_pipeline::{Manifest, Override};
+//! use distract_reduce::Reduce;
 //! use distract_store::Stage;
 //!
 //! let settings = [Override::new("model.source", "builtin:code2seq"), Override::new("reduce.limit", "100")];
 //! let manifest = Manifest::from_overrides(&settings)?;
-//! assert_eq!(manifest.reduce.limit.unwrap().get(), 100);
+//! assert_eq!(manifest.settings::<Reduce>().limit.unwrap().get(), 100);
 //! assert!(manifest.runs(Stage::REDUCE));
 //! # anyhow::Ok(())
 //! ```
@@ -22,7 +23,9 @@ mod defaults;
 mod execute;
 mod external;
 mod inputs;
+mod loading;
 mod manifest;
+mod mistakes;
 mod overrides;
 mod parse;
 mod paths;
@@ -30,12 +33,15 @@ mod plan;
 mod planned;
 mod registry;
 mod remedy;
+mod reporter;
+mod section;
 mod work;
 
 pub use backend::{Backend, Identity};
-pub use execute::{Reporter, Stages, execute, fetch, warnings};
+pub use execute::{Stages, execute, fetch, warnings};
 pub use inputs::command_inputs;
 pub use manifest::{Manifest, ManifestError};
 pub use overrides::Override;
 pub use plan::{StageStatus, State, status};
 pub use registry::Registry;
+pub use reporter::Reporter;

@@ -5,8 +5,6 @@ use std::str::FromStr;
 use anyhow::{Context, Result};
 use toml::{Table, Value};
 
-use crate::Manifest;
-
 /// One `--set KEY=VALUE`. The value is TOML, or else text; an empty one removes the key.
 #[derive(Debug, Clone)]
 pub struct Override {
@@ -41,8 +39,8 @@ impl Override {
         &self.key
     }
 
-    /// Changes the settings, and gives the manifest that `read` makes of them.
-    pub(crate) fn apply(&self, settings: &mut Table, read: impl Fn(&Table) -> Result<Manifest>) -> Result<Manifest> {
+    /// Changes the settings, and gives what `read` makes of them.
+    pub(crate) fn apply<T>(&self, settings: &mut Table, read: impl Fn(&Table) -> Result<T>) -> Result<T> {
         if self.value.is_empty() {
             remove(settings, &self.key);
             return read(settings);

@@ -1,16 +1,15 @@
 //! From TOML to a manifest, with errors that name the line, the key and the likeliest fix.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow};
-use distract_core::listed;
 use serde::Deserialize;
 use serde_json::Value;
+use toml::Table;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
-use toml::{Spanned, Table};
 
-use crate::registry::{Entry, SectionError};
+use crate::mistakes::explain;
+use crate::section::SectionError;
 use crate::{Manifest, Override, Registry};
 
 /// A mistake in a manifest's text.
@@ -41,92 +40,54 @@ pub(crate) fn file(registry: &Registry, text: &str, shown: &str, overrides: &[Ov
 
 /// The manifest that a run's record holds.
 pub(crate) fn recorded(mut record: Value) -> Result<Manifest> {
-    let mut sections = BTreeMap::new();
-    for entry in Registry::default().entries().iter().filter(|entry| !entry.has_field()) {
-        let section = record.as_object_mut().and_then(|keys| keys.remove(entry.name()));
-        sections.extend(section.map(|section| (entry.name().to_owned(), section)));
+    let mut registry = Registry::default();
+    for section in &mut registry.sections {
+        let Some(mut keys) = take(&mut record, section.name()) else { continue };
+        section.command = Deserialize::deserialize(take(&mut keys, "command").unwrap_or_default())?;
+        section.settings.read_json(keys)?;
+        section.is_present = true;
     }
-    Ok(Manifest { sections, ..Manifest::deserialize(record)? })
+    Ok(Manifest { registry, ..Manifest::deserialize(record)? })
+}
+
+fn take(object: &mut Value, key: &str) -> Option<Value> {
+    object.as_object_mut()?.remove(key)
 }
 
 fn read(registry: &Registry, text: &str) -> Result<Manifest, Mistake> {
     let mut root = DeTable::parse(text).map_err(|error| {
-        let is_escape = error.message().contains("escape") || error.message().contains("unicode");
-        let hint = if is_escape { "; write a path that has backslashes in single quotes" } else { "" };
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        let is_after_backslash = before.rsplit(['\n', '"']).next().is_some_and(|start| start.contains('\\'));
+        let hint = if is_after_backslash { "; write a path that has backslashes in single quotes" } else { "" };
         Mistake { message: format!("{}{hint}", error.message().trim()), span: error.span() }
     })?;
-    let others: Vec<&Entry> = registry.entries().iter().filter(|entry| !entry.has_field()).collect();
-    let mut sections = BTreeMap::new();
-    for entry in &others {
-        if let Some(section) = root.get_mut().remove(entry.name()) {
-            sections.insert(entry.name().to_owned(), read_section(entry, section)?);
-        }
-    }
-    let manifest: Manifest = serde_path_to_error::deserialize(toml::Deserializer::from(root)).map_err(|error| {
-        let is_at_top = error.path().iter().count() == 1;
-        let also_known: Vec<&str> = others.iter().filter(|_| is_at_top).map(|entry| entry.name()).collect();
-        mistake("", &error, &also_known)
-    })?;
-    Ok(Manifest { sections, registry: registry.clone(), ..manifest })
-}
-
-/// The section of a stage whose settings have no `command` of their own.
-fn read_section(entry: &Entry, mut section: Spanned<DeValue<'_>>) -> Result<Value, Mistake> {
-    let command = match section.get_mut() {
-        DeValue::Table(keys) => keys.remove("command"),
-        _ => None,
+    let mistake = |start: &[&str], error: SectionError| {
+        let schema = Manifest { registry: registry.clone(), ..Manifest::default() }.own_schema();
+        let whole = text.parse::<Table>().unwrap_or_default().into();
+        Mistake { message: explain(&schema, &whole, start, &error), span: error.inner().span() }
     };
-    let settings = (entry.read_section)(section.into()).map_err(|error| mistake(entry.name(), &error, &["command"]))?;
-    let mut section = serde_json::json!(settings);
-    if let Some(command) = command {
-        let words: Vec<String> = serde_path_to_error::deserialize(ValueDeserializer::from(command))
-            .map_err(|error| mistake(&format!("{}.command", entry.name()), &error, &[]))?;
-        section["command"] = words.into();
+    let mut registry = registry.clone();
+    for section in &mut registry.sections {
+        let name = section.name();
+        let Some(mut keys) = root.get_mut().remove(name) else { continue };
+        if let DeValue::Table(keys) = keys.get_mut()
+            && let Some(words) = keys.remove("command")
+        {
+            let words = serde_path_to_error::deserialize(ValueDeserializer::from(words));
+            section.command = words.map_err(|error| mistake(&[name, "command"], error))?;
+        }
+        section.settings.read_toml(keys.into()).map_err(|error| mistake(&[name], error))?;
+        section.is_present = true;
     }
-    Ok(section)
-}
-
-/// serde's message in a user's words. `section` is where its path starts, and `also_known` are keys that it cannot know.
-fn mistake(section: &str, error: &SectionError, also_known: &[&str]) -> Mistake {
-    let key = format!("{section}.{}", error.path()).trim_matches('.').to_owned();
-    let message = error.inner().message().trim();
-    // The unknown word and the known ones stand between backticks.
-    let mut words = message.split('`').skip(1).step_by(2);
-    let message = match words.next() {
-        Some(unknown) if message.starts_with("unknown field") => {
-            let known: Vec<&str> = words.chain(also_known.iter().copied()).collect();
-            format!("unknown key \"{key}\"{} (known here: {})", guess(unknown, &known), listed(&known))
-        }
-        Some(unknown) if message.starts_with("unknown") => {
-            let known: Vec<&str> = words.collect();
-            format!("{key} cannot be \"{unknown}\"{} (choices: {})", guess(unknown, &known), listed(&known))
-        }
-        _ => format!("{key}: {}", without_rust_words(message)),
-    };
-    Mistake { message, span: error.inner().span() }
-}
-
-fn guess(unknown: &str, known: &[&str]) -> String {
-    let likeness = |word: &str| (1000.0 * strsim::jaro_winkler(&unknown.to_lowercase(), word)) as u32;
-    let likeliest = known.iter().max_by_key(|word| likeness(word)).filter(|word| likeness(word) > 800);
-    likeliest.map(|word| format!("; did you mean \"{word}\"?")).unwrap_or_default()
-}
-
-fn without_rust_words(message: &str) -> String {
-    const PLAIN_WORDS: [(&str, &str); 7] = [
-        ("a nonzero usize", "a whole number above 0"),
-        ("a nonzero u64", "a whole number above 0"),
-        ("usize", "a whole number"),
-        ("u64", "a whole number"),
-        ("f64", "a number"),
-        ("a sequence", "a list, as in [\"a\", \"b\"]"),
-        ("struct Settings", "a section"),
-    ];
-    PLAIN_WORDS.iter().fold(message.to_owned(), |message, (rust, plain)| message.replace(rust, plain))
+    let others = serde_path_to_error::deserialize(toml::Deserializer::from(root));
+    Ok(Manifest { registry, ..others.map_err(|error| mistake(&[], error))? })
 }
 
 #[cfg(test)]
 mod tests {
+    use distract_ingest::Ingest;
+    use distract_reduce::Reduce;
+
     use super::*;
 
     fn parsed(text: &str, overrides: &[&str]) -> Result<Manifest, String> {
@@ -137,22 +98,49 @@ mod tests {
     #[test]
     fn a_wrong_type_is_named_in_plain_words_on_its_line() {
         let error = parsed("seed = 1\n[reduce]\nlimit = \"ten\"\n", &[]).unwrap_err();
-        assert!(
-            error.starts_with("study.toml line 3: reduce.limit:") && error.ends_with("a whole number above 0"),
-            "{error}"
-        );
+        assert_eq!(error, "study.toml line 3: reduce.limit cannot be \"ten\"; it must be a whole number above 0");
+    }
+
+    #[test]
+    fn each_kind_of_mistake_says_what_the_key_may_hold() {
+        for (text, expected) in [
+            ("seed = -1", "seed cannot be -1; it must be a whole number, 0 or more"),
+            ("reduce = 3", "reduce cannot be 3; it must be a section"),
+            ("confirm.floor = true", "confirm.floor cannot be true; it must be a number"),
+            ("infer.cut_after = [1]", "infer.cut_after cannot be 1; it must be text, in quotes"),
+            ("report.label_names.0 = 1", "report.label_names.0 cannot be 1; it must be text, in quotes"),
+            ("ingest.fields.cod = 'a'", "unknown key \"ingest.fields.cod\"; did you mean \"code\"?"),
+            ("reduce.comand = []", "unknown key \"reduce.comand\"; did you mean \"command\"?"),
+            ("intervene.edits = ['renam']", "intervene.edits cannot be \"renam\"; did you mean \"rename\"?"),
+            ("reduce.predicted = []", "reduce.predicted: expected a label"),
+            (r#"ingest.path = "C:\data""#, "backslashes in single quotes"),
+            (r#"ingest.path = "C:\Users""#, "backslashes in single quotes"),
+        ] {
+            let error = parsed(text, &[]).unwrap_err();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_manifest_comes_back_from_its_record_and_from_its_text() {
+        let text = "skip = ['confirm']\n[reduce]\nlimit = 3\n[intervene]\ncommand = ['a']\n";
+        let manifest = parsed(text, &[]).unwrap();
+        let record = serde_json::json!(manifest);
+        assert_eq!(record["intervene"]["command"][0], "a");
+        assert_eq!(serde_json::json!(recorded(record.clone()).unwrap()), record);
+        assert_eq!(serde_json::json!(parsed(&manifest.to_toml().unwrap(), &[]).unwrap()), record);
     }
 
     #[test]
     fn an_override_is_toml_where_that_fits_and_text_otherwise() {
         let manifest = parsed("", &["name=2024", "seed=2024", "ingest.path=a b.csv"]).unwrap();
-        assert_eq!((&*manifest.name, manifest.seed, &*manifest.ingest.path), ("2024", 2024, "a b.csv"));
+        assert_eq!((&*manifest.name, manifest.seed, &*manifest.settings::<Ingest>().path), ("2024", 2024, "a b.csv"));
     }
 
     #[test]
     fn one_way_to_name_a_model_replaces_the_other_and_an_empty_value_removes_a_key() {
         let text = "[model]\nsource = \"a\"\n[reduce]\nlimit = 3\n";
         let manifest = parsed(text, &["model.command=['b']", "reduce.limit="]).unwrap();
-        assert_eq!((manifest.model.source, manifest.reduce.limit), (None, None));
+        assert_eq!((&manifest.model.source, manifest.settings::<Reduce>().limit), (&None, None));
     }
 }

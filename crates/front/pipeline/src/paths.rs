@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use distract_ingest::Ingest;
 
 use crate::{Manifest, Override};
 
 pub(crate) fn resolve(manifest: &mut Manifest, overrides: &[Override]) -> Result<()> {
-    let Manifest { ingest, model, infer, folder, .. } = manifest;
+    let folder = manifest.folder.clone();
     let place = |key: &str, path: &str| {
         let path = PathBuf::from(expand(path).with_context(|| key.to_owned())?);
         // A path typed on the command line is usually one that the shell has just completed.
@@ -18,10 +19,12 @@ pub(crate) fn resolve(manifest: &mut Manifest, overrides: &[Override]) -> Result
     };
     let text = |path: &Path| path.to_string_lossy().into_owned();
 
+    let ingest = manifest.settings_mut::<Ingest>();
     ingest.path = expand(&ingest.path).context("ingest.path")?;
     if !ingest.path.is_empty() && !ingest.path.contains("://") {
         ingest.path = text(&place("ingest.path", &ingest.path)?);
     }
+    let Manifest { model, registry, .. } = manifest;
     model.url = model.url.as_deref().map(expand).transpose().context("model.url")?;
     for (key, setting) in [
         ("model.source", &mut model.source),
@@ -46,7 +49,7 @@ pub(crate) fn resolve(manifest: &mut Manifest, overrides: &[Override]) -> Result
         .iter_mut()
         .map(|path| ("model.watch", path))
         .chain(model.findings.as_mut().map(|path| ("model.findings", path)))
-        .chain(infer.reference.as_mut().map(|path| ("infer.reference", path)))
+        .chain(registry.sections.iter_mut().flat_map(|section| section.settings.paths()))
     {
         *path = place(key, &text(path))?;
     }

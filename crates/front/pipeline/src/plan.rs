@@ -50,13 +50,14 @@ pub fn status(manifest: &Manifest, run: &Run, backend: &mut dyn Backend) -> Resu
     for mut planned in PlannedStage::all_of(manifest)? {
         let stage = planned.stage();
         let folder = run.folder(stage);
-        let first_pending = statuses.iter().find(|status| !status.up_to_date);
+        let first_pending =
+            statuses.iter().find(|status| !status.up_to_date && manifest.registry.reads(stage, status.stage));
         let status = match (first_pending, StageRecord::of(&folder)) {
             (Some(_), None) => StageStatus::new(stage, State::Missing, NEVER_RUN),
             (Some(pending), Some(record)) => {
                 let is_own = |key: &str| !inputs::is_about_earlier(key);
                 let now = planner.inputs(&mut planned, backend)?;
-                let defaults = inputs::new_defaults(&planned.entry)?;
+                let defaults = inputs::new_defaults(&planned.section);
                 match now.and_then(|now| inputs::changes(planned.outline(), &defaults, &now, &record.inputs, is_own)) {
                     Some(reason) => StageStatus::new(stage, State::Stale, reason),
                     None => {
@@ -85,7 +86,7 @@ pub fn status(manifest: &Manifest, run: &Run, backend: &mut dyn Backend) -> Resu
 pub(crate) fn status_of(planned: &PlannedStage, folder: &Folder, inputs: &Inputs) -> Result<StageStatus> {
     let stage = planned.stage();
     let Some(record) = StageRecord::of(folder) else { return Ok(StageStatus::new(stage, State::Missing, NEVER_RUN)) };
-    let defaults = inputs::new_defaults(&planned.entry)?;
+    let defaults = inputs::new_defaults(&planned.section);
     if let Some(reason) = inputs::changes(planned.outline(), &defaults, inputs, &record.inputs, |_| true) {
         return Ok(StageStatus::new(stage, State::Stale, reason));
     }
@@ -113,7 +114,7 @@ pub(crate) enum Fetching {
     DataAndModel,
 }
 
-/// Goes through the stages in order, since each one's inputs include the output of those before it.
+/// Goes through the stages in order, since each one's inputs include the output of those that it reads.
 pub(crate) struct Planner<'a> {
     manifest: &'a Manifest,
     run: &'a Run,

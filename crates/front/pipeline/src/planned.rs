@@ -5,21 +5,16 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use distract_stage::{Experiment, Outline, StageDefinition};
 use distract_store::Stage;
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Manifest;
-use crate::registry::Entry;
+use crate::section::Section;
 
-/// A stage with its settings.
+/// A stage that is set up for an experiment.
 pub(crate) struct PlannedStage {
-    pub(crate) entry: Entry,
+    pub(crate) section: Section,
     pub(crate) definition: Box<dyn StageDefinition>,
-    /// Its section of the manifest.
-    section: Value,
-    /// Another program in its place.
-    pub(crate) command: Option<Vec<String>>,
-    /// Where that runs.
+    /// Where a program in its place runs.
     pub(crate) command_folder: PathBuf,
     pub(crate) asks_model: bool,
 }
@@ -32,45 +27,41 @@ impl PlannedStage {
             as_toml: manifest.to_toml()?,
             has_live_model: manifest.has_model() && !manifest.is_replay(),
         };
-        let entries = manifest.registry.entries().iter().filter(|entry| manifest.runs(entry.outline.stage));
-        entries.map(|entry| Self::new(entry, &experiment, manifest)).collect()
+        // Even a skipped stage checks its settings, since other stages read some of them.
+        let present = manifest.registry.sections.iter().filter(|section| section.is_present);
+        let mut all = present.map(|section| Self::new(section, &experiment, manifest)).collect::<Result<Vec<_>>>()?;
+        all.retain(|planned| manifest.runs(planned.stage()));
+        Ok(all)
     }
 
-    fn new(entry: &Entry, experiment: &Experiment, manifest: &Manifest) -> Result<Self> {
-        let section = experiment.manifest.get(entry.name()).cloned().map_or_else(entry.defaults, Ok)?;
-        let command = Option::<Vec<String>>::deserialize(&section["command"])?;
-        ensure!(command.as_ref().is_none_or(|words| !words.is_empty()), "{}.command is empty", entry.name());
-        let mut own_keys = section.clone();
-        if let Some(keys) = own_keys.as_object_mut().filter(|_| !entry.has_field()) {
-            keys.remove("command");
-        }
-        let definition = (entry.set_up)(own_keys, experiment)?;
-        let asks_model = manifest.has_model() && entry.outline.uses_model && definition.asks_model();
-        Ok(Self {
-            entry: entry.clone(),
-            definition,
-            section,
-            command,
-            command_folder: manifest.folder.clone(),
-            asks_model,
-        })
+    fn new(section: &Section, experiment: &Experiment, manifest: &Manifest) -> Result<Self> {
+        ensure!(section.command.as_ref().is_none_or(|words| !words.is_empty()), "{}.command is empty", section.name());
+        let definition = section.settings.set_up(experiment)?;
+        let asks_model = manifest.has_model() && section.outline.uses_model && definition.asks_model();
+        Ok(Self { section: section.clone(), definition, command_folder: manifest.folder.clone(), asks_model })
     }
 
     pub(crate) fn outline(&self) -> &Outline {
-        &self.entry.outline
+        &self.section.outline
     }
 
     pub(crate) fn stage(&self) -> Stage {
         self.outline().stage
     }
 
+    /// Another program in its place.
+    pub(crate) fn command(&self) -> Option<&[String]> {
+        self.section.command.as_deref()
+    }
+
     /// Whether it commits shard by shard. Another program never does.
     pub(crate) fn splits(&self) -> bool {
-        self.outline().splits && self.command.is_none()
+        self.outline().splits && self.command().is_none()
     }
 
     /// Its section, with whatever it has located filled in.
     pub(crate) fn settings(&self) -> Result<Value> {
-        Ok(self.definition.located_settings()?.unwrap_or_else(|| self.section.clone()))
+        let located = self.definition.located_settings()?;
+        Ok(self.section.with_command(located.unwrap_or_else(|| self.section.settings.to_json())))
     }
 }

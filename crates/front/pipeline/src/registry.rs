@@ -1,99 +1,113 @@
-//! The stages that there are, in the order in which they run.
+//! The stages that there are. What each says that it reads decides their order.
 
-use anyhow::Result;
-use distract_stage::{Experiment, Outline, StageDefinition};
+use std::fmt;
+
+use distract_stage::{Outline, StageDefinition};
 use distract_store::Stage;
-use schemars::{Schema, SchemaGenerator};
+use serde::{Serialize, Serializer};
 use serde_json::Value;
-use toml::de::ValueDeserializer;
 
-/// An error in a section, with the key and the place at which it lies.
-pub(crate) type SectionError = serde_path_to_error::Error<toml::de::Error>;
+use crate::section::Section;
 
-/// A list of stages. The default holds ours.
-#[derive(Debug, Clone)]
+/// Stages, each with its settings, and each after those that it reads. The default holds ours, with their defaults.
+#[derive(Clone)]
 pub struct Registry {
-    entries: Vec<Entry>,
+    pub(crate) sections: Vec<Section>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
-        let entries = vec![
-            Entry::of::<distract_ingest::Ingest>(),
-            Entry::of::<distract_tokenize::Tokenize>(),
-            Entry::of::<distract_infer::Infer>(),
-            Entry::of::<distract_reduce::Reduce>(),
-            Entry::of::<distract_confirm::Confirm>(),
-            Entry::of::<distract_aggregate::Aggregate>(),
-            Entry::of::<distract_intervene::Intervene>(),
-            Entry::of::<distract_report::Report>(),
-        ];
-        Self { entries }
+        Self::in_order(vec![
+            Section::of::<distract_ingest::Ingest>(),
+            Section::of::<distract_tokenize::Tokenize>(),
+            Section::of::<distract_infer::Infer>(),
+            Section::of::<distract_reduce::Reduce>(),
+            Section::of::<distract_confirm::Confirm>(),
+            Section::of::<distract_aggregate::Aggregate>(),
+            Section::of::<distract_intervene::Intervene>(),
+            Section::of::<distract_report::Report>(),
+        ])
     }
 }
 
 impl Registry {
-    /// With one more stage, which runs just before `later`, or last if there is no such stage.
-    pub fn with<Definition: StageDefinition + 'static>(mut self, later: Stage) -> Self {
-        let position = self.position(later).unwrap_or(self.entries.len());
-        self.entries.insert(position, Entry::of::<Definition>());
-        self
+    /// With one more stage.
+    pub fn with<Definition: StageDefinition + 'static>(mut self) -> Self {
+        self.sections.push(Section::of::<Definition>());
+        Self::in_order(self.sections)
+    }
+
+    /// Where what they read leaves a choice, the one that is listed first runs first.
+    fn in_order(mut waiting: Vec<Section>) -> Self {
+        let mut sections = Vec::new();
+        while !waiting.is_empty() {
+            let is_ready = |next: &Section| !waiting.iter().any(|other| names(&next.outline, &other.outline));
+            let next = waiting.iter().position(is_ready).expect("no stages read each other in a circle");
+            sections.push(waiting.remove(next));
+        }
+        Self { sections }
     }
 
     pub fn outlines(&self) -> impl DoubleEndedIterator<Item = Outline> {
-        self.entries.iter().map(|entry| entry.outline)
+        self.sections.iter().map(|section| section.outline)
+    }
+
+    pub fn stages(&self) -> Vec<Stage> {
+        self.outlines().map(|outline| outline.stage).collect()
     }
 
     pub fn named(&self, name: &str) -> Option<Stage> {
-        self.outlines().map(|outline| outline.stage).find(|stage| stage.as_str() == name)
+        self.stages().into_iter().find(|stage| stage.as_str() == name)
     }
 
-    /// Whether `stage` is `last`, or runs before it.
+    /// Whether `reader` reads `source`, itself or through other stages.
+    pub fn reads(&self, reader: Stage, source: Stage) -> bool {
+        reader != source && self.reaches(reader, source)
+    }
+
+    /// Whether `stage` is `last`, or one that it reads.
     pub fn reaches(&self, last: Stage, stage: Stage) -> bool {
-        self.position(stage).is_some_and(|position| Some(position) <= self.position(last))
-    }
-
-    pub(crate) fn entries(&self) -> &[Entry] {
-        &self.entries
-    }
-
-    fn position(&self, stage: Stage) -> Option<usize> {
-        self.outlines().position(|outline| outline.stage == stage)
-    }
-}
-
-/// What is known of a stage before there is a manifest, with its types erased.
-#[derive(Debug, Clone)]
-pub(crate) struct Entry {
-    pub(crate) outline: Outline,
-    /// Checks a section that has no `command`, and fills in its defaults.
-    pub(crate) read_section: fn(ValueDeserializer<'_>) -> Result<toml::Table, SectionError>,
-    pub(crate) defaults: fn() -> serde_json::Result<Value>,
-    pub(crate) schema: fn(&mut SchemaGenerator) -> Schema,
-    pub(crate) set_up: fn(Value, &Experiment) -> Result<Box<dyn StageDefinition>>,
-}
-
-impl Entry {
-    fn of<Definition: StageDefinition + 'static>() -> Self {
-        Self {
-            outline: Definition::outline(),
-            read_section: |section| {
-                let settings: Definition::Settings = serde_path_to_error::deserialize(section)?;
-                Ok(toml::Table::try_from(settings).expect("settings that were read from TOML can be written as it"))
-            },
-            defaults: || serde_json::to_value(Definition::Settings::default()),
-            schema: <Definition::Settings as schemars::JsonSchema>::json_schema,
-            set_up: |section, experiment| Ok(Box::new(Definition::new(serde_json::from_value(section)?, experiment)?)),
+        let mut reached: Vec<Outline> = Vec::new();
+        for outline in self.outlines().rev() {
+            if outline.stage == last || reached.iter().any(|reader| names(reader, &outline)) {
+                reached.push(outline);
+            }
         }
+        reached.iter().any(|outline| outline.stage == stage)
     }
 
-    pub(crate) fn name(&self) -> &'static str {
-        self.outline.stage.as_str()
+    /// Whether `reader` is `source`, or cannot run without it.
+    pub(crate) fn needs(&self, reader: Stage, source: Stage) -> bool {
+        let needed = self.section(reader).map_or(&[][..], |section| section.outline.needs);
+        reader == source || needed.iter().any(|&needed| self.needs(needed, source))
     }
 
-    /// Whether its section is a field of [`Manifest`](crate::Manifest), and not among its `sections`.
-    pub(crate) fn has_field(&self) -> bool {
-        Stage::ALL.contains(&self.outline.stage)
+    pub(crate) fn section(&self, stage: Stage) -> Option<&Section> {
+        self.sections.iter().find(|section| section.outline.stage == stage)
+    }
+
+    /// The sections that the manifest has, by name.
+    fn present(&self) -> impl Iterator<Item = (&'static str, Value)> {
+        self.sections.iter().filter(|section| section.is_present).map(|section| (section.name(), section.to_json()))
+    }
+}
+
+/// Whether `reader` itself says that it reads `source`.
+fn names(reader: &Outline, source: &Outline) -> bool {
+    reader.needs.contains(&source.stage)
+        || reader.uses.contains(&source.stage)
+        || (reader.shows_run && !source.shows_run)
+}
+
+impl Serialize for Registry {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.present())
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_map().entries(self.present()).finish()
     }
 }
 
@@ -102,16 +116,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_stage_reaches_itself_and_those_before_it() {
+    fn a_stage_reaches_itself_and_those_that_it_reads() {
         let registry = Registry::default();
-        assert!(registry.reaches(Stage::REDUCE, Stage::INFER) && registry.reaches(Stage::REDUCE, Stage::REDUCE));
+        assert!(registry.reaches(Stage::REDUCE, Stage::INGEST) && registry.reaches(Stage::REDUCE, Stage::REDUCE));
         assert!(!registry.reaches(Stage::REDUCE, Stage::CONFIRM));
         assert!(!registry.reaches(Stage::REPORT, Stage::new("absent")));
     }
 
     #[test]
-    fn each_name_is_registered_once() {
-        let names: Vec<&str> = Registry::default().entries().iter().map(Entry::name).collect();
-        assert_eq!(names.iter().collect::<std::collections::BTreeSet<_>>().len(), names.len());
+    fn a_stage_runs_after_all_that_it_reads_however_they_are_listed() {
+        let ours = Registry::default();
+        let order = Registry::in_order(ours.sections.iter().rev().cloned().collect()).stages();
+        for (position, &earlier) in order.iter().enumerate() {
+            assert!(!order[position..].iter().any(|&later| ours.reads(earlier, later)), "{order:?}");
+        }
+    }
+
+    #[test]
+    fn each_name_is_registered_once_and_each_stage_that_is_read_is_there() {
+        let registry = Registry::default();
+        let stages = registry.stages();
+        assert_eq!(stages.iter().collect::<std::collections::HashSet<_>>().len(), stages.len());
+        assert!(registry.outlines().flat_map(|own| [own.needs, own.uses].concat()).all(|read| stages.contains(&read)));
     }
 }

@@ -2,15 +2,17 @@
 
 use anyhow::{Context, Result, ensure};
 use distract_core::{Model, Overlong, Preprocessing};
+use distract_infer::Infer;
 use distract_remedies::{Findings, Preprocessor, Remedied};
 use distract_store::{Inputs, Run};
+use distract_tokenize::Tokenize;
 use serde_json::json;
 
 use crate::Manifest;
 
 impl Manifest {
     pub(crate) fn validate_remedy(&self) -> Result<()> {
-        let is_cut = self.model.overlong == Overlong::Clip || !self.infer.cut_after.is_empty();
+        let is_cut = self.model.overlong == Overlong::Clip || !self.settings::<Infer>().cut_after.is_empty();
         ensure!(
             self.model.remedy.is_none() || !is_cut,
             "model.remedy needs whole programs; remove model.overlong and infer.cut_after, or apply the remedy to the \
@@ -37,7 +39,7 @@ impl Manifest {
         let Some(preprocessor) = self.preprocessor(run)? else { return Ok(Inputs::new()) };
         let mut inputs = Inputs::from([
             ("the revision of the remedies".into(), Preprocessor::REVISION.into()),
-            ("the language of the remedy".into(), json!(self.tokenize.language)),
+            ("the language of the remedy".into(), json!(self.settings::<Tokenize>().language)),
         ]);
         if let Preprocessor::Neutralise(tokens) = preprocessor {
             let tokens: Vec<_> = tokens.iter().map(|token| json!([token.text, token.category])).collect();

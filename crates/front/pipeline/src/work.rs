@@ -18,7 +18,7 @@ pub(crate) struct Update<'a> {
     pub(crate) planner: &'a Planner<'a>,
     pub(crate) reporter: &'a dyn Reporter,
     pub(crate) planned: &'a PlannedStage,
-    /// The stage just before it.
+    /// The last of the stages that it reads.
     pub(crate) previous: Option<&'a PlannedStage>,
     pub(crate) inputs: Inputs,
     /// Those of the earlier stages.
@@ -68,7 +68,7 @@ impl Update<'_> {
             StageRecord::finish(&out, &self.inputs)?;
         }
         if output_of(&out)? != old_output {
-            for later in registry.outlines().rev().take_while(|later| later.stage != stage) {
+            for later in registry.outlines().rev().filter(|later| registry.reads(later.stage, stage)) {
                 self.withdraw(&later)?;
             }
         }
@@ -84,10 +84,7 @@ impl Update<'_> {
     }
 
     fn prepare(&self) -> Result<Prepared> {
-        // A stage that is left out must not be read as a part of this run.
-        for left_out in self.manifest.registry.outlines().filter(|other| !self.manifest.runs(other.stage)) {
-            self.withdraw(&left_out)?;
-        }
+        self.withdraw_left_out()?;
         let state = |folder: &Folder| anyhow::Ok(status_of(self.planned, folder, &self.inputs)?.state);
         let published = self.run.folder(self.planned.stage());
         let shelf = self.run.shelf(self.planned.stage(), &self.inputs)?;
@@ -111,7 +108,7 @@ impl Update<'_> {
 
     fn perform(&self, out: &Folder, part: Part, backend: &mut dyn Backend) -> Result<()> {
         let job = Job { run: self.run, out, part, seed: self.manifest.seed, progress: self.reporter };
-        let result = match &self.planned.command {
+        let result = match self.planned.command() {
             Some(words) => external::run(job, self.manifest, self.planned, words),
             None => self.perform_ours(job, backend),
         };
@@ -130,7 +127,7 @@ impl Update<'_> {
             return self.planned.definition.run(work);
         }
         self.manifest.with_remedy(self.run, backend.model(self.run)?, |model| {
-            if let Some(swapped) = self.previous.filter(|previous| previous.command.is_some()) {
+            if let Some(swapped) = self.previous.filter(|previous| previous.command().is_some()) {
                 swapped.definition.check_swapped(job, model)?;
             }
             let answers = Answers::new(model, self.planner.answers_folder()?.as_deref())?;
@@ -138,19 +135,30 @@ impl Update<'_> {
         })
     }
 
-    /// Takes a stage's results out of sight. Model work is shelved, and comes back if its settings do.
+    /// No reader may take the results of a stage that is left out for a part of this run.
+    fn withdraw_left_out(&self) -> Result<()> {
+        let mut left_out = self.manifest.registry.outlines().rev().filter(|other| !self.manifest.runs(other.stage));
+        left_out.try_for_each(|outline| self.withdraw(&outline))
+    }
+
+    /// Takes a stage's results out of sight. Model work is shelved, and so is that of a stage which is left out. It
+    /// comes back if its settings do.
     fn withdraw(&self, outline: &Outline) -> Result<()> {
         let published = self.run.folder(outline.stage);
+        let is_left_out = !self.manifest.runs(outline.stage);
         match StageRecord::of(&published) {
-            Some(record) if outline.uses_model => published.move_to(&self.run.shelf(outline.stage, &record.inputs)?),
+            Some(record) if outline.uses_model || is_left_out => {
+                published.move_to(&self.run.shelf(outline.stage, &record.inputs)?)
+            }
             // Without a record, the folder of a stage that this run does not have may be the user's own.
-            None if !self.manifest.runs(outline.stage) => Ok(()),
+            None if is_left_out => Ok(()),
             _ => published.remove(),
         }
     }
 
     /// Notes what is needed to repeat the run.
     pub(crate) fn record_run(&self) -> Result<()> {
+        self.withdraw_left_out()?;
         let Planner { dataset_digest, identity, .. } = self.planner;
         let mut entries = vec![
             ("version", json!(env!("CARGO_PKG_VERSION"))),

@@ -17,7 +17,7 @@ use tempfile::TempDir;
 
 const TOY: Stage = Stage::new("toy");
 
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 struct Settings {
     extra: u64,
@@ -42,7 +42,13 @@ impl StageDefinition for Toy {
     type Settings = Settings;
 
     fn outline() -> Outline {
-        Outline { tables: &[Length::NAME], splits: true, is_optional: true, ..Outline::new(TOY, "Measures samples") }
+        Outline {
+            needs: &[Stage::TOKENIZE],
+            tables: &[Length::NAME],
+            splits: true,
+            is_optional: true,
+            ..Outline::new(TOY, "Measures samples")
+        }
     }
 
     fn new(settings: Settings, _: &Experiment) -> Result<Self> {
@@ -65,7 +71,7 @@ impl StageDefinition for Toy {
 }
 
 fn registry() -> Registry {
-    Registry::default().with::<Toy>(Stage::INFER)
+    Registry::default().with::<Toy>()
 }
 
 /// A model that gives everything one answer, and is its own back end.
@@ -157,6 +163,26 @@ fn it_has_a_status_that_follows_the_settings_that_affect_its_results() {
 }
 
 #[test]
+fn it_depends_on_what_it_reads_and_on_nothing_else() {
+    let study = Study::new("[toy]\n");
+    study.execute(Stages::Until(TOY), &[]).unwrap();
+    assert!(!study.run.has_finished(Stage::INFER));
+    study.execute(Stages::Until(Stage::REPORT), &[]).unwrap();
+    assert!(study.execute(Stages::Until(Stage::REPORT), &["reduce.limit=1"]).unwrap().is_empty());
+    assert_eq!(study.toy_state(&["reduce.limit=2"]), Some(State::UpToDate));
+    assert_eq!(study.toy_state(&["skip=['toy']"]), None);
+}
+
+#[test]
+fn a_run_that_has_lost_one_of_its_files_is_not_whole() {
+    let study = Study::new("[toy]\n");
+    study.execute(Stages::Until(Stage::REPORT), &[]).unwrap();
+    fs::remove_file(study.run.folder(TOY).path().join("lengths/part-000001.parquet")).unwrap();
+    let error = study.run.check_whole(&[Stage::REPORT]).unwrap_err();
+    assert!(error.to_string().contains("its toy stage has missing or damaged files"), "{error}");
+}
+
+#[test]
 fn it_resumes_with_the_shards_that_are_missing() {
     let study = Study::new("[toy]\n");
     study.execute(Stages::Until(TOY), &[]).unwrap();
@@ -191,7 +217,7 @@ fn another_program_can_take_its_place_and_must_write_its_table() {
 #[test]
 fn without_its_section_it_does_not_run_and_its_old_results_go() {
     let study = Study::new("[toy]\n");
-    study.execute(Stages::Until(Stage::INFER), &[]).unwrap();
+    study.execute(Stages::Until(TOY), &[]).unwrap();
     assert_eq!(study.toy_state(&["toy=", "toy.extra="]), None);
     study.execute(Stages::Until(Stage::INFER), &["toy="]).unwrap();
     assert!(!study.run.folder(TOY).path().exists());
@@ -204,7 +230,7 @@ fn a_mistake_in_its_section_or_its_name_gets_a_line_and_a_guess() {
     let error = |section: &str| Study::new(section).manifest(&[]).unwrap_err().to_string();
     assert!(error("[toy]\nextr = 1\n").contains("line 4: unknown key \"toy.extr\"; did you mean \"extra\"?"));
     assert!(error("[toys]\n").contains("line 3: unknown key \"toys\"; did you mean \"toy\"?"));
-    assert!(error("[toy]\ncommand = 'a b'\n").contains("line 4: toy.command: invalid type"));
+    assert!(error("[toy]\ncommand = 'a b'\n").contains("line 4: toy.command cannot be \"a b\"; it must be a list"));
 }
 
 #[test]

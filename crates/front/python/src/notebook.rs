@@ -2,13 +2,15 @@
 
 use anyhow::Result;
 use distract_findings::interventions::Interventions;
-use distract_library::{Comparison, Explanation, FINDINGS_SHOWN, Passage, Study};
+use distract_library::{Comparison, Explanation, FINDINGS_SHOWN, Passage, Report, Study};
 use distract_present::{Answer, Grid, Statement, markup, render};
 use minijinja::{Value, context};
 
 pub(crate) fn study(study: &Study) -> Result<String> {
     let Study { manifest, subject, text, warnings, interventions, .. } = study;
-    let answer = interventions.as_ref().map(|found| answer(found, &Answer::new(found, &manifest.report.label_names)));
+    let answer = interventions
+        .as_ref()
+        .map(|found| answer(found, &Answer::new(found, &manifest.settings::<Report>().label_names)));
     let values = context! {
         name => &manifest.name,
         model => &subject.model,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use distract_findings::interventions;
-use distract_library::{self as library, Manifest, Run, Study};
+use distract_library::{self as library, Ingest, Manifest, Report, Run, Study};
 use distract_store::Folder;
 use serde_json::{Value, json};
 
@@ -35,7 +35,7 @@ pub(crate) fn run(mut setup: Setup, out: &Path, intervene: bool, table: Option<&
 
 fn keep_inputs(run: &Run, mut manifest: Manifest, table: Option<&Path>) -> Result<()> {
     // Another process's run, or a folder that is no run's, must be left alone.
-    let _lock = run.lock()?;
+    let _lock = run.lock(&manifest.registry.stages())?;
     let folder = Folder::at(run.path().join(INPUTS));
     if let Some(table) = table {
         let kept = folder.path().join(TABLE);
@@ -43,7 +43,7 @@ fn keep_inputs(run: &Run, mut manifest: Manifest, table: Option<&Path>) -> Resul
             .and_then(|()| fs::copy(table, &kept))
             .with_context(|| format!("cannot write {}", kept.display()))?;
         // Relative to the manifest, so that the run can be moved.
-        manifest.ingest.path = TABLE.into();
+        manifest.settings_mut::<Ingest>().path = TABLE.into();
     }
     folder.write_text(MANIFEST, &manifest.to_toml()?)
 }
@@ -53,7 +53,7 @@ pub(crate) fn open(folder: &Path) -> Result<Value> {
     let study = Study::open(folder)?;
     Ok(json!({
         "files": study.files,
-        "label_names": study.manifest.report.label_names,
+        "label_names": study.manifest.settings::<Report>().label_names,
         "text": study.text,
         "warnings": study.warnings,
         "html": notebook::study(&study)?,

@@ -1,11 +1,15 @@
-//! What the pipeline needs to know about this stage.
+//! The stage: what it reads and writes, and its pass over the traces.
 
-use anyhow::{Context, Result};
-use distract_findings::{CategoryRow, DistractorRow, Figures, SampleRow, Summary, TokenRow};
-use distract_stage::{Experiment, Outline, StageDefinition, Work, swapped};
-use distract_store::{Folder, Job, Run, Stage, Table};
+use anyhow::{Context, Result, ensure};
+use distract_findings::{
+    CategoryRow, DistractorRow, Figures, Inference, LabelSpace, Recurrence, SampleRow, Summary, TokenRow, Trace,
+};
+use distract_stage::{Experiment, Groups, Outline, StageDefinition, Work, swapped};
+use distract_store::{Folder, Job, OtherOrder, Run, Stage, Table};
 
 use crate::Settings;
+use crate::columns::SplitColumns;
+use crate::study::Study;
 
 pub struct Aggregate {
     settings: Settings,
@@ -29,12 +33,45 @@ impl StageDefinition for Aggregate {
         Ok(Self { settings })
     }
 
-    fn run(&self, work: Work<'_>) -> Result<()> {
-        crate::run(work.job, &self.settings)
+    fn run(&self, Work { job, .. }: Work<'_>) -> Result<()> {
+        let settings = &self.settings;
+        let noise = Inference::of(job.run)?.noise.floor;
+        ensure!(
+            noise < settings.threshold,
+            "asked the same again, the model moved a score by {noise:.3}, so its noise alone would pass for distractors at \
+             the threshold {}; turn off dropout and sampling, or set aggregate.threshold well above that",
+            settings.threshold
+        );
+        let split_columns = SplitColumns::find(job.run, &settings.by)?;
+        let mut study = Study::new(settings, LabelSpace::of(job.run)?, Groups::of(job.run, job.seed)?);
+        let threshold = settings.threshold;
+        let has_orders = job.run.has::<OtherOrder>();
+        for loaded in Trace::by_shard(job.run, &job.pending(|_| false)) {
+            let (shard, traces) = loaded?;
+            let values = split_columns.values(job.run, shard, &traces)?;
+            let mut samples = Vec::new();
+            let mut distractors = Vec::new();
+            let mut recurrences = Vec::new();
+            for (trace, values) in traces.iter().zip(&values) {
+                let found_again = Recurrence::of(trace, threshold);
+                if study.add(trace, &found_again, values) {
+                    samples.push(SampleRow::new(trace, threshold));
+                    distractors.extend(trace.moves().filter_map(|step| DistractorRow::new(trace, &step, threshold)));
+                    recurrences.extend(found_again);
+                }
+            }
+            job.out.write(shard, &samples)?;
+            job.out.write(shard, &distractors)?;
+            if has_orders {
+                job.out.write(shard, &recurrences)?;
+            }
+            job.progress.advance(traces.len() as u64);
+        }
+        study.write(job)
     }
 
     fn check_samples(&self, run: &Run) -> Result<()> {
-        self.settings.check_columns(run)
+        SplitColumns::find(run, &self.settings.by).map(drop)
     }
 
     fn draws(&self) -> bool {

@@ -6,13 +6,20 @@ use distract_stage::{Admitted, Reduced, without};
 use distract_store::{Cause, Effect, OnOriginal, Probe};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Settings;
 use crate::recorded::Recorded;
 use crate::search::Search;
-use crate::{Settings, ShardRows};
 
 /// The share of a step's change that a removal must make to count as its cause. Above a half, so that of two equal
 /// causes neither passes alone.
 const ENOUGH: f64 = 0.8;
+
+/// One shard of the stage's two tables.
+#[derive(Default)]
+pub(crate) struct ShardRows {
+    pub(crate) effects: Vec<Effect>,
+    pub(crate) probes: Vec<Probe>,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {

@@ -8,7 +8,7 @@ use distract_stage::swapped::about;
 use distract_stage::{Experiment, Outline, StageDefinition, Work};
 use distract_store::{Cause, Effect, Folder, Job, Shard, Stage, Step, Table};
 
-use crate::Settings;
+use crate::{Settings, shards};
 
 pub struct Confirm {
     settings: Settings,
@@ -35,11 +35,11 @@ impl StageDefinition for Confirm {
     }
 
     fn run(&self, work: Work<'_>) -> Result<()> {
-        crate::run(work.job, &self.settings, self.gate, work.answers)
+        shards::run(work.job, &self.settings, self.gate, work.answers)
     }
 
     fn is_done(&self, out: &Folder, shard: Shard) -> bool {
-        crate::is_done(out, shard)
+        shards::is_done(out, shard)
     }
 
     fn asks_model(&self) -> bool {

@@ -6,9 +6,7 @@ use distract_stage::Case;
 use distract_store::{Folder, Predicted, Run, Shard};
 use serde::{Deserialize, Serialize};
 
-use crate::ask_originals;
-
-pub(crate) const RECHECKED: usize = 8;
+use crate::originals::ask_originals;
 
 /// How much the model's answers about one input differ. Dropout left on, or half precision that depends on the
 /// batch, would pass for distractors.

@@ -40,7 +40,7 @@ struct Comparison {
 }
 
 /// Fails if any prediction differs from the reference. Otherwise says what was compared, if there is a reference.
-pub fn check_reference(run: &Run, settings: &Settings) -> Result<Option<String>> {
+pub(crate) fn check_reference(run: &Run, settings: &Settings) -> Result<Option<String>> {
     let Some(path) = &settings.reference else { return Ok(None) };
     let shown = path.display();
     ensure!(path.is_file(), "{shown} does not exist; check infer.reference");

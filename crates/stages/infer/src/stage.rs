@@ -1,12 +1,16 @@
 //! What the pipeline needs to know about this stage.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use distract_core::{Model, ModelSettings, Overlong, Task};
 use distract_stage::{Experiment, Outline, StageDefinition, Work, swapped};
 use distract_store::{Folder, Inputs, Job, Predicted, Progress, Run, Shard, Stage, Table};
 use serde_json::json;
 
-use crate::{Report, Settings, check_predictions, check_reference};
+use crate::reference::check_reference;
+use crate::{Report, Settings, predictions};
 
 pub struct Infer {
     settings: Settings,
@@ -29,6 +33,10 @@ impl StageDefinition for Infer {
         }
     }
 
+    fn paths(settings: &mut Settings) -> BTreeMap<&'static str, &mut PathBuf> {
+        settings.reference.iter_mut().map(|path| ("infer.reference", path)).collect()
+    }
+
     fn new(settings: Settings, experiment: &Experiment) -> Result<Self> {
         let model: ModelSettings = experiment.setting("model")?;
         ensure!(settings.tolerance.is_none_or(|tolerance| tolerance >= 0.0), "infer.tolerance must not be negative");
@@ -42,11 +50,11 @@ impl StageDefinition for Infer {
 
     fn run(&self, work: Work<'_>) -> Result<()> {
         let (job, mut answers) = work.with_model()?;
-        crate::run(job, &self.settings, self.overlong, &mut answers)
+        predictions::run(job, &self.settings, self.overlong, &mut answers)
     }
 
     fn is_done(&self, out: &Folder, shard: Shard) -> bool {
-        crate::is_done(out, shard)
+        predictions::is_done(out, shard)
     }
 
     fn other_inputs(&self) -> Result<Inputs> {
@@ -66,7 +74,7 @@ impl StageDefinition for Infer {
     }
 
     fn check_swapped(&self, job: Job<'_>, model: &mut dyn Model) -> Result<()> {
-        check_predictions(job, &self.settings, model)
+        predictions::check_predictions(job, &self.settings, model)
     }
 
     fn review(&self, run: &Run, progress: &dyn Progress) -> Result<()> {

@@ -10,7 +10,7 @@ use distract_store::{Job, Recorded, Rejected, Shard};
 use rustc_hash::FxHashMap;
 
 use crate::columns::ColumnWriter;
-use crate::formats::Record;
+use crate::record::Record;
 use crate::splits::SplitFilter;
 use crate::{Format, Report, Settings};
 

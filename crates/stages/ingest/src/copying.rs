@@ -10,8 +10,9 @@ use anyhow::{Context, Result};
 use distract_sources::{Entry, Location, Position, Row};
 use distract_store::OtherColumns;
 
-use crate::formats::{self, Columns, Field, Record};
+use crate::formats::{self, Columns, Field};
 use crate::original::{NoSample, Original};
+use crate::record::Record;
 use crate::splits::SplitFilter;
 use crate::{Dataset, Format, Settings};
 
@@ -52,7 +53,7 @@ impl Dataset {
     /// Reads every record, whatever `ingest.sample` is, so that the same ones are drawn from the copy.
     pub fn copy(&self, copier: &mut dyn Copier) -> Result<()> {
         let Self { settings, location, .. } = self;
-        let format = settings.format.context("ingest.command reads this dataset, so it cannot be written again")?;
+        let format = settings.format.context("the dataset has no format")?;
         let mut reader = formats::reader(format, settings)?;
         reader.prepare(location)?;
         let recognised = reader.recognise(location)?;

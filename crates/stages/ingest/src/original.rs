@@ -4,7 +4,8 @@ use distract_core::{Sample, Span};
 use distract_sources::Row;
 use serde_json::{Map, Value, json};
 
-use crate::formats::{Columns, Field, Record};
+use crate::formats::{Columns, Field};
+use crate::record::Record;
 
 /// Why a record is none of the manifest's samples.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,11 +1,10 @@
+use std::fmt;
 use std::num::NonZeroUsize;
 
 use anyhow::{Result, ensure};
 use distract_core::choices;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::formats::Misread;
 
 choices! {
     Format {
@@ -32,6 +31,18 @@ choices! {
     }
 }
 
+/// A fault of the manifest and not of one record, which skipping records would only hide.
+#[derive(Debug)]
+pub(crate) struct Misread(pub(crate) String);
+
+impl fmt::Display for Misread {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Misread {}
+
 impl OnError {
     /// Fails unless the bad record at this place is to be skipped.
     pub(crate) fn allow(self, place: &str, error: &anyhow::Error) -> Result<()> {
@@ -47,7 +58,6 @@ impl OnError {
 /// The manifest's `[ingest]` section. `docs/manifest.md` describes each key.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
-#[schemars(rename = "ingest")]
 pub struct Settings {
     /// A file, folder, glob, archive or https URL.
     #[schemars(extend("x-affects-results" = false))]
@@ -68,8 +78,6 @@ pub struct Settings {
     pub on_error: OnError,
     /// Samples that are committed together.
     pub shard_size: Option<NonZeroUsize>,
-    /// Another program to run in the stage's place.
-    pub command: Option<Vec<String>>,
 }
 
 impl Settings {

@@ -8,10 +8,11 @@ use distract_stage::{DATASET, Experiment, Outline, StageDefinition, Work, swappe
 use distract_store::{Folder, Inputs, Job, Run, Shard, Stage, Table};
 use serde_json::{Value, json};
 
-use crate::{Dataset, Report, Settings, unread};
+use crate::{Dataset, Report, Settings, dataset, unread};
 
 pub struct Ingest {
     settings: Settings,
+    is_swapped: bool,
     /// `None` until it has been located, and for a program that needs no `ingest.path`.
     found: Option<FoundDataset>,
 }
@@ -36,18 +37,16 @@ impl StageDefinition for Ingest {
         }
     }
 
-    fn new(settings: Settings, _: &Experiment) -> Result<Self> {
-        ensure!(
-            !settings.path.is_empty() || settings.command.is_some(),
-            "ingest.path is missing; set it to the dataset"
-        );
+    fn new(settings: Settings, experiment: &Experiment) -> Result<Self> {
+        let is_swapped = experiment.setting::<Option<Vec<String>>>("ingest.command")?.is_some();
+        ensure!(!settings.path.is_empty() || is_swapped, "ingest.path is missing; set it to the dataset");
         let is_sha256 = |text: &String| text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
         ensure!(settings.sha256.iter().all(is_sha256), "ingest.sha256 must be 64 hexadecimal digits");
-        Ok(Self { settings, found: None })
+        Ok(Self { settings, is_swapped, found: None })
     }
 
     fn run(&self, work: Work<'_>) -> Result<()> {
-        crate::run(work.job, &self.found.as_ref().context("there is no dataset")?.dataset)
+        dataset::read(work.job, &self.found.as_ref().context("there is no dataset")?.dataset)
     }
 
     fn draws(&self) -> bool {
@@ -56,7 +55,8 @@ impl StageDefinition for Ingest {
 
     fn locate(&mut self, may_download: bool) -> Result<bool> {
         if self.found.is_none() && !self.settings.path.is_empty() {
-            let Some(dataset) = Dataset::find(&self.settings, may_download)? else { return Ok(false) };
+            let find = if self.is_swapped { Dataset::locate } else { Dataset::find };
+            let Some(dataset) = find(&self.settings, may_download)? else { return Ok(false) };
             self.found = Some(FoundDataset { digest: dataset.digest()?, dataset });
         }
         Ok(true)

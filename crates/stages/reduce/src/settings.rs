@@ -42,7 +42,6 @@ impl Algorithm {
 /// The manifest's `[reduce]` section. `docs/manifest.md` describes each key.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
-#[schemars(rename = "reduce")]
 pub struct Settings {
     /// Which predictions to reduce.
     pub select: Select,
@@ -69,8 +68,6 @@ pub struct Settings {
     pub max_tests: Option<NonZeroU64>,
     /// A budget for each sample.
     pub max_model_calls: Option<NonZeroU64>,
-    /// Another program to run in the stage's place.
-    pub command: Option<Vec<String>>,
 }
 
 impl Settings {

@@ -8,7 +8,7 @@ use distract_stage::swapped::{about, check_score, one_row_each};
 use distract_stage::{Experiment, Outline, StageDefinition, Work};
 use distract_store::{Folder, Inputs, Job, Outcome, Predicted, Shard, Stage, Status, Step, Table, Tokenized};
 
-use crate::{Algorithm, Settings};
+use crate::{Algorithm, Settings, rounds};
 
 const HOLDOUT: &str = "intervene.holdout";
 /// Only a study that holds samples out depends on it, so it is no correction of the stage as a whole.
@@ -52,11 +52,11 @@ impl StageDefinition for Reduce {
 
     fn run(&self, work: Work<'_>) -> Result<()> {
         let (job, mut answers) = work.with_model()?;
-        crate::run_with_holdout(job, &self.settings, self.holdout, &mut answers)
+        rounds::run(job, &self.settings, self.holdout, &mut answers)
     }
 
     fn is_done(&self, out: &Folder, shard: Shard) -> bool {
-        crate::is_done(out, &self.settings, shard)
+        rounds::is_done(out, &self.settings, shard)
     }
 
     fn draws(&self) -> bool {

@@ -20,13 +20,12 @@ impl StageDefinition for Report {
         let about = "Writes the findings as one HTML page, with tables and charts for a paper";
         Outline {
             needs: &[Stage::INFER],
-            uses: &[Stage::AGGREGATE, distract_findings::interventions::STAGE],
             corrections: &[
                 "the page has the terminal's warnings, and says which way tokens push",
                 "the page leads with the answer, and no table or chart is cut in silence",
                 "flips lead only if they are beyond chance, and a model no better than its commonest label is said to be",
             ],
-            shows_settings: true,
+            shows_run: true,
             ..Outline::new(Stage::REPORT, about)
         }
     }

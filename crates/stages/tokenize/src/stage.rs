@@ -4,7 +4,7 @@ use anyhow::Result;
 use distract_stage::{Case, Experiment, Outline, StageDefinition, Work, swapped};
 use distract_store::{Folder, Job, Shard, Stage, Table, Tokenized};
 
-use crate::Settings;
+use crate::{Settings, units};
 
 pub struct Tokenize {
     settings: Settings,
@@ -33,11 +33,11 @@ impl StageDefinition for Tokenize {
     }
 
     fn run(&self, work: Work<'_>) -> Result<()> {
-        crate::run(work.job, &self.settings)
+        units::run(work.job, &self.settings)
     }
 
     fn is_done(&self, out: &Folder, shard: Shard) -> bool {
-        crate::is_done(out, shard)
+        units::is_done(out, shard)
     }
 
     fn import(&self, job: Job<'_>, written: &Folder) -> Result<()> {

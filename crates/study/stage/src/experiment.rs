@@ -7,7 +7,7 @@ use serde_json::Value;
 /// What a stage may know beyond its own section.
 #[derive(Debug, Clone, Default)]
 pub struct Experiment {
-    /// The whole manifest, with its defaults filled in. It lacks the sections of optional stages that do not run.
+    /// The whole manifest, with its defaults filled in. It has an optional stage's section only if that is written.
     pub manifest: Value,
     /// The same, as a user would write it.
     pub as_toml: String,

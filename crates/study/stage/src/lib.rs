@@ -1,15 +1,15 @@
 //! [`StageDefinition`], the one place where the pipeline and a stage meet.
 //!
-//! A stage states its settings, its tables, what makes it stale and whether it asks the model. The pipeline then gives
-//! it a status, resumption, parts and swapping. The cost is that a stage names another's setting by its key, as
-//! text, since no stage may depend on another.
+//! A stage states what it reads, its settings and tables, and whether it asks the model. The pipeline then gives it
+//! its turn, a status, resumption, parts, swapping and skipping. The cost is that a stage names another's setting by its
+//! key, as text, since no stage may depend on another.
 //!
 //! ```
 //! use anyhow::Result;
 //! use distract_stage::{Experiment, Outline, StageDefinition, Work};
 //! use distract_store::Stage;
 //!
-//! #[derive(Default, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+//! #[derive(Clone, Default, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 //! struct Settings {}
 //!
 //! /// Writes the number of samples to `census/samples.json`.
@@ -19,7 +19,7 @@
 //!     type Settings = Settings;
 //!
 //!     fn outline() -> Outline {
-//!         Outline::new(Stage::new("census"), "Counts the samples")
+//!         Outline { needs: &[Stage::INGEST], ..Outline::new(Stage::new("census"), "Counts the samples") }
 //!     }
 //!
 //!     fn new(_: Settings, _: &Experiment) -> Result<Self> {
@@ -38,6 +38,9 @@ mod answers;
 mod cases;
 mod experiment;
 pub mod swapped;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use distract_core::Model;
@@ -76,8 +79,9 @@ pub struct Outline {
     pub splits: bool,
     /// Its results depend on the model. They are dear, so those of earlier settings are kept.
     pub uses_model: bool,
-    /// It says how the run was made, so it goes stale with any earlier stage's settings, even if their tables stay.
-    pub shows_settings: bool,
+    /// It says how the whole run was made. So it reads every other stage, and goes stale with their settings, even if
+    /// their tables stay.
+    pub shows_run: bool,
 }
 
 impl Outline {
@@ -92,7 +96,7 @@ impl Outline {
             is_optional: false,
             splits: false,
             uses_model: false,
-            shows_settings: false,
+            shows_run: false,
         }
     }
 }
@@ -117,11 +121,12 @@ impl<'a> Work<'a> {
 
 /// A stage, set up for one experiment.
 ///
-/// Its results are taken to depend on its own section, on the tables of every stage before it, and on the model if it
-/// asks one. A setting that changes no result says so with `#[schemars(extend("x-affects-results" = false))]`.
+/// Its results are taken to depend on its own section, on the tables of the stages that it reads and of those that they
+/// read, and on the model if it asks one. A setting that changes no result says so with
+/// `#[schemars(extend("x-affects-results" = false))]`.
 pub trait StageDefinition {
-    /// Its section of the manifest. The pipeline adds the key `command`, unless it is there already.
-    type Settings: Default + Serialize + DeserializeOwned + JsonSchema
+    /// Its section of the manifest. The pipeline adds the key `command`.
+    type Settings: Clone + Default + Send + Sync + Serialize + DeserializeOwned + JsonSchema
     where
         Self: Sized;
 
@@ -129,7 +134,15 @@ pub trait StageDefinition {
     where
         Self: Sized;
 
-    /// Checks the settings. It runs before any work starts, and must be quick.
+    /// The settings that name a file or a folder, by their full keys. The pipeline makes them absolute.
+    fn paths(_settings: &mut Self::Settings) -> BTreeMap<&'static str, &mut PathBuf>
+    where
+        Self: Sized,
+    {
+        BTreeMap::new()
+    }
+
+    /// Checks the settings, even if the stage is skipped. It runs before any work starts, and must be quick.
     fn new(settings: Self::Settings, experiment: &Experiment) -> Result<Self>
     where
         Self: Sized;

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use distract_core::{Answer, CommandModel, Digest, Labels, Model, Query, excerpt, listed, with_classes};
 use distract_external::{ChildModel, QueryWitnesses, Recheck, Stamps, Watched};
+use distract_infer::Infer;
 use distract_pipeline::{Identity, Manifest, command_inputs};
 use distract_store::{Folder, Inputs, Lock, Part, Progress, Run, Stage, StageRecord};
 use serde::{Deserialize, Serialize};
@@ -96,7 +97,7 @@ impl Child<'_> {
         let recheck = Recheck {
             // Or else each part would pay for a share of the whole run.
             most: if part == Part::WHOLE { usize::MAX } else { Recheck::BRIEF },
-            tolerance: self.manifest.infer.tolerance.unwrap_or(TOLERANCE),
+            tolerance: self.manifest.settings::<Infer>().tolerance.unwrap_or(TOLERANCE),
         };
         let noting = |child, at_start| Noting {
             child,

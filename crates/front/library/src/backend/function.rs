@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, anyhow, bail};
 use distract_core::{FunctionModel, Labels, Model, canonical_label, excerpt, listed, with_classes};
 use distract_external::{CheckedFunction, Program, Reply, Supplied};
+use distract_infer::Infer;
 use distract_pipeline::{Identity, Manifest, ManifestError};
 use distract_stage::Case;
 use distract_store::{Inputs, Progress, Run, Stage, StageRecord};
@@ -32,7 +33,7 @@ pub(crate) fn check(
         )));
     }
     facts.max_length = model.max_length.or(facts.max_length);
-    facts.tolerance = manifest.infer.tolerance.unwrap_or(facts.tolerance);
+    facts.tolerance = manifest.settings::<Infer>().tolerance.unwrap_or(facts.tolerance);
     let provenance = json!({ "function": model.name, "edition": facts.edition, "max_length": facts.max_length });
     let lists_classes = facts.classes.is_some();
     let mut function = CheckedFunction::open(supplied, manifest.model.overlong, &run.path().join(WITNESSES), progress)?;

@@ -3,10 +3,12 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use distract_core::Sample;
 use distract_sources::{Entry, Location, Row};
+use distract_store::OtherColumns;
 
 use super::codesplit::CodeSplit;
-use super::{Columns, EachRecord, Field, Reader, Record, Tabular, is_text, json};
-use crate::columns::OtherValue;
+use super::reader::{EachRecord, EachRow, Reader, Tabular, is_text};
+use super::{Columns, Field, json};
+use crate::record::{OtherValue, Record};
 
 /// CodeSearchNet's JSON Lines, and CodeXGLUE's variants of them. Each record is a true query/code pair.
 pub(super) struct CodeSearchNet;
@@ -38,6 +40,10 @@ impl Reader for CodeSearchNet {
 }
 
 impl Tabular for CodeSearchNet {
+    fn rows(&self, entry: &mut Entry<'_>, _: OtherColumns, each: EachRow<'_>) -> Result<()> {
+        json::rows(entry, each)
+    }
+
     fn record(&self, row: &Row) -> Result<Record> {
         record(row)
     }

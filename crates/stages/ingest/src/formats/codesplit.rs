@@ -2,7 +2,8 @@ use anyhow::{Result, bail, ensure};
 use distract_core::{Sample, Scheme, canonical_label, excerpt};
 use distract_sources::{Entry, Position};
 
-use super::{EachRecord, Reader, Record, is_text};
+use super::reader::{EachRecord, Reader, is_text};
+use crate::record::Record;
 
 /// CodeBERT's code-search pairs: label, url, name, query and code, with `<CODESPLIT>` between them.
 pub(super) struct CodeSplit;

@@ -5,7 +5,7 @@ use distract_core::Sample;
 use distract_sources::{Entry, Position};
 use distract_syntax::{Language, best_language, survey};
 
-use super::{EachRecord, Reader};
+use super::reader::{EachRecord, Reader};
 use crate::unread::UnreadPlace;
 use crate::{Fields, Settings};
 

@@ -1,10 +1,12 @@
 use anyhow::{Context, Result, ensure};
 use distract_core::{Gate, Sample, Scheme, UnitIndex};
 use distract_sources::{Entry, Row, parse_json};
+use distract_store::OtherColumns;
 use serde_json::Value;
 
-use super::{Columns, EachRecord, Field, Reader, Record, Tabular, is_text, json};
-use crate::columns::OtherValue;
+use super::reader::{EachRecord, EachRow, Reader, Tabular, is_text};
+use super::{Columns, Field, json};
+use crate::record::{OtherValue, Record};
 
 /// The GREAT variable-misuse dataset: JSON Lines, whatever the files are called.
 pub(super) struct Great;
@@ -35,6 +37,10 @@ impl Reader for Great {
 }
 
 impl Tabular for Great {
+    fn rows(&self, entry: &mut Entry<'_>, _: OtherColumns, each: EachRow<'_>) -> Result<()> {
+        json::rows(entry, each)
+    }
+
     fn record(&self, row: &Row) -> Result<Record> {
         record(&Value::Object(row.clone().into_fields()).to_string())
     }

@@ -6,7 +6,8 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 use distract_sources::{Entry, JsonRecords, Location, Row};
 
-use super::{EachRecord, EachRow, Record};
+use super::reader::{EachRecord, EachRow};
+use crate::record::Record;
 
 pub(super) fn is_json_lines(name: &str) -> bool {
     matches!(Entry::extension(name).as_str(), "jsonl" | "ndjson")

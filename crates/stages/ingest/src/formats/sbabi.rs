@@ -5,7 +5,8 @@ use anyhow::{Context, Result, ensure};
 use distract_core::{Sample, excerpt};
 use distract_sources::{Entry, Location, Position};
 
-use super::{EachRecord, Reader, Record, line_spans};
+use super::reader::{EachRecord, Reader, line_spans};
+use crate::record::Record;
 
 /// s-bAbI: generated C files, in which a comment tags each line, and a manifest that repeats the tags.
 #[derive(Default)]

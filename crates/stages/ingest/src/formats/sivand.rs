@@ -4,7 +4,9 @@ use distract_sources::{Entry, Position, parse_json};
 use distract_store::Recorded;
 use serde::Deserialize;
 
-use super::{EachRecord, Reader, Record, great, is_text};
+use super::great;
+use super::reader::{EachRecord, Reader, is_text};
+use crate::record::Record;
 
 /// The reduction traces published with SIVAND, one in each file: the original, and the score of each step.
 pub(super) struct Sivand;

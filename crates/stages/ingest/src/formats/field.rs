@@ -1,10 +1,14 @@
 //! Our fields, and how the manifest names their columns.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
 use distract_sources::Row;
 
 use crate::Fields;
-use crate::formats::Columns;
+
+/// The column that holds each field, or that would be read for it if a record had it.
+pub(crate) type Columns = BTreeMap<Field, String>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Field {

@@ -1,7 +1,5 @@
 //! JSON, CSV or Parquet, with the user's own names for the fields.
 
-mod field;
-
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
@@ -11,10 +9,11 @@ use distract_core::{Sample, Scheme, excerpt};
 use distract_sources::{Counting, Entry, Location, Partition, Position, Row, read_delimited, read_parquet};
 use distract_store::OtherColumns;
 
-pub(crate) use self::field::Field;
-use self::field::IdTemplate;
-use super::{Columns, EachRecord, EachRow, Misread, Reader, Record, Tabular, json, line_spans};
-use crate::columns::OtherValue;
+use super::field::IdTemplate;
+use super::reader::{EachRecord, EachRow, Reader, Tabular, line_spans};
+use super::{Columns, Field, json};
+use crate::record::{OtherValue, Record};
+use crate::settings::Misread;
 use crate::{Fields, Format};
 
 pub(super) struct Table<'a> {
@@ -146,7 +145,7 @@ impl Tabular for Table<'_> {
             faults: line_spans(&code, &values.get(Field::FaultyLines, Row::indices)?)?,
             code,
             label: values.get(Field::Label, Row::label)?,
-            query: values.get(Field::Query, field::query)?,
+            query: values.get(Field::Query, super::field::query)?,
             group: values.get(Field::Group, Row::word)?,
             name: values.get(Field::Name, Row::word)?,
             tokens,
