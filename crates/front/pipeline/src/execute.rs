@@ -1,7 +1,7 @@
 //! Running the stages that are not up to date.
 
 use anyhow::{Context, Result, bail, ensure};
-use distract_store::{Part, Run, Stage};
+use distract_store::{Part, Run, Stage, StageRecord};
 
 use crate::plan::{Fetching, Planner, status_of};
 use crate::planned::PlannedStage;
@@ -48,6 +48,7 @@ pub fn execute(
     stages[0].definition.locate(true)?;
     let writers = manifest.registry.stages();
     let _lock = if part == Part::WHOLE { run.lock(&writers)? } else { run.lock_as_part(&writers)? };
+    check_added(&stages, run)?;
 
     let mut warnings = Vec::new();
     for index in 0..=last_index {
@@ -90,6 +91,22 @@ pub fn execute(
         }
     }
     Ok(true)
+}
+
+/// A stage replaces its folder. Until an optional stage is added to a run, a user may well keep files under its name.
+fn check_added(stages: &[PlannedStage], run: &Run) -> Result<()> {
+    let record = run.record()?.unwrap_or_default();
+    for planned in stages.iter().filter(|planned| planned.outline().is_optional) {
+        let stage = planned.stage();
+        let folder = run.folder(stage);
+        let is_new = record["manifest"][stage.as_str()].is_null();
+        ensure!(
+            !is_new || folder.bytes()? == 0 || folder.path().join(StageRecord::FILE).exists(),
+            "{} holds files that no run wrote, and {stage} would replace them; move that folder away",
+            folder.path().display()
+        );
+    }
+    Ok(())
 }
 
 /// What the stages of a finished run warned of.

@@ -240,3 +240,13 @@ fn a_folder_of_its_name_that_is_the_users_own_is_left_alone() {
     let error = study.execute(Stages::Until(TOY), &[]).unwrap_err();
     assert!(error.to_string().contains("is not a run's folder"), "{error}");
 }
+
+#[test]
+fn a_users_folder_of_its_name_is_left_alone_when_it_is_added_to_a_run() {
+    let study = Study::new("[toy]\n");
+    study.execute(Stages::Until(Stage::REPORT), &["toy="]).unwrap();
+    study.run.folder(TOY).write_text("precious.txt", "mine").unwrap();
+    let error = study.execute(Stages::Until(Stage::REPORT), &[]).unwrap_err();
+    assert!(error.to_string().contains("holds files that no run wrote"), "{error}");
+    assert!(study.run.folder(TOY).path().join("precious.txt").exists());
+}
