@@ -65,7 +65,7 @@ pub fn compare(paths: &[PathBuf], out: Option<&Path>) -> Result<Comparison> {
     let Overlaps { shared, counts, tokens } = Overlaps::of(&named);
     grids.extend([counts, tokens]);
     grids.retain(|grid| !grid.is_empty());
-    let runs = runs.iter().map(on_page).collect::<Result<_>>()?;
+    let runs = runs.iter().map(on_page).collect();
     let page = ComparisonPage { runs, changes: &changes, shared: &shared, warnings: &warnings, grids: &grids };
     if let Some(out) = out {
         page.export(&Folder::at(out), distract_report::PAGE)?;
@@ -75,13 +75,13 @@ pub fn compare(paths: &[PathBuf], out: Option<&Path>) -> Result<Comparison> {
     Ok(Comparison { text: tables.join("\n"), sentences: page.sentences(), grids, warnings })
 }
 
-fn on_page(run: &Compared) -> Result<ComparedRun<'_>> {
-    Ok(ComparedRun {
+fn on_page(run: &Compared) -> ComparedRun<'_> {
+    ComparedRun {
         name: &run.name,
         subject: &run.subject,
-        summary: &run.reductions.as_ref().context("compare needs aggregate, which skip leaves out")?.summary,
+        summary: run.reductions.as_ref().map(|reductions| &reductions.summary),
         interventions: run.interventions.as_ref(),
-    })
+    }
 }
 
 fn beside<'a>(first: &'a Compared, later: &'a Compared) -> BeforeAfter<'a> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use distract_core::excerpt;
 use distract_findings::{Direction, Lift, MIN_GROUPS, NamedLift, Statistics, TokenEffect, TokenRow};
-use distract_present::{effect_grid, interval};
+use distract_present::{LiftInBrief, count_grid, effect_grid};
 
 use crate::text::table;
 
@@ -41,14 +41,9 @@ fn by_direction(
 /// The paper's ranking.
 pub(crate) fn top_distractors(tokens: &[TokenRow]) -> String {
     let rows_of = |direction| {
-        let mut top: Vec<_> =
-            tokens.iter().filter(|row| row.direction == direction && row.rank <= TOP as u64).collect();
-        top.sort_by_key(|row| row.rank);
-        let cells = |TokenRow { token, category, counts, .. }: &TokenRow| {
-            let numbers = [counts.count, counts.samples, counts.alone].map(|number| number.to_string());
-            [format!("  {}", excerpt(token, 32)), category.to_string()].into_iter().chain(numbers).collect()
-        };
-        top.into_iter().map(cells).collect()
+        let mut rows: Vec<_> = count_grid(tokens, direction).rows.into_iter().skip(1).take(TOP).collect();
+        rows.iter_mut().for_each(|row| row[0] = indented(&row[0]));
+        rows
     };
     match by_direction(&["category", "times", "samples", "alone"], 2, rows_of) {
         Some(table) => format!("Top distractors\n{table}"),
@@ -99,22 +94,22 @@ fn identity(row: &NamedLift) -> impl Eq + std::hash::Hash {
     (row.token.is_some(), row.name(), row.lift.direction)
 }
 
+fn indented(token: &str) -> String {
+    format!("  {}", excerpt(token, 32))
+}
+
 fn name_cells(row: &NamedLift) -> Vec<String> {
-    let token = row.token.as_deref().map_or("(any token)".into(), |token| excerpt(token, 32));
-    vec![format!("  {token}"), row.lift.category.to_string()]
+    vec![indented(row.token.as_deref().unwrap_or("(any token)")), row.lift.category.to_string()]
 }
 
 fn lift_cells(lift: &Lift) -> Vec<String> {
-    vec![
-        format!("{} of {}", lift.observed, lift.removals),
-        format!("{:.1}", lift.lift),
-        interval(lift.low, lift.high, |value| format!("{value:.1}")),
-    ]
+    let LiftInBrief { drastic, lift, interval } = LiftInBrief::of(lift);
+    vec![drastic, lift, interval]
 }
 
 /// `None` if no effect's interval lies above 0.
 pub(crate) fn signed_effects(effects: &[TokenEffect], label_names: &BTreeMap<String, String>) -> Option<String> {
-    let mut grid = effect_grid(effects, usize::MAX, label_names);
+    let mut grid = effect_grid(effects, label_names);
     let left_off = grid.rows.len().saturating_sub(1 + TOP);
     if left_off > 0 {
         grid.rows.truncate(1 + TOP);

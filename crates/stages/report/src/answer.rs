@@ -3,7 +3,7 @@
 use anyhow::Result;
 use distract_core::excerpt;
 use distract_findings::interventions::{Finding, Interventions};
-use distract_findings::{Caution, Direction, Inference, cautions};
+use distract_findings::{Caution, Direction, Inference, Summary, cautions};
 use distract_present::{
     Answer, Captions, Chart, ChartRow, Colour, Measure, RowGroup, RowStyle, Sentence, counted, given_name, markup,
     no_better, percent_estimate, render, share_with_drastic_step,
@@ -20,19 +20,22 @@ const LEADS_NAMED: usize = 5;
 /// `warnings` are those of the earlier stages.
 pub(crate) fn view(study: &Study<'_>, rankings: &Rankings, warnings: &[String]) -> Result<String> {
     let mut warnings = warnings.to_vec();
-    for mut caution in cautions(study.job.run, Some(&study.summary))? {
+    for mut caution in cautions(study.job.run, study.summary.as_ref())? {
         if let Caution::OneLabel { label, .. } = &mut caution {
             *label = given_name(study.label_names, label).into();
         }
         warnings.push(caution.to_string());
     }
-    let answer = match study.answer() {
-        Some(answer) => from_edits(study, &answer)?,
-        None => from_reductions(study, rankings)?,
+    let answer = match (study.answer(), study.reduced()) {
+        (Some(answer), _) => from_edits(study, &answer)?,
+        (None, Some(summary)) => from_reductions(study, summary, rankings)?,
+        (None, None) if study.summary.is_some() => context! { headline => "No sample was reduced", chart => false },
+        (None, None) => context! { headline => "This run only measures the model", chart => false },
     };
     let values = context! {
         answer,
         no_better => Inference::of(study.job.run)?.no_better_than_commonest().map(|it| no_better(&it, study.label_names)),
+        has_reductions => study.reduced().is_some(),
         has_edits => study.found.is_some(),
         model => &study.subject.model,
         dataset => &study.subject.dataset,
@@ -74,11 +77,10 @@ fn from_edits(study: &Study<'_>, answer: &Answer<'_>) -> Result<Value> {
 }
 
 /// What can be said of a run that made no edits.
-fn from_reductions(study: &Study<'_>, rankings: &Rankings) -> Result<Value> {
-    let figures = &study.summary.figures;
+fn from_reductions(study: &Study<'_>, summary: &Summary, rankings: &Rankings) -> Result<Value> {
+    let figures = &summary.figures;
     let with_distractor = figures.changes.samples_with_distractor;
     let headline = match figures.samples {
-        0 => "No sample was reduced".into(),
         _ if with_distractor == 0 => "No removal moved the model's score sharply".into(),
         1 => "Taking tokens out moves the model's score sharply".into(),
         all => format!("In {with_distractor} of {all} reduced samples, taking tokens out moves the score sharply"),
@@ -90,17 +92,15 @@ fn from_reductions(study: &Study<'_>, rankings: &Rankings) -> Result<Value> {
     };
     Ok(context! {
         headline,
-        is_any_reduced => figures.samples > 0,
-        threshold => study.summary.threshold.to_string(),
+        threshold => summary.threshold.to_string(),
         is_ranked => rankings.is_any_tested(),
         raising => leads(Direction::Increase),
         lowering => leads(Direction::Decrease),
-        chart => (figures.samples > 0).then(|| study.chart(&shares(study))).transpose()?,
+        chart => study.chart(&shares(summary))?,
     })
 }
 
-fn shares(study: &Study<'_>) -> Chart {
-    let summary = &study.summary;
+fn shares(summary: &Summary) -> Chart {
     let row = |label: &str, direction: Option<Direction>| {
         let estimate = share_with_drastic_step(summary, direction);
         let colour = if direction.is_some() { Colour::of(direction) } else { Colour::PALE };

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 use distract_core::excerpt;
-use distract_findings::interventions::Interventions;
-use distract_present::{Performance, counted, label_name, whole_percent};
+use distract_findings::interventions::{Interventions, Overview};
+use distract_findings::{Inference, Summary};
+use distract_present::{counted, label_name, share, whole_percent};
 use distract_store::{Skip, SkipKind, Stage};
 use minijinja::{Value, context};
 use serde::Deserialize;
@@ -23,19 +24,20 @@ struct Card {
 
 pub(crate) fn all(study: &Study<'_>) -> Result<Value> {
     let certainty = match &study.found {
-        Some(found) => certainty_of_edits(found),
-        None => certainty_of_reductions(),
+        Some(found) => Some(certainty_of_edits(found)),
+        None => study.reduced().map(|_| certainty_of_reductions()),
     };
-    let cards = [performance(study)?, certainty, left_out(study)?];
+    let cards = [Some(performance(study)?), certainty, Some(left_out(study)?)];
     Ok(cards
         .into_iter()
+        .flatten()
         .map(|Card { title, figure, sentences }| context! { title, figure, text => sentences.join(" ") })
         .collect())
 }
 
 fn performance(study: &Study<'_>) -> Result<Card> {
     let title = "How good the model is";
-    let performance = Performance::of(study.job.run)?;
+    let performance = Inference::of(study.job.run)?;
     let Some(accuracy) = performance.accuracy else {
         let why = "No prediction was checked against a label from the dataset.";
         return Ok(Card { title, figure: "Not measured".into(), sentences: vec![why.into()] });
@@ -44,12 +46,13 @@ fn performance(study: &Study<'_>) -> Result<Card> {
     let mut sentences =
         vec![format!("Measured on the {} that it could read.", counted(performance.labelled, "labelled sample"))];
     let baseline = performance.baseline();
-    let has_one_label = baseline.as_ref().is_some_and(|baseline| baseline.accuracy == 1.0);
-    sentences.extend(baseline.map(|baseline| match has_one_label {
-        true => format!("All have the label \"{}\".", named(baseline.label)),
-        false => {
-            format!("Always answering \"{}\" would get {}.", named(baseline.label), whole_percent(baseline.accuracy))
-        }
+    let has_one_label = baseline.is_some_and(|baseline| baseline.samples == performance.labelled);
+    sentences.extend(baseline.and_then(|baseline| {
+        let accuracy = whole_percent(share(baseline.samples, performance.labelled)?);
+        Some(match has_one_label {
+            true => format!("All have the label \"{}\".", named(baseline.label)),
+            false => format!("Always answering \"{}\" would get {accuracy}.", named(baseline.label)),
+        })
     }));
     if let Some((label, recall)) = performance.positive.as_deref().zip(performance.recall).filter(|_| !has_one_label) {
         sentences.push(format!("It finds {} of those labelled \"{}\".", whole_percent(recall), named(label)));
@@ -105,59 +108,101 @@ struct Omission {
     why: String,
 }
 
+impl Omission {
+    fn new(count: u64, why: &str) -> Self {
+        Self { count, why: why.into() }
+    }
+}
+
+/// What became of the run's samples.
+struct Usage {
+    used: u64,
+    /// How they were used, as a clause.
+    how: String,
+    omissions: Vec<Omission>,
+}
+
 fn left_out(study: &Study<'_>) -> Result<Card> {
-    let Study { job, summary, found, .. } = study;
-    let ingested: IngestCounts = job.run.folder(Stage::INGEST).read_json("report.json")?.unwrap_or_default();
-    let samples = job.run.count_samples(&job.run.shards());
-    let reduced = summary.figures.samples;
-    let held_out = summary.skipped_by_reason.get(SkipKind::HeldOut.as_str()).copied().unwrap_or(0);
-
-    let overview = found.as_ref().and_then(|found| found.overview.as_ref());
-    let not_selected = summary.skipped_by_reason.get(SkipKind::NotSelected.as_str()).copied().unwrap_or(0);
-    // The search for suspects also reads samples that were not reduced. If it read them all, none was left out.
-    let is_all_searched = overview.is_some_and(|overview| overview.search_samples == reduced + not_selected);
-    let only_searched = if is_all_searched { not_selected } else { 0 };
-
-    let omission = |count, why: &str| Omission { count, why: why.into() };
-    let mut omissions = vec![
-        omission(ingested.not_sampled, "not drawn by ingest.sample"),
-        omission(ingested.other_split, "of another split"),
-        omission(ingested.rejected, "not readable as records"),
-        omission(samples.saturating_sub(reduced + summary.skipped), "outside aggregate.subset"),
-        // Another program's summary need not give reasons.
-        omission(summary.skipped.saturating_sub(summary.skipped_by_reason.values().sum()), "skipped with no reason"),
-    ];
-    let is_used = |reason: &str| {
-        reason == SkipKind::HeldOut.as_str() || is_all_searched && reason == SkipKind::NotSelected.as_str()
+    let run = study.job.run;
+    let ingested: IngestCounts = run.folder(Stage::INGEST).read_json("report.json")?.unwrap_or_default();
+    let samples = run.count_samples(&run.shards());
+    let overview = study.found.as_ref().and_then(|found| found.overview.as_ref());
+    let Usage { used, how, omissions: of_samples } = match &study.summary {
+        Some(summary) => usage_with_reductions(samples, summary, overview),
+        None => usage_without_reductions(samples, study, overview),
     };
-    let reasons = summary.skipped_by_reason.iter().filter(|(reason, _)| !is_used(reason));
-    omissions.extend(reasons.map(|(reason, &count)| omission(count, &in_plain_words(reason))));
+    let mut omissions = vec![
+        Omission::new(ingested.not_sampled, "not drawn by ingest.sample"),
+        Omission::new(ingested.other_split, "of another split"),
+        Omission::new(ingested.rejected, "not readable as records"),
+    ];
+    omissions.extend(of_samples);
     omissions.retain(|omission| omission.count > 0);
     omissions.sort_by_key(|omission| Reverse(omission.count));
     let omitted: u64 = omissions.iter().map(|omission| omission.count).sum();
     if omissions.len() > REASONS_NAMED {
         let others = omissions.drain(REASONS_NAMED - 1..).map(|omission| omission.count).sum();
-        omissions.push(omission(others, "for other reasons"));
+        omissions.push(Omission::new(others, "for other reasons"));
     }
 
-    let mut used = match only_searched {
-        0 => format!("{reduced} {} reduced", if reduced == 1 { "was" } else { "were" }),
+    let all = counted(omitted + used, "sample");
+    let reasons: Vec<String> = omissions.iter().map(|Omission { count, why }| format!("{count} {why}")).collect();
+    let (figure, sentences) = match omitted {
+        0 => (format!("None of {all}"), vec![format!("{how}.")]),
+        _ => (format!("{omitted} of {all}"), vec![format!("{}.", reasons.join("; ")), format!("Of the rest, {how}.")]),
+    };
+    Ok(Card { title: "What was left out", figure, sentences })
+}
+
+fn usage_with_reductions(samples: u64, summary: &Summary, overview: Option<&Overview>) -> Usage {
+    let reduced = summary.figures.samples;
+    let held_out = summary.skipped_by_reason.get(SkipKind::HeldOut.as_str()).copied().unwrap_or(0);
+    let not_selected = summary.skipped_by_reason.get(SkipKind::NotSelected.as_str()).copied().unwrap_or(0);
+    // The search for suspects also reads samples that were not reduced. If it read them all, none was left out.
+    let is_all_searched = overview.is_some_and(|overview| overview.search_samples == reduced + not_selected);
+    let only_searched = if is_all_searched { not_selected } else { 0 };
+
+    // Another program's summary need not give reasons.
+    let unexplained = summary.skipped.saturating_sub(summary.skipped_by_reason.values().sum());
+    let mut omissions = vec![
+        Omission::new(samples.saturating_sub(reduced + summary.skipped), "outside aggregate.subset"),
+        Omission::new(unexplained, "skipped with no reason"),
+    ];
+    let is_used = |reason: &str| {
+        reason == SkipKind::HeldOut.as_str() || is_all_searched && reason == SkipKind::NotSelected.as_str()
+    };
+    let reasons = summary.skipped_by_reason.iter().filter(|(reason, _)| !is_used(reason));
+    omissions.extend(reasons.map(|(reason, &count)| Omission::new(count, &in_plain_words(reason))));
+
+    let mut how = match only_searched {
+        0 => were(reduced, "reduced"),
         _ => format!("{} were searched ({reduced} reduced)", reduced + only_searched),
     };
     if held_out > 0 {
-        used += &format!(", and {held_out} held out");
+        how += &format!(", and {held_out} held out");
         let tested = overview.map(|overview| overview.held_out_samples);
-        used.extend(
+        how.extend(
             tested.filter(|&tested| tested < held_out).map(|tested| format!(", of which the test took {tested}")),
         );
     }
-    let all = counted(omitted + reduced + only_searched + held_out, "sample");
-    let reasons: Vec<String> = omissions.iter().map(|Omission { count, why }| format!("{count} {why}")).collect();
-    let (figure, sentences) = match omitted {
-        0 => (format!("None of {all}"), vec![format!("{used}.")]),
-        _ => (format!("{omitted} of {all}"), vec![format!("{}.", reasons.join("; ")), format!("Of the rest, {used}.")]),
+    Usage { used: reduced + only_searched + held_out, how, omissions }
+}
+
+fn usage_without_reductions(samples: u64, study: &Study<'_>, overview: Option<&Overview>) -> Usage {
+    let omission = |(reason, count): (String, u64)| Omission::new(count, &in_plain_words(&reason));
+    let mut omissions: Vec<Omission> = study.skipped_by_reason().into_iter().map(omission).collect();
+    let predicted = samples - study.unpredicted.len() as u64;
+    let Some(&Overview { search_samples, held_out_samples, .. }) = overview else {
+        return Usage { used: predicted, how: were(predicted, "predicted"), omissions };
     };
-    Ok(Card { title: "What was left out", figure, sentences })
+    let used = search_samples + held_out_samples;
+    omissions.push(Omission::new(predicted.saturating_sub(used), "predicted, but in neither the search nor the test"));
+    let how = format!("{}, and {held_out_samples} held out for the test", were(search_samples, "searched"));
+    Usage { used, how, omissions }
+}
+
+fn were(count: u64, what: &str) -> String {
+    format!("{count} {} {what}", if count == 1 { "was" } else { "were" })
 }
 
 /// It follows a count of samples.

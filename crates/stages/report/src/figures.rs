@@ -27,13 +27,13 @@ const STABILITY_NOTE: &str = "Each sample was reduced again in other orders. A u
     drastic step of the same direction.";
 
 /// `histogram` counts the steps by their change.
-pub(crate) fn view(study: &Study<'_>, histogram: &[u64]) -> Result<String> {
-    let Study { job, summary, label_names, .. } = study;
+pub(crate) fn view(study: &Study<'_>, summary: &Summary, histogram: &[u64]) -> Result<String> {
+    let Study { job, label_names, .. } = study;
     let table = |title: &str, note: &str, grid| study.table(&Exhibit::new(title, note, grid).cut_after(ROWS_SHOWN));
     let sweep = summary.statistics.as_ref().map_or(&[][..], |statistics| &statistics.thresholds);
     let charts = vec![
         study.chart(&Chart::distribution(histogram, summary.threshold))?,
-        study.chart(&Chart::thresholds(&series(sweep, summary), summary.threshold))?,
+        study.chart(&threshold_chart(sweep, summary))?,
     ];
 
     let mut wide = vec![
@@ -123,13 +123,16 @@ fn share_row(name: String, at: &AtThreshold, samples: u64) -> Vec<String> {
     ]
 }
 
-fn series(sweep: &[AtThreshold], summary: &Summary) -> [Series; 3] {
-    let points = |count: fn(&AtThreshold) -> u64| {
-        sweep.iter().map(|at| (at.threshold, share(count(at), summary.figures.samples).unwrap_or(0.0))).collect()
+fn threshold_chart(sweep: &[AtThreshold], summary: &Summary) -> Chart {
+    let line = |name, direction, count: fn(&AtThreshold) -> u64| {
+        let shares = sweep.iter().map(|at| share(count(at), summary.figures.samples).unwrap_or(0.0));
+        Series { name, direction, shares: shares.collect() }
     };
-    [
-        ("a distractor", None, points(|at| at.samples_with_distractor)),
-        ("an increase", Some(Direction::Increase), points(|at| at.samples_with_increase)),
-        ("a decrease", Some(Direction::Decrease), points(|at| at.samples_with_decrease)),
-    ]
+    let series = [
+        line("a distractor", None, |at| at.samples_with_distractor),
+        line("an increase", Some(Direction::Increase), |at| at.samples_with_increase),
+        line("a decrease", Some(Direction::Decrease), |at| at.samples_with_decrease),
+    ];
+    let thresholds: Vec<f64> = sweep.iter().map(|at| at.threshold).collect();
+    Chart::thresholds(&thresholds, &series, summary.threshold)
 }

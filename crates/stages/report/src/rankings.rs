@@ -1,16 +1,24 @@
 //! The view of the rankings from the reductions, and their files.
 
+use std::io::Write;
+
 use anyhow::Result;
-use distract_findings::{Direction, Lift, NamedLift, TokenEffect, TokenRow, optional_table};
-use distract_present::{Chart, Exhibit, Grid, effect_grid, interval, label_name, q_value, render};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use distract_findings::{
+    ALL_SAMPLES, Direction, Evidence, LabelRow, NamedLift, Summary, TokenEffect, TokenRow, label_scope, optional_table,
+};
+use distract_present::{Exhibit, Ranking, count_grid, effect_grid, label_name, render};
 use distract_store::{Stage, Table};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use minijinja::context;
-use serde_json::value::{RawValue, to_raw_value};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::study::Study;
 
-/// The rows of each ranking that the page can draw.
+/// The rows of each ranking that the page has.
 const ROWS_DRAWN: usize = 10;
 const ROWS_SHOWN: usize = 20;
 /// A page has room for the rankings of only so many labels.
@@ -25,135 +33,188 @@ pub(crate) struct Rankings {
     lifts: Vec<NamedLift>,
 }
 
+/// Some of the samples, which are ranked apart.
+struct Scope<'a> {
+    /// As the tables have it.
+    value: &'a str,
+    name: String,
+}
+
+/// What the view's three menus say.
+#[derive(Clone, Copy)]
+struct Choice<'a> {
+    is_of_tokens: bool,
+    evidence: Evidence,
+    scope: &'a Scope<'a>,
+}
+
 impl Rankings {
     pub(crate) fn load(study: &Study<'_>) -> Result<Self> {
         // Another program in the place of `aggregate` need not write these.
-        let lifts = if study.summary.statistics.is_some() { NamedLift::all_of(study.job.run)? } else { Vec::new() };
-        Ok(Self { lifts })
-    }
-
-    fn main(&self, direction: Direction) -> impl Iterator<Item = &NamedLift> {
-        self.lifts.iter().filter(move |row| row.lift.is_main() && row.lift.direction == direction)
+        let has_lifts = study.reduced().is_some_and(|summary| summary.statistics.is_some());
+        Ok(Self { lifts: if has_lifts { NamedLift::all_of(study.job.run)? } else { Vec::new() } })
     }
 
     /// The tokens of the main ranking that are beyond chance.
     pub(crate) fn discoveries(&self, direction: Direction) -> Vec<&str> {
-        self.main(direction).filter(|row| row.lift.discovery).filter_map(|row| row.token.as_deref()).collect()
+        let main = self.lifts.iter().filter(|row| row.lift.is_main() && row.lift.direction == direction);
+        main.filter(|row| row.lift.discovery).filter_map(|row| row.token.as_deref()).collect()
     }
 
     pub(crate) fn is_any_tested(&self) -> bool {
         self.lifts.iter().any(|row| row.lift.q_value.is_some())
     }
 
-    fn scopes(&self) -> Vec<&str> {
-        let mut scopes = Vec::new();
-        for run in self.lifts.chunk_by(|left, right| left.lift.scope == right.lift.scope) {
-            let scope = run[0].lift.scope.as_str();
-            if !scopes.contains(&scope) {
-                scopes.push(scope);
+    pub(crate) fn view(&self, study: &Study<'_>, summary: &Summary) -> Result<String> {
+        let run = study.job.run;
+        let mut scopes = self.scopes(study)?;
+        let scopes_left_out = scopes.len().saturating_sub(SCOPES);
+        scopes.truncate(SCOPES);
+        let is_used =
+            |kind: &Evidence| *kind == Evidence::Any || self.lifts.iter().any(|row| row.lift.evidence == *kind);
+        let evidence: Vec<Evidence> = Evidence::ALL.iter().copied().filter(is_used).collect();
+        let mut drawn = Vec::new();
+        for is_of_tokens in [true, false] {
+            self.export(study, Choice { is_of_tokens, evidence: Evidence::Any, scope: &scopes[0] })?;
+            for &evidence in &evidence {
+                drawn.extend(scopes.iter().map(|scope| self.drawn(Choice { is_of_tokens, evidence, scope })));
             }
         }
-        scopes
-    }
 
-    /// What `rankings.js` reads: the top of each ranking, and how long it is.
-    pub(crate) fn data(&self, study: &Study<'_>) -> Result<Box<RawValue>> {
-        let mut scopes = self.scopes();
-        scopes.truncate(SCOPES);
-        let mut rows: Vec<&NamedLift> = self.lifts.iter().filter(|row| scopes.contains(&&*row.lift.scope)).collect();
-        rows.sort_by_key(|&row| (ranking_of(row), row.lift.rank));
-        let rankings = rows.chunk_by(|left, right| ranking_of(left) == ranking_of(right)).map(|rows| {
-            let NamedLift { token, lift } = rows[0];
-            json!({
-                "kind": if token.is_some() { "tokens" } else { "categories" },
-                "scope": lift.scope,
-                "evidence": lift.evidence,
-                "direction": lift.direction,
-                "length": rows.len(),
-                "discoveries": rows.iter().filter(|row| row.lift.discovery).count(),
-                "rows": rows.iter().take(ROWS_DRAWN).map(|row| encode(row)).collect::<Vec<_>>(),
-            })
-        });
-        let scope = |&scope: &&str| json!({ "value": scope, "name": scope_name(scope, study) });
-        let scopes: Vec<Value> = scopes.iter().map(scope).collect();
-        Ok(to_raw_value(&json!({ "scopes": scopes, "lists": rankings.collect::<Vec<_>>() }))?)
-    }
-
-    pub(crate) fn view(&self, study: &Study<'_>) -> Result<String> {
-        let run = study.job.run;
         let table = |title, note, grid| study.table(&Exhibit::new(title, note, grid).cut_after(ROWS_SHOWN));
-        for &direction in Direction::ALL {
-            let (tokens, categories): (Vec<_>, Vec<_>) = self.main(direction).partition(|row| row.token.is_some());
-            export_lifts(study, &format!("token_lifts_{direction}"), &["token", "category"], &tokens)?;
-            export_lifts(study, &format!("category_lifts_{direction}"), &["category"], &categories)?;
-        }
-        let effects = effect_grid(&optional_table::<TokenEffect>(run)?, usize::MAX, study.label_names);
+        let effects = effect_grid(&optional_table::<TokenEffect>(run)?, study.label_names);
         let counts: Vec<TokenRow> = run.folder(Stage::AGGREGATE).read_table(TokenRow::NAME)?;
+        let option = |value: &str, name: &str| context! { value, name };
         let values = context! {
-            threshold => study.summary.threshold.to_string(),
+            threshold => summary.threshold.to_string(),
             has_edits => study.found.is_some(),
-            scopes_left_out => self.scopes().len().saturating_sub(SCOPES),
+            evidence => evidence.iter().map(|&kind| option(kind.as_str(), evidence_name(kind))).collect::<Vec<_>>(),
+            scopes => scopes.iter().map(|scope| option(scope.value, &scope.name)).collect::<Vec<_>>(),
+            scopes_left_out,
+            drawn => packed(&drawn)?,
             effects => table("Which way tokens push", EFFECTS_NOTE, effects)?,
             counts => [
-                table("By raw count: the score rose", COUNTS_NOTE, counted(&counts, Direction::Increase))?,
-                table("By raw count: the score fell", COUNTS_NOTE, counted(&counts, Direction::Decrease))?,
+                table("By raw count: the score rose", COUNTS_NOTE, count_grid(&counts, Direction::Increase))?,
+                table("By raw count: the score fell", COUNTS_NOTE, count_grid(&counts, Direction::Decrease))?,
             ],
         };
         render(include_str!("../templates/rankings.html"), values)
     }
+
+    /// That of all samples comes first.
+    fn scopes(&self, study: &Study<'_>) -> Result<Vec<Scope<'_>>> {
+        let labels: Vec<LabelRow> = optional_table(study.job.run)?;
+        let mut values = vec![ALL_SAMPLES];
+        for row in &self.lifts {
+            if !values.contains(&row.lift.scope.as_str()) {
+                values.push(&row.lift.scope);
+            }
+        }
+        Ok(values.into_iter().map(|value| Scope { value, name: scope_name(value, &labels, study) }).collect())
+    }
+
+    fn ranking(&self, Choice { is_of_tokens, evidence, scope }: Choice<'_>) -> Ranking<'_> {
+        let is_chosen = |NamedLift { token, lift }: &&NamedLift| {
+            token.is_some() == is_of_tokens && lift.evidence == evidence && lift.scope == scope.value
+        };
+        let mut rows: Vec<&NamedLift> = self.lifts.iter().filter(is_chosen).collect();
+        rows.sort_by_key(|row| row.lift.rank);
+        Ranking { is_of_tokens, rows }
+    }
+
+    fn export(&self, study: &Study<'_>, choice: Choice<'_>) -> Result<()> {
+        let ranking = self.ranking(choice);
+        for &direction in Direction::ALL {
+            let name = format!("{}_lifts_{direction}", choice.noun());
+            Exhibit::new("", "", ranking.grid(&name, direction)).cut_after(ROWS_SHOWN).export(study.job.out)?;
+            let chart = ranking.chart(&name, direction, ROWS_SHOWN, &choice.about(), |row| choice.link(row));
+            chart.export(study.job.out)?;
+        }
+        Ok(())
+    }
+
+    /// What `rankings.js` shows for one choice.
+    fn drawn(&self, choice: Choice<'_>) -> Value {
+        let ranking = self.ranking(choice);
+        let verdict = match ranking.rows.iter().filter(|row| row.lift.discovery).count() {
+            _ if ranking.rows.is_empty() => "Nothing to rank: no such removal moved the score sharply.".into(),
+            0 => "None of these is beyond chance.".into(),
+            1 => "One of these is beyond chance.".into(),
+            count => format!("{count} of these are beyond chance."),
+        };
+        let chart = |&direction: &Direction| {
+            ranking.of_direction(direction).next()?;
+            let name = format!("{}_{direction}", choice.kind());
+            Some(ranking.chart(&name, direction, ROWS_DRAWN, &choice.about(), |row| choice.link(row)).html())
+        };
+        json!({
+            "kind": choice.kind(),
+            "evidence": choice.evidence,
+            "scope": choice.scope.value,
+            "verdict": verdict,
+            "charts": Direction::ALL.iter().filter_map(chart).collect::<String>(),
+        })
+    }
 }
 
-/// What the rows of one ranking have in common.
-fn ranking_of(row: &NamedLift) -> impl Ord {
-    (row.token.is_none(), &row.lift.scope, row.lift.evidence, row.lift.direction)
+impl Choice<'_> {
+    fn kind(self) -> &'static str {
+        if self.is_of_tokens { "tokens" } else { "categories" }
+    }
+
+    fn noun(self) -> &'static str {
+        if self.is_of_tokens { "token" } else { "category" }
+    }
+
+    fn about(self) -> String {
+        format!("Counting {}, in {}.", evidence_name(self.evidence), self.scope.name)
+    }
+
+    /// The address of the samples that a row counts.
+    fn link(self, row: &NamedLift) -> String {
+        let parts = [
+            ("kind", self.kind()),
+            ("evidence", self.evidence.as_str()),
+            ("scope", self.scope.value),
+            ("direction", row.lift.direction.as_str()),
+            (self.noun(), row.name()),
+        ];
+        let parts = parts.map(|(key, value)| format!("{key}={}", utf8_percent_encode(value, NON_ALPHANUMERIC)));
+        format!("#samples?{}", parts.join("&"))
+    }
 }
 
-fn encode(row: &NamedLift) -> Value {
-    let rounded = |value: f64| (value * 1e4).round() / 1e4;
-    let Lift { observed, removals, lift, low, high, discovery, .. } = row.lift;
-    json!({
-        "name": row.name(), "observed": observed, "removals": removals, "discovery": discovery,
-        "lift": rounded(lift), "low": low.map(rounded), "high": high.map(rounded),
-    })
+/// A page has some hundreds of these charts. They are so much alike that, compressed, they take little of its room.
+fn packed(drawn: &[Value]) -> Result<String> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(&serde_json::to_vec(drawn)?)?;
+    Ok(STANDARD.encode(encoder.finish()?))
 }
 
-/// A scope such as `predicted 1, wrong`, with its label as the user calls it.
-fn scope_name(scope: &str, study: &Study<'_>) -> String {
-    let Some(rest) = scope.strip_prefix("predicted ") else { return scope.into() };
-    let verdict = [", correct", ", wrong"].into_iter().find(|verdict| rest.ends_with(verdict)).unwrap_or("");
-    format!("samples predicted \"{}\"{verdict}", label_name(study.label_names, &rest[..rest.len() - verdict.len()]))
+fn evidence_name(evidence: Evidence) -> &'static str {
+    match evidence {
+        Evidence::Any => "every token of a drastic step",
+        Evidence::Alone => "only steps of one token",
+        Evidence::Shared => "only steps of several tokens",
+        Evidence::NoRebound => "only rises that end above the original",
+        Evidence::Cause => "only tokens that were not cleared",
+    }
 }
 
-/// The paper's ranking.
-fn counted(rows: &[TokenRow], direction: Direction) -> Grid {
-    let mut rows: Vec<&TokenRow> = rows.iter().filter(|row| row.direction == direction).collect();
-    rows.sort_by_key(|row| row.rank);
-    let cells = |TokenRow { token, category, counts, .. }: &TokenRow| {
-        let numbers = [counts.count, counts.samples, counts.alone].map(|number| number.to_string());
-        [token.clone(), category.to_string()].into_iter().chain(numbers).collect()
+fn scope_name(scope: &str, labels: &[LabelRow], study: &Study<'_>) -> String {
+    let of_label = |row: &LabelRow| {
+        let label = row.predicted.as_deref().filter(|label| label_scope(label, row.correct) == scope)?;
+        Some(format!("samples {}", label_scope(&format!("\"{}\"", label_name(study.label_names, label)), row.correct)))
     };
-    let header = ["token", "category", "times", "samples", "alone"];
-    Grid::new(&format!("token_counts_{direction}"), &header, 2, rows.into_iter().map(cells))
-}
-
-/// `keys` are the titles of the columns that say what a row is about.
-fn export_lifts(study: &Study<'_>, name: &str, keys: &[&str], rows: &[&NamedLift]) -> Result<()> {
-    let cells = |NamedLift { token, lift }: &&NamedLift| {
-        let mut cells: Vec<String> = token.iter().cloned().collect();
-        cells.extend([
-            lift.category.to_string(),
-            lift.removals.to_string(),
-            lift.observed.to_string(),
-            format!("{:.1}", lift.expected),
-            format!("{:.2}", lift.lift),
-            interval(lift.low, lift.high, |value| format!("{value:.2}")),
-            q_value(lift.q_value),
-        ]);
-        cells
+    let name = match scope {
+        ALL_SAMPLES => "all samples",
+        "gated" => "samples reduced under the gate",
+        "ungated" => "samples reduced without the gate",
+        "whole" => "samples that the model read whole",
+        "clipped" => "samples that the model read in part",
+        "correct" => "samples predicted correctly",
+        "wrong" => "samples predicted wrongly",
+        _ => return labels.iter().find_map(of_label).unwrap_or_else(|| scope.into()),
     };
-    let header = [keys, &["removals", "drastic", "expected", "lift", "95% interval", "q"]].concat();
-    let grid = Grid::new(name, &header, keys.len(), rows.iter().map(cells));
-    Exhibit::new("", "", grid).cut_after(ROWS_SHOWN).export(study.job.out)?;
-    let labelled: Vec<(&str, &Lift)> = rows.iter().map(|row| (row.name(), &row.lift)).collect();
-    Chart::top_lifts(name, &labelled, ROWS_SHOWN).export(study.job.out)
+    name.into()
 }

@@ -1,6 +1,7 @@
 //! The view of what was left out, and how the run was made.
 
 use anyhow::Result;
+use distract_core::excerpt;
 use distract_present::{Exhibit, Grid, render};
 use distract_store::FORMAT_VERSION;
 use minijinja::context;
@@ -9,20 +10,28 @@ use crate::study::Study;
 
 const ROWS_SHOWN: usize = 20;
 
-/// `skipped` has the id and the reason of each sample that could not be reduced.
-pub(crate) fn view(study: &Study<'_>, skipped: Vec<Vec<String>>) -> Result<String> {
-    let table = |title, note, grid| study.table(&Exhibit::new(title, note, grid).cut_after(ROWS_SHOWN));
-    let reasons = study.summary.skipped_by_reason.iter().map(|(reason, count)| (reason.as_str(), count.to_string()));
+/// The row of a sample that was skipped for a fault.
+pub(crate) fn skipped_row(sample_id: &str, reason: Option<&str>) -> Vec<String> {
+    vec![excerpt(sample_id, 120), excerpt(reason.unwrap_or_default(), 120)]
+}
+
+/// `unreduced` has a row for each sample that could not be reduced. It is `None` for a run without a summary.
+pub(crate) fn view(study: &Study<'_>, unreduced: Option<Vec<Vec<String>>>) -> Result<String> {
+    let (verb, note) = match unreduced {
+        Some(_) => ("reduced", "The manifest chooses those that are held out or not selected."),
+        None => ("predicted", ""),
+    };
+    let unpredicted = study.unpredicted.iter().map(|row| skipped_row(&row.sample_id, row.reason.as_deref()));
+    let skipped = unreduced.unwrap_or_else(|| unpredicted.collect());
+    let by_reason = study.skipped_by_reason();
+    let table = |title: String, note, grid| study.table(&Exhibit::new(title, note, grid).cut_after(ROWS_SHOWN));
+    let reasons = by_reason.iter().map(|(reason, count)| (reason.as_str(), count.to_string()));
     let reasons = Grid::of_pairs("skipped", ["reason", "samples"], reasons);
     let skipped = Grid::new("skipped_samples", &["sample", "reason"], 2, skipped);
     let values = context! {
-        reasons => table(
-            "Why samples were not reduced",
-            "The manifest chooses those that are held out or not selected.",
-            reasons,
-        )?,
-        skipped => table("The samples that could not be reduced", "", skipped)?,
-        manifest => &study.provenance.manifest,
+        reasons => table(format!("Why samples were not {verb}"), note, reasons)?,
+        skipped => table(format!("The samples that could not be {verb}"), "", skipped)?,
+        manifest => study.provenance.manifest,
         model => format!("{:#}", study.provenance.model),
         version => env!("CARGO_PKG_VERSION"),
         format => FORMAT_VERSION,

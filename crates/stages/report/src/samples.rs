@@ -1,14 +1,16 @@
 //! The view of the samples, and their data in the short form that `sample.js` reads.
 
 use anyhow::Result;
-use distract_core::{Category, excerpt};
-use distract_findings::{Direction, Trace};
-use distract_present::{given_name, render};
+use distract_core::Category;
+use distract_findings::{Direction, Summary, Trace};
+use distract_present::{Chart, Colour, given_name, markup, render};
 use distract_store::{Cause, Skip, SkipKind, Status};
 use minijinja::context;
+use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
+use crate::record::skipped_row;
 use crate::study::Study;
 
 /// Bins on each side of 0.
@@ -24,8 +26,8 @@ pub(crate) struct Samples {
 
 impl Samples {
     /// `room` is the bytes that the page has for them.
-    pub(crate) fn load(study: &Study<'_>, room: usize) -> Result<Self> {
-        let Study { job, summary, .. } = study;
+    pub(crate) fn load(study: &Study<'_>, summary: &Summary, room: usize) -> Result<Self> {
+        let job = study.job;
         let shortlist = Shortlist { entries: Vec::new(), cut: None };
         let mut samples = Self { shortlist, total: 0, histogram: [0; 2 * BINS], skipped: Vec::new() };
         for loaded in Trace::by_shard(job.run, &job.pending(|_| false)) {
@@ -36,7 +38,7 @@ impl Samples {
                 } else if summary.subset.holds(trace) {
                     samples.total += 1;
                     trace.moves().for_each(|step| samples.histogram[bin(step.change)] += 1);
-                    samples.shortlist.offer(trace, study)?;
+                    samples.shortlist.offer(trace, study, summary.threshold)?;
                 }
             }
             samples.fit(room);
@@ -49,7 +51,7 @@ impl Samples {
         let reason = trace.outcome.reason.as_deref();
         let is_chosen = Skip::of(reason).kind.is_some_and(SkipKind::is_chosen);
         if !is_chosen {
-            self.skipped.push(vec![excerpt(&trace.sample.sample_id, 120), excerpt(reason.unwrap_or_default(), 120)]);
+            self.skipped.push(skipped_row(&trace.sample.sample_id, reason));
         }
     }
 
@@ -58,16 +60,39 @@ impl Samples {
         self.shortlist.trim(room);
     }
 
-    /// The page's scripts fill it in.
-    pub(crate) fn view(&self) -> Result<String> {
-        let values = context! { shown => self.shortlist.entries.len(), total => self.total };
-        render(include_str!("../templates/samples.html"), values)
+    pub(crate) fn shown(&self) -> usize {
+        self.shortlist.entries.len()
     }
 
-    /// Those with the largest change first.
-    pub(crate) fn into_data(self) -> Vec<Box<RawValue>> {
-        self.shortlist.entries.into_iter().map(|entry| entry.json).collect()
+    /// The page's scripts fill it in.
+    pub(crate) fn view(&self, summary: &Summary) -> Result<String> {
+        let trace = markup(Chart::empty_trace(summary.threshold).html());
+        render(
+            include_str!("../templates/samples.html"),
+            context! { shown => self.shown(), total => self.total, trace },
+        )
     }
+
+    pub(crate) fn into_data(self) -> Result<String> {
+        let colours = |paint: fn(Colour) -> String| {
+            let of = |direction| paint(Colour::of(direction));
+            json!({ "increase": of(Some(Direction::Increase)), "decrease": of(Some(Direction::Decrease)), "other": of(None) })
+        };
+        Ok(serde_json::to_string(&ScriptData {
+            samples: self.shortlist.entries.into_iter().map(|entry| entry.json).collect(),
+            categories: Category::ALL,
+            colours: json!({ "page": colours(Colour::themed), "file": colours(|colour| colour.on_paper().into()) }),
+        })?)
+    }
+}
+
+/// What the page's scripts read.
+#[derive(Serialize)]
+struct ScriptData {
+    /// Those with the largest change first.
+    samples: Vec<Box<RawValue>>,
+    categories: &'static [Category],
+    colours: Value,
 }
 
 /// The samples with the largest changes so far, as many as the page has room for.
@@ -86,10 +111,10 @@ struct ListedSample {
 }
 
 impl Shortlist {
-    fn offer(&mut self, trace: &Trace, study: &Study<'_>) -> Result<()> {
+    fn offer(&mut self, trace: &Trace, study: &Study<'_>, threshold: f64) -> Result<()> {
         let largest_change = trace.moves().map(|step| step.change.abs()).fold(0.0, f64::max);
         if self.cut.is_none_or(|cut| largest_change > cut) {
-            let json = to_raw_value(&encode(trace, study))?;
+            let json = to_raw_value(&encode(trace, study, threshold))?;
             // The page spells `<` with five more bytes, and puts a comma after each sample.
             let bytes = json.get().len() + 5 * json.get().matches('<').count() + 1;
             self.entries.push(ListedSample { largest_change, json, bytes });
@@ -117,7 +142,7 @@ fn bin(change: f64) -> usize {
     if change < 0.0 { BINS - 1 - outwards } else { BINS + outwards }
 }
 
-fn encode(trace: &Trace, study: &Study<'_>) -> Value {
+fn encode(trace: &Trace, study: &Study<'_>, threshold: f64) -> Value {
     let source = &trace.source;
     // JavaScript counts a string in UTF-16.
     let mut lengths = Vec::new();
@@ -136,7 +161,7 @@ fn encode(trace: &Trace, study: &Study<'_>) -> Value {
     let drastic = trace.moves().filter_map(|step| {
         Some(json!({
             "step": step.step.step,
-            "direction": Direction::of(step.change, study.summary.threshold)?,
+            "direction": Direction::of(step.change, threshold)?,
             "rebound": step.is_rebound(),
             "causes": step.causes(),
             "verdict": step.verdict(),

@@ -4,12 +4,14 @@ use anyhow::{Result, ensure};
 use distract_stage::{Experiment, Outline, StageDefinition, Work, swapped};
 use distract_store::{Folder, Job, Stage};
 
-use crate::{PAGE, Provenance, Settings};
+use crate::Settings;
+use crate::page::{self, PAGE};
+use crate::study::{Provenance, Study};
 
 pub struct Report {
     settings: Settings,
     name: String,
-    threshold: f64,
+    threshold: Option<f64>,
     manifest: String,
 }
 
@@ -43,10 +45,11 @@ impl StageDefinition for Report {
         let provenance = Provenance {
             name: &self.name,
             threshold: self.threshold,
-            manifest: self.manifest.clone(),
+            manifest: &self.manifest,
             model: work.model_provenance,
         };
-        crate::run_with_warnings(work.job, &self.settings, &provenance, work.warnings)
+        let study = Study::load(work.job, &self.settings, &provenance)?;
+        page::write(&study, self.settings.megabytes, work.warnings)
     }
 
     fn import(&self, job: Job<'_>, written: &Folder) -> Result<()> {

@@ -1,11 +1,13 @@
 // What the reader is looking at. All of it is in the address, as in #samples?sample=17&step=3, and the whole page is
 // drawn from it. So a link shows the same to everyone, and no menu can disagree with the numbers under it.
 
-const data = JSON.parse(byId("data").textContent);
+// The menus of the rankings, which also say what the samples are examples of.
+const MENUS = [...document.querySelectorAll("#rankings select")].map((menu) => menu.id);
+// For each view that depends on the place, its script lists here how to draw it.
+const DRAW = {};
 
 const DEFAULT_PLACE = {
-  // The page of a single function, from `distract explain`, has no study to sum up.
-  view: data.samples.length === 1 && !byId("findings") ? "samples" : "answer",
+  view: byId("views").dataset.first,
   finding: null,
   kind: "tokens",
   evidence: "any",

@@ -3,6 +3,7 @@
 const ROWS_AT_A_TIME = 200;
 // What a singled-out token did in a sample, from the least telling to the most.
 const ROLES = ["only present", "cleared", "not narrowed", "one of several", "the cause"];
+const MOVED = { increase: "raised", decrease: "lowered" };
 const role = (name) => ROLES.indexOf(name);
 
 const countOf = (sample, direction) => sample.drastic.filter((found) => found.direction === direction).length;
@@ -133,7 +134,7 @@ function markRow(position) {
   frame.scrollTop = Math.min(Math.max(frame.scrollTop, row.offsetTop + margin - frame.clientHeight), row.offsetTop - margin);
 }
 
-function drawSamples() {
+DRAW.samples = () => {
   if (byId("search").value !== place.search) byId("search").value = place.search;
   drawList();
   const isAbsent = place.sample !== null && !data.samples.some((sample) => sample.id === place.sample);
@@ -154,7 +155,7 @@ function drawSamples() {
   const hasStep = (named >= 0 || place.sample === null) && /^\d+$/.test(place.step);
   markRow(position);
   drawSample(sample, hasStep ? Math.min(Number(place.step), lastStep(sample)) : (example?.step ?? 0));
-}
+};
 
 // The changes of place that move along the list.
 function atNeighbour(offset) {

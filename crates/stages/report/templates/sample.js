@@ -1,9 +1,15 @@
 // One sample: its code, its scores and a walk through its steps.
 
-const TRACE_HEIGHT = 96;
+const data = JSON.parse(byId("data").textContent);
 // What the panel shows now. The address may leave either out.
 const shown = { sample: null, step: 0, singled: null };
 
+// A bidirectional override would reorder the code around it.
+const plain = (text) => text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
+const excerpt = (text, length) => {
+  const characters = [...plain(text).replace(/\s+/g, " ")];
+  return characters.slice(0, length).join("") + (characters.length > length ? "…" : "");
+};
 const signed = (change) => (change < 0 ? "−" : "+") + Math.abs(change).toFixed(3);
 // A completion may be nothing but whitespace.
 const visible = (label) => plain(label).replace(/\s{2,}|^ | $|[^\S ]/g, (gap) => JSON.stringify(gap).slice(1, -1).replaceAll(" ", "␣"));
@@ -41,33 +47,6 @@ function drawUnit(sample, unit) {
   node.classList.toggle("frozen", unit.index >= sample.visible);
   node.classList.toggle("flip", sample.flips.includes(unit.index));
   return node;
-}
-
-function drawTrace(sample) {
-  const across = (step) => step / Math.max(1, lastStep(sample));
-  const down = (score) => TRACE_HEIGHT - (TRACE_HEIGHT - 8) * score;
-  const title = "The score at each step, from the original (left) on";
-  const plot = shape("svg", { height: TRACE_HEIGHT, role: "img", "aria-label": title });
-  for (const score of [0, 0.5, 1]) {
-    const number = shape("text", { x: -8, y: down(score) + 4, "text-anchor": "end" }, score);
-    plot.append(line([0, down(score)], [1, down(score)], COLOURS.rule), number);
-  }
-  plot.append(fill(line([0, down(1)], [0, down(0)], COLOURS.ink, "stroke-dasharray:3 3"), { id: "cursor" }, []));
-  sample.scores.forEach((score, step) => {
-    const drastic = drasticAt(sample, step);
-    const colour = COLOURS[drastic?.direction ?? "faint"];
-    const point = [across(step), down(score)];
-    if (step > 0) {
-      const from = [across(sample.occluded ? step : step - 1), down(sample.scores[stepBefore(sample, step)])];
-      plot.append(line(from, point, colour, `stroke-width:${drastic ? 2.5 : 1.2}`));
-    }
-    plot.append(fill(dot(point, colour, { radius: drastic ? 3.5 : 1 }), { click: () => go(atStep(step)) }, []));
-  });
-  const stride = Math.ceil(lastStep(sample) / MOST_INTERVALS) || 1;
-  const steps = [...sample.scores.keys()].filter((step) => step % stride === 0);
-  const ticks = drawTicks(steps.map((step) => ({ across: across(step), text: step })));
-  const notes = [`Coloured steps moved it by ${data.threshold} or more.`];
-  return drawChart({ name: "trace", title, axis: "step", notes, body: element("div", { class: "plot" }, plot, ticks) });
 }
 
 function describeStep(sample, step) {
@@ -111,7 +90,7 @@ function openSample(sample) {
   unitsOf(sample).forEach((unit) => code.append(withoutBlankLines(unit.gap), drawUnit(sample, unit)));
   byId("code").replaceChildren(code);
   byId("code").scrollTop = 0;
-  byId("trace").replaceChildren(drawTrace(sample));
+  fillTrace(byId("trace"), sample, data.colours.page);
   byId("result").hidden = sample.minimal === null;
   byId("result-title").textContent = sample.status === "minimal" ? "Minimal program" : "Smallest program within the budget";
   explainTerms(byId("result-title"));
@@ -131,8 +110,7 @@ function drawSample(sample, step) {
   }
   const focus = code.querySelector(".now.singled") ?? code.querySelector(".now") ?? code.querySelector(".singled");
   if (focus) code.scrollTop += focus.getBoundingClientRect().top - code.getBoundingClientRect().top - code.clientHeight / 3;
-  const across = percent(step / Math.max(1, lastStep(sample)));
-  fill(byId("cursor"), { x1: across, x2: across }, []);
+  moveCursor(sample, step);
   byId("step").value = step;
   byId("status").replaceChildren(...describeStep(sample, step));
   explainTerms(byId("status"));

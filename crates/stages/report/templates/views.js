@@ -1,6 +1,6 @@
 // Shows one view at a time, and follows links and the history.
 
-function drawFindings() {
+DRAW.findings = () => {
   const links = [...document.querySelectorAll("#finding-list a")];
   const chosen = links.find((link) => link.dataset.rank === place.finding) ?? links[0];
   if (!chosen) return;
@@ -8,14 +8,14 @@ function drawFindings() {
   document.querySelectorAll(".finding").forEach((article) => (article.hidden = article.dataset.rank !== chosen.dataset.rank));
   const frame = byId("finding-list");
   frame.scrollTop = Math.min(Math.max(frame.scrollTop, chosen.offsetTop + chosen.offsetHeight - frame.clientHeight), chosen.offsetTop);
-}
+};
 
 function drawPage() {
   document.querySelectorAll(".view").forEach((view) => (view.hidden = view.id !== place.view));
   for (const link of document.querySelectorAll("header nav a")) {
     link.setAttribute("aria-current", link.getAttribute("href") === `#${place.view}` ? "page" : "false");
   }
-  ({ findings: drawFindings, rankings: drawRankings, samples: drawSamples })[place.view]?.();
+  DRAW[place.view]?.();
 }
 
 // A link to a bare view keeps the reader's choices in it. One with choices of its own starts afresh.
@@ -48,5 +48,4 @@ document.addEventListener("click", (event) => {
   follow(link);
 });
 addEventListener("popstate", followAddress);
-fillMenus();
 followAddress();

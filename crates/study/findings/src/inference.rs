@@ -18,6 +18,12 @@ pub struct Inference {
     pub(crate) predicted: u64,
     /// The commonest predicted label, and how many samples were given it.
     pub(crate) commonest: Option<(String, u64)>,
+    /// The samples that have both a prediction and a label that the model could give.
+    pub labelled: u64,
+    pub accuracy: Option<f64>,
+    /// Of two classes, the one that `recall` is about.
+    pub positive: Option<String>,
+    pub recall: Option<f64>,
     confusion: Vec<Confusion>,
     pub noise: Noise,
 }
@@ -36,6 +42,13 @@ struct Confusion {
     count: u64,
 }
 
+/// The dataset's commonest label, and the samples that a model would get right by always giving it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Baseline<'a> {
+    pub label: &'a str,
+    pub samples: u64,
+}
+
 /// A model whose accuracy is not beyond that of always answering with the dataset's commonest label.
 #[derive(Debug, Clone, PartialEq)]
 pub struct NoBetter {
@@ -52,22 +65,26 @@ impl Inference {
         Ok(run.folder(Stage::INFER).read_json("metrics.json")?.unwrap_or_default())
     }
 
+    pub fn baseline(&self) -> Option<Baseline<'_>> {
+        let mut by_label: BTreeMap<&str, u64> = BTreeMap::new();
+        self.confusion.iter().for_each(|cell| *by_label.entry(&cell.expected).or_default() += cell.count);
+        by_label.into_iter().max_by_key(|(_, count)| *count).map(|(label, samples)| Baseline { label, samples })
+    }
+
     /// `None` also where the dataset has too few labelled samples to tell, or only one label.
     pub fn no_better_than_commonest(&self) -> Option<NoBetter> {
         const FEWEST_SAMPLES: u64 = 10;
         let count = |counts: &dyn Fn(&Confusion) -> bool| -> u64 {
             self.confusion.iter().filter(|cell| counts(cell)).map(|cell| cell.count).sum()
         };
-        let mut by_label: BTreeMap<&String, u64> = BTreeMap::new();
-        self.confusion.iter().for_each(|cell| *by_label.entry(&cell.expected).or_default() += cell.count);
-        let (label, with_label) = by_label.into_iter().max_by_key(|(_, count)| *count)?;
+        let Baseline { label, samples: with_label } = self.baseline()?;
         let samples = count(&|_| true);
         // Only the samples that one of the two gets right can tell them apart.
-        let won = count(&|cell| cell.expected == cell.predicted && cell.expected != *label);
-        let lost = count(&|cell| cell.expected != cell.predicted && cell.expected == *label);
+        let won = count(&|cell| cell.expected == cell.predicted && cell.expected != label);
+        let lost = count(&|cell| cell.expected != cell.predicted && cell.expected == label);
         (samples >= FEWEST_SAMPLES && with_label < samples && chance_of_so_few(lost, won + lost) > 0.05).then(|| {
             NoBetter {
-                label: label.clone(),
+                label: label.into(),
                 accuracy: count(&|cell| cell.expected == cell.predicted) as f64 / samples as f64,
                 baseline: with_label as f64 / samples as f64,
                 samples,

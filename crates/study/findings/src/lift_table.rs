@@ -6,7 +6,15 @@ use distract_store::{Run, Stage, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ALL_SAMPLES, Direction, optional_table};
+use crate::{Direction, optional_table};
+
+/// The scope of the main ranking.
+pub const ALL_SAMPLES: &str = "all";
+
+/// The scope of the samples that were given one label, rightly or wrongly.
+pub fn label_scope(label: &str, correct: Option<bool>) -> String {
+    format!("predicted {label}{}", correct.map_or("", |correct| if correct { ", correct" } else { ", wrong" }))
+}
 
 choices! {
     /// Which removals a ranking looks at, and which of them it counts as drastic.

@@ -9,6 +9,7 @@ use distract_core::{Category, Unit, reaches};
 use distract_store::Cause;
 use rayon::prelude::*;
 
+use crate::lift_table::{ALL_SAMPLES, label_scope};
 use crate::resampling::{GroupRatios, Interval, Ratio};
 use crate::significance::{count_interval, p_value, q_values};
 use crate::token_effects::CategoryCounts;
@@ -16,8 +17,6 @@ use crate::{
     CategoryLift, Direction, Evidence, Lift, MIN_GROUPS, Move, NamedLift, Resamples, Subset, TokenLift, Trace,
 };
 
-/// The scope of the main ranking.
-pub const ALL_SAMPLES: &str = "all";
 /// A model that names methods has a label for nearly every sample, and none of those could show anything.
 const MIN_SAMPLES_OF_A_LABEL: usize = 20;
 const SCORE_EDGES: [f64; 12] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999];
@@ -88,11 +87,7 @@ impl Scope {
         let verdict = trace.prediction.correct.map(|correct| if correct { "correct" } else { "wrong" });
         scopes.extend(verdict.map(|verdict| Self { fewest: 1, name: verdict.into() }));
         if let Some(label) = &trace.prediction.label {
-            let name = match verdict {
-                Some(verdict) => format!("predicted {label}, {verdict}"),
-                None => format!("predicted {label}"),
-            };
-            scopes.push(Self { fewest: MIN_SAMPLES_OF_A_LABEL, name });
+            scopes.push(Self { fewest: MIN_SAMPLES_OF_A_LABEL, name: label_scope(label, trace.prediction.correct) });
         }
         scopes
     }

@@ -21,6 +21,7 @@ mod exhibit;
 mod figures;
 mod grid;
 mod page;
+mod rankings;
 mod sentence;
 mod subject;
 mod table_file;
@@ -41,9 +42,10 @@ pub use figures::{
     percent_estimate, q_value, share, share_with_drastic_step, stability_rows, thousandths, whole_percent,
 };
 pub use grid::Grid;
-pub use page::{Page, page, page_of_tables};
+pub use page::Page;
+pub use rankings::{LiftInBrief, Ranking, count_grid};
 pub use sentence::{Piece, Sentence};
-pub use subject::{Baseline, Performance, Subject};
+pub use subject::Subject;
 pub use table_file::{FileColumn, FileFormat, TableFile};
 pub use tables::{effect_grid, split_grids};
 pub use template::{markup, render};

@@ -2,8 +2,7 @@
 
 use minijinja::{Value, context};
 
-use crate::template::render_own;
-use crate::{Exhibit, Grid, markup};
+use crate::template::{markup, render_own};
 
 /// A page with the shared style and script, which switch the theme and explain terms. Its policy lets it load nothing,
 /// so it is the same offline, and can send no one's code anywhere.
@@ -32,17 +31,4 @@ impl Page<'_> {
         };
         render_own(include_str!("../templates/page.html"), values)
     }
-}
-
-/// A [`Page`] around some HTML.
-pub fn page(title: &str, body: &str) -> String {
-    Page { title, body: &[body], ..Page::default() }.html()
-}
-
-/// A page of warnings and then tables, each under the title that its first cell holds.
-pub fn page_of_tables(title: &str, warnings: &[String], grids: &[Grid]) -> String {
-    let table = |grid| markup(Exhibit::titled_by_first_cell(grid, "").html());
-    let tables: Value = grids.iter().map(table).collect();
-    let warnings: Value = warnings.iter().collect();
-    page(title, &render_own(include_str!("../templates/tables.html"), context! { title, warnings, tables }))
 }

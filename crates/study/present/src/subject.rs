@@ -1,11 +1,6 @@
-//! What a run is about: which model, on which data, and how good the model is.
+//! What a run is about: which model, on which data.
 
-use std::collections::BTreeMap;
-
-use anyhow::Result;
 use distract_core::excerpt;
-use distract_store::{Run, Stage};
-use serde::Deserialize;
 use serde_json::Value;
 
 const LONGEST_NAME: usize = 90;
@@ -46,48 +41,6 @@ fn last_parts(place: &str, count: usize) -> &str {
     let place = if place.contains("://") { place.split(['?', '#']).next().unwrap_or(place) } else { place };
     let place = place.trim_end_matches('/');
     place.rmatch_indices('/').nth(count - 1).map_or(place, |(slash, _)| &place[slash + 1..])
-}
-
-/// The parts of `infer/metrics.json` that say how good the model is. The stage's own crate is out of reach here.
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
-pub struct Performance {
-    /// The samples that have both a prediction and a label that the model could give.
-    pub labelled: u64,
-    pub accuracy: Option<f64>,
-    /// Of two classes, the one that `recall` is about.
-    pub positive: Option<String>,
-    pub recall: Option<f64>,
-    confusion: Vec<ConfusionCell>,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-struct ConfusionCell {
-    expected: String,
-    count: u64,
-}
-
-/// What a model would score by always giving the dataset's commonest label.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Baseline<'a> {
-    pub label: &'a str,
-    pub accuracy: f64,
-}
-
-impl Performance {
-    /// Empty where another program took the place of `infer`, and wrote no such file.
-    pub fn of(run: &Run) -> Result<Self> {
-        Ok(run.folder(Stage::INFER).read_json("metrics.json")?.unwrap_or_default())
-    }
-
-    pub fn baseline(&self) -> Option<Baseline<'_>> {
-        let mut counts: BTreeMap<&str, u64> = BTreeMap::new();
-        for cell in &self.confusion {
-            *counts.entry(&cell.expected).or_default() += cell.count;
-        }
-        let (label, count) = counts.into_iter().max_by_key(|&(_, count)| count)?;
-        Some(Baseline { label, accuracy: crate::share(count, self.labelled)? })
-    }
 }
 
 #[cfg(test)]

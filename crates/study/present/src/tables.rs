@@ -8,8 +8,8 @@ use distract_findings::{SplitRow, TokenEffect};
 use crate::figures::{decimal, label_name, share};
 use crate::{Grid, interval, percent};
 
-/// The first `count` effects whose interval lies above 0.
-pub fn effect_grid(effects: &[TokenEffect], count: usize, label_names: &BTreeMap<String, String>) -> Grid {
+/// The effects whose interval lies above 0.
+pub fn effect_grid(effects: &[TokenEffect], label_names: &BTreeMap<String, String>) -> Grid {
     let row = |effect: &TokenEffect| {
         vec![
             excerpt(&effect.token, 32),
@@ -22,7 +22,7 @@ pub fn effect_grid(effects: &[TokenEffect], count: usize, label_names: &BTreeMap
     };
     let clear = effects.iter().filter(|effect| effect.low.is_some_and(|low| low > 0.0));
     let header = ["token", "category", "pushes toward", "log-odds", "95% interval", "groups"];
-    Grid::new("token_effects", &header, 3, clear.take(count).map(row))
+    Grid::new("token_effects", &header, 3, clear.map(row))
 }
 
 /// One grid for each column of `aggregate.by`, with its `count` commonest values. Its first cell names the column.

@@ -2,10 +2,13 @@
 //!
 //! SVG neither wraps nor measures text, so widths are reckoned from a generous width for each character.
 
+use anyhow::Result;
+use distract_store::Folder;
 use minijinja::{Value, context};
 
+use super::drawing::{Body, Chart, DrawnGroup, DrawnRow, LegendEntry};
 use super::marks::{Canvas, Colour, Frame, Mark};
-use super::{Body, Chart, DrawnGroup, DrawnRow, LegendEntry, PLOT_HEIGHT, ROW_HEIGHT};
+use super::rows::ROW_HEIGHT;
 use crate::template::render_own;
 
 const MARGIN: f64 = 12.0;
@@ -20,7 +23,6 @@ const LEVELS_WIDTH: f64 = 56.0;
 
 /// What has been laid out so far, from the top down.
 struct Sheet {
-    is_themed: bool,
     width: f64,
     /// Its `top` moves down as the sheet is filled.
     frame: Frame,
@@ -28,8 +30,15 @@ struct Sheet {
     drawings: Vec<Value>,
 }
 
-pub(super) fn svg(chart: &Chart, is_themed: bool) -> String {
-    let mut sheet = Sheet::new(&chart.body, is_themed);
+impl Chart {
+    /// Writes `charts/NAME.svg`, in colours that suit white paper.
+    pub fn export(&self, folder: &Folder) -> Result<()> {
+        folder.write_text(&format!("charts/{}.svg", self.name), &svg(self))
+    }
+}
+
+pub(super) fn svg(chart: &Chart) -> String {
+    let mut sheet = Sheet::new(&chart.body);
     sheet.paragraph("title", &chart.captions.title, TITLE_CHARACTER_WIDTH);
     sheet.frame.top += 8.0;
     match &chart.body {
@@ -39,9 +48,9 @@ pub(super) fn svg(chart: &Chart, is_themed: bool) -> String {
             }
             groups.iter().for_each(|group| sheet.group(group));
         }
-        Body::Plot { vertical_axis, marks } => {
+        Body::Plot { vertical_axis, height, marks } => {
             sheet.legend(vertical_axis, &chart.legend);
-            sheet.draw(marks, PLOT_HEIGHT);
+            sheet.draw(marks, *height);
         }
     }
     sheet.draw(&chart.ticks, LINE_HEIGHT);
@@ -49,14 +58,13 @@ pub(super) fn svg(chart: &Chart, is_themed: bool) -> String {
     sheet.frame.top += ROW_HEIGHT;
     sheet.paragraph("note", &chart.captions.note, CHARACTER_WIDTH * 0.9);
 
-    let canvas = Canvas { is_themed, frame: None };
     let values = context! {
         title => &chart.captions.title,
         width => format!("{:.0}", sheet.width),
         height => format!("{:.0}", sheet.frame.top + MARGIN),
-        ink => canvas.paint(Colour::INK),
-        faint => canvas.paint(Colour::GREY),
-        paper => canvas.paint(Colour::PAPER),
+        ink => Colour::INK.on_paper(),
+        faint => Colour::GREY.on_paper(),
+        paper => Colour::PAPER.on_paper(),
         texts => sheet.texts,
         drawings => sheet.drawings,
     };
@@ -68,7 +76,7 @@ fn width_of(text: &str) -> f64 {
 }
 
 impl Sheet {
-    fn new(body: &Body, is_themed: bool) -> Self {
+    fn new(body: &Body) -> Self {
         let (left, right) = match body {
             Body::Plot { .. } => (LEVELS_WIDTH, GAP),
             Body::Rows(groups) => {
@@ -81,7 +89,7 @@ impl Sheet {
         let beside = left + right + 2.0 * MARGIN;
         let width = LEAST_WIDTH.max(beside + LEAST_SCALE_WIDTH);
         let frame = Frame { left: MARGIN + left, width: width - beside, top: MARGIN };
-        Self { is_themed, width, frame, texts: Vec::new(), drawings: Vec::new() }
+        Self { width, frame, texts: Vec::new(), drawings: Vec::new() }
     }
 
     /// On the current line. `chart.svg` says what each style looks like.
@@ -106,7 +114,7 @@ impl Sheet {
     }
 
     fn draw(&mut self, marks: &[Mark], height: f64) {
-        self.drawings.push(Canvas { is_themed: self.is_themed, frame: Some(self.frame) }.draw(marks));
+        self.drawings.push(Canvas::File(self.frame).draw(marks));
         self.frame.top += height;
     }
 
@@ -126,8 +134,8 @@ impl Sheet {
         self.text("plain", MARGIN, vertical_axis, "");
         let mut left = MARGIN + width_of(vertical_axis) + GAP;
         for LegendEntry { name, dot } in entries {
-            let frame = Some(Frame { left, width: 12.0, top: self.frame.top + 7.0 });
-            self.drawings.push(Canvas { is_themed: self.is_themed, frame }.draw(std::slice::from_ref(dot)));
+            let frame = Frame { left, width: 12.0, top: self.frame.top + 7.0 };
+            self.drawings.push(Canvas::File(frame).draw(std::slice::from_ref(dot)));
             self.text("plain", left + GAP, name, "");
             left += width_of(name) + 2.0 * GAP;
         }

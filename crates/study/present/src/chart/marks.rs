@@ -50,6 +50,10 @@ impl Colour {
         }
     }
 
+    pub fn on_paper(self) -> &'static str {
+        self.on_paper
+    }
+
     /// As a page's style sheet would write it.
     pub fn themed(self) -> String {
         format!("var(--{},{})", self.variable, self.on_paper)
@@ -96,6 +100,11 @@ pub(super) enum Mark {
         tip: Point,
         colour: Colour,
     },
+    /// An empty `<svg class="slot">` as wide as the scale, for a page's script to put values in.
+    Slot {
+        top: f64,
+        height: f64,
+    },
 }
 
 /// The part of a file in which marks are drawn, in pixels.
@@ -107,23 +116,24 @@ pub(super) struct Frame {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Canvas {
+pub(super) enum Canvas {
+    /// Places are percentages of whatever width the page gives, and colours follow its theme.
+    Page,
     /// Drawing programs do not know a page's variables, so a file has plain colours.
-    pub(super) is_themed: bool,
-    /// Without one, places are percentages of whatever width the page gives.
-    pub(super) frame: Option<Frame>,
+    File(Frame),
 }
 
 impl Canvas {
-    pub(super) const PAGE: Self = Self { is_themed: true, frame: None };
-
     /// What the macro in `marks.svg` takes.
     pub(super) fn draw(self, marks: &[Mark]) -> Value {
         marks.iter().map(|mark| self.mark(mark)).collect()
     }
 
-    pub(super) fn paint(self, colour: Colour) -> String {
-        if self.is_themed { colour.themed() } else { colour.on_paper.into() }
+    fn paint(self, colour: Colour) -> String {
+        match self {
+            Self::Page => colour.themed(),
+            Self::File(_) => colour.on_paper.into(),
+        }
     }
 
     fn mark(self, mark: &Mark) -> Value {
@@ -149,6 +159,12 @@ impl Canvas {
                 let fill = self.paint(if is_filled { colour } else { Colour::PAPER });
                 context! { kind => "dot", at => self.point(centre), colour => self.paint(colour), fill }
             }
+            Mark::Slot { top, height } => context! {
+                kind => "slot",
+                at => self.point(at(0.0, top)),
+                width => self.length(1.0),
+                height => format!("{height:.1}"),
+            },
             Mark::Arrow { tip, colour } => {
                 context! { kind => "arrow", at => self.point(tip), colour => self.paint(colour) }
             }
@@ -156,18 +172,18 @@ impl Canvas {
     }
 
     fn point(self, Point { across, down }: Point) -> Value {
-        match self.frame {
-            Some(Frame { left, width, top }) => {
+        match self {
+            Self::File(Frame { left, width, top }) => {
                 context! { x => format!("{:.1}", left + width * across), y => format!("{:.1}", top + down) }
             }
-            None => context! { x => self.length(across), y => format!("{down:.1}") },
+            Self::Page => context! { x => self.length(across), y => format!("{down:.1}") },
         }
     }
 
     fn length(self, share: f64) -> String {
-        match self.frame {
-            Some(frame) => format!("{:.1}", frame.width * share),
-            None => format!("{:.2}%", 100.0 * share),
+        match self {
+            Self::File(frame) => format!("{:.1}", frame.width * share),
+            Self::Page => format!("{:.2}%", 100.0 * share),
         }
     }
 }

@@ -2,14 +2,22 @@
 
 use distract_findings::Direction;
 
+use super::drawing::{Body, Captions, Chart, LegendEntry};
 use super::marks::{Colour, Mark, Stroke, at};
-use super::{Body, Captions, Chart, LegendEntry, PLOT_HEIGHT};
 
+const PLOT_HEIGHT: f64 = 190.0;
+/// A sample's code must fit on the screen under it.
+const TRACE_HEIGHT: f64 = 96.0;
 /// It leaves room for the highest level's number.
 const TOP: f64 = 8.0;
 
-/// A line's name, its direction if it has one, and its points.
-pub type Series = (&'static str, Option<Direction>, Vec<(f64, f64)>);
+/// One line of [`Chart::thresholds`].
+pub struct Series {
+    pub name: &'static str,
+    pub direction: Option<Direction>,
+    /// One for each threshold.
+    pub shares: Vec<f64>,
+}
 
 impl Chart {
     /// `counts` are the steps in equal bins from −1 to 1. Most steps hardly move, so the scale is logarithmic.
@@ -40,15 +48,15 @@ impl Chart {
                 axis: "change in score from the step before".into(),
                 note: format!("Steps beyond the dashed lines, at ±{threshold}, are drastic."),
             },
-            body: Body::Plot { vertical_axis: "steps (log scale)", marks },
+            body: Body::Plot { vertical_axis: "steps (log scale)", height: PLOT_HEIGHT, marks },
             legend: Vec::new(),
             ticks: [-1.0, -0.5, 0.0, 0.5, 1.0].map(tick).into(),
         }
     }
 
-    /// Shares of the samples, against the threshold.
-    pub fn thresholds(series: &[Series], threshold: f64) -> Self {
-        let largest = series.iter().flat_map(|(.., points)| points).map(|point| point.0).fold(threshold, f64::max);
+    /// Shares of the samples, at each of some `thresholds`. The run's own is `threshold`.
+    pub fn thresholds(thresholds: &[f64], series: &[Series], threshold: f64) -> Self {
+        let largest = thresholds.iter().copied().fold(threshold, f64::max);
         let tenths = (largest.max(0.5) * 10.0).ceil();
         let across = |threshold: f64| threshold * 10.0 / tenths;
         let mut marks = vec![dashed(across(threshold))];
@@ -56,11 +64,12 @@ impl Chart {
             marks.extend(level(down(f64::from(quarter) / 4.0), format!("{}%", 25 * quarter)));
         }
         let mut legend = Vec::new();
-        for &(name, direction, ref shares) in series {
+        for &Series { name, direction, ref shares } in series {
             let colour = Colour::of(direction);
             let is_filled = direction != Some(Direction::Decrease);
             let dot = |centre| Mark::Dot { centre, colour, is_filled };
-            let points: Vec<_> = shares.iter().map(|&(threshold, share)| at(across(threshold), down(share))).collect();
+            let points: Vec<_> =
+                thresholds.iter().zip(shares).map(|(&threshold, &share)| at(across(threshold), down(share))).collect();
             marks.extend(points.windows(2).map(|ends| Mark::Line {
                 from: ends[0],
                 to: ends[1],
@@ -81,9 +90,29 @@ impl Chart {
                 axis: "threshold: the least change in score that counts as drastic".into(),
                 note: format!("The dashed line is this run's threshold, {threshold}."),
             },
-            body: Body::Plot { vertical_axis: "samples with", marks },
+            body: Body::Plot { vertical_axis: "samples with", height: PLOT_HEIGHT, marks },
             legend,
             ticks: (0..=tenths as u32).map(tick).collect(),
+        }
+    }
+
+    /// The chart of a sample's scores, with a slot for them and one for the steps' numbers. A page has too many samples
+    /// to hold a chart for each.
+    pub fn empty_trace(threshold: f64) -> Self {
+        let height = TRACE_HEIGHT - TOP;
+        let levels =
+            [0.0, 0.5, 1.0].into_iter().flat_map(|score| level(TRACE_HEIGHT - height * score, score.to_string()));
+        let marks = levels.chain([Mark::Slot { top: TOP, height }]).collect();
+        Self {
+            name: "trace".into(),
+            captions: Captions {
+                title: "The score at each step, from the original (left) on".into(),
+                axis: "step".into(),
+                note: format!("Coloured steps moved it by {threshold} or more."),
+            },
+            body: Body::Plot { vertical_axis: "score", height: TRACE_HEIGHT, marks },
+            legend: Vec::new(),
+            ticks: vec![Mark::Slot { top: 0.0, height: 20.0 }],
         }
     }
 }

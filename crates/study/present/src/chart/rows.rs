@@ -1,13 +1,12 @@
 //! Charts with a row for each token, label or run.
 
 use distract_core::excerpt;
-use distract_findings::{Direction, Estimate, Lift};
+use distract_findings::Estimate;
 
 use super::marks::{Colour, Mark, Stroke, at};
-use super::scale::{Measure, Scale};
-use super::{Body, Captions, Chart, DrawnGroup, DrawnRow, ROW_HEIGHT};
-use crate::interval;
+use super::scale::Scale;
 
+pub(super) const ROW_HEIGHT: f64 = 26.0;
 const LONGEST_LABEL: usize = 36;
 const MIDDLE: f64 = ROW_HEIGHT / 2.0;
 
@@ -25,12 +24,16 @@ pub struct ChartRow {
     pub is_code: bool,
     /// A few words after the label.
     pub detail: String,
+    /// Its place in a ranking, for whoever shows only the first few.
+    pub rank: Option<u64>,
     /// Where the row leads, in a page.
     pub link: Option<String>,
     /// `None` leaves the row blank, and its text says why.
     pub estimate: Option<Estimate>,
     /// The numbers, as they are printed beside the row.
     pub text: String,
+    /// Whether a page sets those in bold.
+    pub is_stressed: bool,
     pub colour: Colour,
     pub style: RowStyle,
     pub earlier: Option<EarlierValue>,
@@ -58,9 +61,11 @@ impl ChartRow {
             label: label.into(),
             is_code: false,
             detail: String::new(),
+            rank: None,
             link: None,
             estimate,
             text: text.replace('-', "−"),
+            is_stressed: false,
             colour: Colour::GREY,
             style: RowStyle::Dot,
             earlier: None,
@@ -71,11 +76,11 @@ impl ChartRow {
         excerpt(&self.label, LONGEST_LABEL)
     }
 
-    fn values(&self) -> impl Iterator<Item = f64> {
+    pub(crate) fn values(&self) -> impl Iterator<Item = f64> {
         self.estimate.into_iter().chain(self.earlier.and_then(|earlier| earlier.estimate)).flat_map(values_of)
     }
 
-    fn marks(&self, scale: &Scale) -> Vec<Mark> {
+    pub(super) fn marks(&self, scale: &Scale) -> Vec<Mark> {
         let mut marks = Vec::new();
         for tick in scale.ticks() {
             let colour = if tick.is_origin { Colour::GREY } else { Colour::RULE };
@@ -135,54 +140,4 @@ impl Lane<'_> {
 
 fn values_of(Estimate { value, low, high }: Estimate) -> impl Iterator<Item = f64> {
     [Some(value), low, high].into_iter().flatten()
-}
-
-impl Chart {
-    /// `name` is the stem of its file. All the rows share one scale.
-    pub fn of_rows(name: &str, captions: Captions, measure: Measure, groups: Vec<RowGroup>) -> Self {
-        let scale = Scale::covering(measure, groups.iter().flat_map(|group| &group.rows).flat_map(ChartRow::values));
-        let draw = |RowGroup { heading, rows }| DrawnGroup {
-            heading,
-            rows: rows.into_iter().map(|row: ChartRow| DrawnRow { marks: row.marks(&scale), row }).collect(),
-        };
-        let body = Body::Rows(groups.into_iter().filter(|group| !group.rows.is_empty()).map(draw).collect());
-        let ticks = scale.ticks().into_iter().map(|tick| Mark::Tick { across: tick.across, text: tick.text }).collect();
-        Self { name: name.into(), captions, body, legend: Vec::new(), ticks }
-    }
-
-    /// Each lift with its interval, on a logarithmic scale. A filled dot is a discovery.
-    pub fn lifts(name: &str, rows: &[(&str, &Lift)]) -> Self {
-        Self::top_lifts(name, rows, rows.len())
-    }
-
-    /// The same for the first `count` of the rows, with a word about the rest.
-    pub fn top_lifts(name: &str, rows: &[(&str, &Lift)], count: usize) -> Self {
-        let row = |&(label, lift): &(&str, &Lift)| {
-            let text = format!("{:.1}× ({})", lift.lift, interval(lift.low, lift.high, |end| format!("{end:.1}")));
-            ChartRow {
-                is_code: true,
-                colour: Colour::of(Some(lift.direction)),
-                style: if lift.discovery { RowStyle::Dot } else { RowStyle::HollowDot },
-                ..ChartRow::new(label, Some(Estimate { value: lift.lift, low: lift.low, high: lift.high }), text)
-            }
-        };
-        let moved = |direction| rows.iter().all(|(_, lift)| lift.direction == direction);
-        let title = match (moved(Direction::Increase), moved(Direction::Decrease)) {
-            (true, false) => "How often a removal raised the score sharply",
-            (false, true) => "How often a removal lowered the score sharply",
-            (true, true) => "Nothing to rank: no such removal moved the score sharply",
-            (false, false) => "How often a removal moved the score sharply",
-        };
-        let mut note = "Lines are 95% intervals. Only a filled dot is beyond chance.".to_owned();
-        if rows.iter().take(count).any(|(_, lift)| lift.lift == 0.0 || lift.low == Some(0.0)) {
-            note += " An arrow means 0, which this scale cannot reach.";
-        }
-        if rows.len() > count {
-            note += &format!(" These are the first {count} of {}.", rows.len());
-        }
-        let captions =
-            Captions { title: title.into(), axis: "times as often as similar removals (log scale)".into(), note };
-        let group = RowGroup { heading: String::new(), rows: rows.iter().take(count).map(row).collect() };
-        Self::of_rows(name, captions, Measure::Ratio, vec![group])
-    }
 }

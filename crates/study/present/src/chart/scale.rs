@@ -25,7 +25,7 @@ impl Measure {
     }
 }
 
-pub(super) struct Scale {
+pub(crate) struct Scale {
     measure: Measure,
     step: f64,
     /// Its ends, in steps from 0.
@@ -41,7 +41,7 @@ pub(super) struct Tick {
 }
 
 impl Scale {
-    pub(super) fn covering(measure: Measure, values: impl IntoIterator<Item = f64>) -> Self {
+    pub(crate) fn covering(measure: Measure, values: impl IntoIterator<Item = f64>) -> Self {
         let positions: Vec<f64> =
             values.into_iter().map(|value| measure.position(value)).filter(|position| position.is_finite()).collect();
         let lowest = positions.iter().copied().fold(0.0, f64::min);

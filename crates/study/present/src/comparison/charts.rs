@@ -24,9 +24,9 @@ impl ComparisonPage<'_> {
         let mut leading: Vec<Chart> = findings.collect();
         let mut others = Vec::new();
         if leading.is_empty() {
-            leading.push(self.reductions());
+            leading.extend(self.reductions());
         } else {
-            others.push(self.reductions());
+            others.extend(self.reductions());
         }
         others.extend(self.overlap());
         Charts { leading, accuracy: self.accuracy(), others }
@@ -87,13 +87,15 @@ impl ComparisonPage<'_> {
         has_rows.then(|| Chart::of_rows("accuracy", captions, Measure::Change, groups))
     }
 
-    fn reductions(&self) -> Chart {
+    /// `None` if no run has reduced a sample.
+    fn reductions(&self) -> Option<Chart> {
+        self.runs.iter().filter_map(|run| run.summary).find(|summary| summary.figures.samples > 0)?;
         let group = |(heading, direction): (&str, Option<Direction>)| {
             let row = |number: usize| {
-                let estimate = share_with_drastic_step(self.runs[number].summary, direction);
-                self.row(number, estimate, estimate.map_or("none reduced".into(), percent_estimate))
+                let estimate = share_with_drastic_step(self.runs[number].summary?, direction);
+                Some(self.row(number, estimate, estimate.map_or("none reduced".into(), percent_estimate)))
             };
-            RowGroup { heading: heading.into(), rows: (0..self.runs.len()).map(row).collect() }
+            RowGroup { heading: heading.into(), rows: (0..self.runs.len()).filter_map(row).collect() }
         };
         let kinds =
             [("Either way", None), ("Upwards", Some(Direction::Increase)), ("Downwards", Some(Direction::Decrease))];
@@ -102,7 +104,7 @@ impl ComparisonPage<'_> {
             axis: "share of the reduced samples".into(),
             note: "Sharply means by the threshold or more. Lines are 95% intervals.".into(),
         };
-        Chart::of_rows("shares", captions, Measure::ShareOfAll, kinds.map(group).into())
+        Some(Chart::of_rows("shares", captions, Measure::ShareOfAll, kinds.map(group).into()))
     }
 
     fn overlap(&self) -> Option<Chart> {

@@ -122,7 +122,7 @@ impl ComparisonPage<'_> {
 
     fn in_reductions(&self) -> Option<Difference> {
         let in_run = |number: usize| {
-            let figures = &self.runs[number].summary.figures;
+            let figures = &self.runs[number].summary?.figures;
             Some((number, share(figures.changes.samples_with_distractor, figures.samples)?))
         };
         let shares: Vec<(usize, f64)> = (0..self.runs.len()).filter_map(in_run).collect();

@@ -1,0 +1,82 @@
+//! The page, with a view for each kind of result that the run has.
+
+use anyhow::Result;
+use distract_present::{Page, render};
+use minijinja::context;
+
+use crate::rankings::Rankings;
+use crate::samples::Samples;
+use crate::study::Study;
+use crate::{answer, figures, findings, record};
+
+pub const PAGE: &str = "index.html";
+
+const MEGABYTE: usize = 1_000_000;
+/// What the findings, rankings and figures need beyond this is taken from the samples' room. So, with its style and
+/// scripts, the page is at most a megabyte larger than that room.
+const ROOM_OF_THE_REST: usize = 850_000;
+
+const SCRIPTS_OF_REDUCTIONS: [&str; 5] = [
+    include_str!("../templates/rankings.js"),
+    include_str!("../templates/sample.js"),
+    include_str!("../templates/trace.js"),
+    include_str!("../templates/list.js"),
+    include_str!("../templates/keys.js"),
+];
+
+/// The views that only a run with reduced samples has.
+#[derive(Default)]
+struct ReductionViews {
+    rankings: String,
+    samples: String,
+    figures: String,
+    data: Option<String>,
+    scripts: &'static [&'static str],
+    /// The page of a single function, from `distract explain`, has no study to sum up.
+    is_of_one_sample: bool,
+}
+
+/// `megabytes` is the room for samples, and `warnings` are those of the earlier stages.
+pub(crate) fn write(study: &Study<'_>, megabytes: u32, warnings: &[String]) -> Result<()> {
+    let room = megabytes as usize * MEGABYTE;
+    let mut samples = study.summary.as_ref().map(|summary| Samples::load(study, summary, room)).transpose()?;
+    let rankings = Rankings::load(study)?;
+    let answer = answer::view(study, &rankings, warnings)?;
+    let findings = findings::view(study)?;
+    let record = record::view(study, samples.as_mut().map(|samples| std::mem::take(&mut samples.skipped)))?;
+
+    let mut reductions = ReductionViews::default();
+    if let Some((summary, mut samples)) = study.reduced().zip(samples) {
+        let rankings = rankings.view(study, summary)?;
+        let figures = figures::view(study, summary, &samples.histogram)?;
+        let rest: usize = [&answer, &findings, &rankings, &figures, &record].map(String::len).iter().sum();
+        samples.fit(room.saturating_sub(rest.saturating_sub(ROOM_OF_THE_REST)));
+        reductions = ReductionViews {
+            rankings,
+            figures,
+            samples: samples.view(summary)?,
+            is_of_one_sample: samples.shown() == 1,
+            data: Some(samples.into_data()?),
+            scripts: &SCRIPTS_OF_REDUCTIONS,
+        };
+    }
+    let ReductionViews { rankings, samples, figures, data, scripts, is_of_one_sample } = reductions;
+
+    let name = study.provenance.name;
+    let values = context! {
+        name,
+        has_findings => study.found.is_some(),
+        has_reductions => study.reduced().is_some(),
+        first_view => if is_of_one_sample && study.found.is_none() { "samples" } else { "answer" },
+    };
+    let header = render(include_str!("../templates/header.html"), values)?;
+    let page = Page {
+        title: &format!("{name}: what sways the model"),
+        body: &[&header, "<main>", &answer, &findings, &rankings, &samples, &figures, &record, "</main>"],
+        style: include_str!("../templates/report.css"),
+        data: data.as_deref(),
+        scripts: &[&[include_str!("../templates/address.js")], scripts, &[include_str!("../templates/views.js")]]
+            .concat(),
+    };
+    study.job.out.write_text(PAGE, &page.html())
+}
