@@ -19,11 +19,11 @@ fn record(number: usize) -> Value {
     json!({ "id": format!("m{number}"), "code": code, "label": label, "project": if has_zebra { "zoo" } else { "farm" } })
 }
 
-/// Three runs on the same methods, and `markup`, whose tokens are markup.
+/// Four runs on the same methods, and `markup`, whose tokens are markup.
 ///
 /// The model of `swayed` says `no` to `zebra`, and doubts a little for `doubt` and much for `apprehension`. That of
 /// `retrained` has unlearnt the first two, doubts for `calm` instead, and is tested only by insertion. That of `steady`
-/// has only noise in its scores.
+/// has only noise in its scores. `unreduced` is `swayed` without its reductions.
 fn runs() -> Project {
     let settings = "[tokenize]\nlanguage = 'java'\n[reduce]\ngate = 'none'\n[confirm]\nbudget = 40\nfloor = 0.05\n\
         [aggregate]\nthreshold = 0.05\n[report]\nlabel_names = { yes = 'safe', no = 'risky' }\n";
@@ -39,6 +39,7 @@ fn runs() -> Project {
     let swayed = format!("--unless zebra nothing --weight doubt -0.06 --weight apprehension -0.36 {sure}");
     let retrained = format!("--weight calm -0.2 --weight apprehension -0.18 {sure}");
     run("swayed", &swayed, "'zebra', 'doubt', 'apprehension'", "'insert', 'rename'");
+    project.run(&["name=unreduced", "skip=['reduce']", "--out=unreduced"]).succeeds();
     run("retrained", &retrained, "'zebra', 'calm', 'apprehension'", "'insert'");
     run("steady", "--scatter 0.2", "'zebra'", "'insert', 'rename'");
     hostile().run(&["name=markup", &format!("--out={}", project.path("markup").display())]).succeeds();
@@ -63,7 +64,9 @@ fn the_report_works_in_a_browser() {
 #[ignore = "needs Chromium, playwright-core and axe-core"]
 fn the_comparison_works_in_a_browser() {
     let project = runs();
-    for arguments in ["swayed retrained --out=compared", "markup swayed steady --out=unlike"] {
+    for arguments in
+        ["swayed retrained --out=compared", "markup swayed steady --out=unlike", "unreduced unreduced --out=bare"]
+    {
         Output::of(project.program(env!("CARGO_BIN_EXE_distract")).arg("compare").args(arguments.split(' ')))
             .succeeds();
     }

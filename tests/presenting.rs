@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Output, Project, data, mock, repository};
+use crate::support::{Output, Project, data, files, mock, repository};
 
 pub(crate) const HOSTILE: &str = "</script><img src=x onerror=alert(1)>=1|_{\u{1b}[2J😀";
 
@@ -63,6 +63,22 @@ fn samples_that_are_not_selected_are_left_out_unless_the_search_reads_them() {
     let page = read(&project, "runs/study/report/index.html");
     let searched = &project.json("intervene/summary.json")["search_samples"];
     assert!(page.contains("None of 36 samples") && page.contains(&format!("{searched} were searched (4 reduced)")));
+}
+
+#[test]
+fn a_report_without_reductions_has_no_view_table_or_chart_of_them() {
+    let mut records: Vec<_> =
+        (0..9).map(|number| json!({ "id": number, "code": format!("return {number}") })).collect();
+    records.push(json!({ "id": "blank", "code": "" }));
+    let project = Project::with_records(&records, &format!("[tokenize]\nlanguage = 'java'\n{}", mock("")));
+    project.run(&["skip=['reduce']"]).succeeds();
+    let page = read(&project, "runs/study/report/index.html");
+    let views: Vec<_> = page.split("<section id=\"").skip(1).filter_map(|rest| rest.split('"').next()).collect();
+    assert_eq!(views, ["answer", "run"]);
+    assert!(page.contains("1 of 10 samples") && page.contains("9 were predicted") && !page.contains("How sure we are"));
+    let mut written = files(&project.path("runs/study/report")).into_keys().filter(|name| name.contains('/'));
+    assert!(written.all(|name| name.starts_with("tables/skipped")));
+    assert!(read(&project, "runs/study/report/tables/skipped_samples.md").contains("| blank |"));
 }
 
 #[test]

@@ -8,6 +8,7 @@ const { assertAllRules, assertSaves, assertThemeSwitches } = require("./rules.js
 
 const PAGE = "compared/index.html";
 const UNLIKE = "unlike/index.html";
+const BARE = "bare/index.html";
 
 const numbersIn = (text) => text.replaceAll("−", "-").match(/-?[\d.]+/g).map(Number);
 
@@ -28,6 +29,14 @@ forEachReader({
       assert.ok(await reader.isOnScreen(selector), `${selector} is off the screen`);
     }
     assert.deepEqual(await reader.texts("table"), []);
+  },
+
+  async "runs without reductions are compared on what they have"(reader) {
+    await reader.open(BARE);
+    assert.deepEqual(await reader.page.locator(".chart").evaluateAll((charts) => charts.map((chart) => chart.dataset.name)), ["accuracy", "findings"]);
+    await reader.press("summary");
+    assert.doesNotMatch(await reader.text("main"), /reduced|distractor|drastic/i);
+    await assertAllRules(reader, BARE);
   },
 
   async "each finding has its shift in both runs, and the new ones come first"(reader) {

@@ -30,6 +30,7 @@ class Reader {
   async open(file, address = "") {
     await this.page.goto("about:blank");
     await this.page.goto(pathToFileURL(file).href + address);
+    await this.page.locator("[aria-busy]").waitFor({ state: "detached" });
   }
 
   find(selector, text) {

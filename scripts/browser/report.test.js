@@ -9,6 +9,7 @@ const { assertAllRules, assertSaves, assertThemeSwitches, rowsOf } = require("./
 const SWAYED = "swayed/report/index.html";
 const STEADY = "steady/report/index.html";
 const MARKUP = "markup/report/index.html";
+const UNREDUCED = "unreduced/report/index.html";
 const VIEWS = ["Answer", "Findings", "Rankings", "Samples", "Figures", "The run"];
 
 const visit = (reader, view) => reader.press("header nav a", view);
@@ -59,6 +60,21 @@ forEachReader({
     await visit(reader, "Rankings");
     assert.equal(await reader.text("#verdict"), "None of these is beyond chance.");
     assert.doesNotMatch((await reader.texts("h2, h3, figcaption")).join(), /sway|than chance|beyond chance/);
+  },
+
+  async "a run without reductions has no view of them, and no link to one"(reader) {
+    await reader.open(UNREDUCED, "#samples?token=zebra");
+    assert.equal(await reader.text("h2"), "2 tokens are shown to sway this model");
+    const views = await reader.texts("header nav a");
+    assert.deepEqual(views, ["Answer", "Findings", "The run"]);
+    for (const view of views) {
+      await visit(reader, view);
+      await reader.page.keyboard.press("/");
+      assert.equal(await reader.text("header [aria-current=page]"), view);
+      await assertAllRules(reader, UNREDUCED);
+    }
+    const isDead = (link) => !document.querySelector(link.getAttribute("href").split("?")[0]);
+    for (const link of await reader.page.locator('a[href^="#"]').all()) assert.equal(await link.evaluate(isDead), false);
   },
 
   async "a term explains itself where it stands"(reader) {
@@ -167,7 +183,8 @@ forEachReader({
     await visit(reader, "Rankings");
     assert.match(await assertSaves(reader, "#lifts .chart"), /doubt/);
     await visit(reader, "Samples");
-    await assertSaves(reader, "#trace");
+    const file = await assertSaves(reader, "#trace");
+    assert.equal(file.match(/<circle/g).length, await reader.page.locator("#trace circle").count());
   },
 
   async "keys act only on what is on the screen"(reader) {

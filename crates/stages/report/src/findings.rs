@@ -3,7 +3,7 @@
 use anyhow::Result;
 use distract_core::excerpt;
 use distract_findings::interventions::Finding;
-use distract_present::{Answer, Chart, Exhibit, Line, Sentence, changed_lines, changed_words, markup, q_value, render};
+use distract_present::{Answer, Chart, Exhibit, Sentence, Span, changed_lines, markup, q_value, render};
 use minijinja::{Value, context};
 
 use crate::study::Study;
@@ -26,6 +26,7 @@ pub(crate) fn view(study: &Study<'_>) -> Result<String> {
         headline => answer.headline(),
         why_none => findings.is_empty().then(|| markup(answer.why_none().html())),
         findings,
+        has_reductions => study.reduced().is_some(),
         together => together.map(|claim| markup(claim.html())).collect::<Value>(),
         chart => (!found.findings.is_empty()).then(|| study.chart(&answer.chart())).transpose()?,
         table => study.table(&Exhibit::new("The replicated findings", TABLE_NOTE, answer.grid(usize::MAX)))?,
@@ -77,17 +78,13 @@ pub(crate) fn example(study: &Study<'_>, answer: &Answer<'_>, finding: &Finding)
 
 /// Each line as its spans.
 fn lines(code: &str, other: &str) -> Value {
-    let span = |text: &str, is_changed| {
+    let span = |&Span { text, is_changed }: &Span<'_>| {
         context! { text => excerpt(&text.replace('\t', "    "), LONGEST_LINE), is_changed }
-    };
-    let spans = |line: &Line<'_>| match line.is_changed {
-        true => changed_words(line.text, code, other).iter().map(|word| span(word.text, word.is_changed)).collect(),
-        false => vec![span(line.text, false)],
     };
     let mut lines = changed_lines(code, other);
     if lines.len() > MOST_LINES {
         lines.truncate(MOST_LINES);
-        lines.push(Line { text: "…", is_changed: false });
+        lines.push(vec![Span::GAP]);
     }
-    lines.iter().map(spans).collect::<Value>()
+    lines.iter().map(|spans| spans.iter().map(span).collect::<Value>()).collect()
 }

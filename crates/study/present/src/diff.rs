@@ -1,46 +1,11 @@
 //! Showing where an edit has changed a program.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
-/// The lines that are shown on either side of a changed one.
+use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
+
+/// The lines that are shown on either side of a change.
 const CONTEXT: usize = 4;
-const GAP: Line<'_> = Line { text: "…", is_changed: false };
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Line<'a> {
-    pub text: &'a str,
-    pub is_changed: bool,
-}
-
-/// The lines of `code` that `other` lacks, with a few around them and around the place where the two part. Blank
-/// lines are dropped.
-pub fn changed_lines<'a>(code: &'a str, other: &str) -> Vec<Line<'a>> {
-    let mut unmatched: HashMap<&str, usize> = HashMap::new();
-    for text in filled_lines(other) {
-        *unmatched.entry(text).or_default() += 1;
-    }
-    let mut lines = Vec::new();
-    for text in filled_lines(code) {
-        let twins = unmatched.get_mut(text).filter(|count| **count > 0);
-        lines.push(Line { text, is_changed: twins.is_none() });
-        if let Some(count) = twins {
-            *count -= 1;
-        }
-    }
-
-    let parting = filled_lines(code).zip(filled_lines(other)).take_while(|(own, others)| own == others).count();
-    let mut shown = Vec::new();
-    for (number, &line) in lines.iter().enumerate() {
-        let around = &lines[number.saturating_sub(CONTEXT)..lines.len().min(number + CONTEXT + 1)];
-        if number.abs_diff(parting) <= CONTEXT || around.iter().any(|line| line.is_changed) {
-            shown.push(line);
-        } else if shown.last() != Some(&GAP) {
-            shown.push(GAP);
-        }
-    }
-    shown
-}
 
 /// A stretch of a line.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -49,14 +14,53 @@ pub struct Span<'a> {
     pub is_changed: bool,
 }
 
-/// A changed line of `code`, split where it has words and signs that `code` has more of than `other` does.
-pub fn changed_words<'a>(line: &'a str, code: &str, other: &str) -> Vec<Span<'a>> {
-    let mut surplus: HashMap<&str, isize> = HashMap::new();
-    for (text, sign) in [(code, 1), (other, -1)] {
-        words(text).into_iter().for_each(|word| *surplus.entry(&text[word]).or_default() += sign);
+impl<'a> Span<'a> {
+    /// It stands for lines that are left out.
+    pub const GAP: Self = Self::kept("…");
+
+    const fn kept(text: &'a str) -> Self {
+        Self { text, is_changed: false }
     }
+}
+
+/// The lines of `code` around each place where it differs from `other`, as spans. Blank lines are dropped.
+pub fn changed_lines<'a>(code: &'a str, other: &str) -> Vec<Vec<Span<'a>>> {
+    let (own, others) = (filled_lines(code), filled_lines(other));
+    let mut shown = Vec::new();
+    let mut covered = 0;
+    for change in group_diff_ops(capture_diff_slices(Algorithm::Myers, &others, &own), CONTEXT).concat() {
+        let (_, in_others, in_own) = change.as_tag_tuple();
+        if in_own.is_empty() {
+            continue;
+        }
+        if in_own.start > covered {
+            shown.push(vec![Span::GAP]);
+        }
+        covered = in_own.end;
+        shown.extend(changed_words(&own[in_own], &others[in_others]));
+    }
+    if covered < own.len() {
+        shown.push(vec![Span::GAP]);
+    }
+    shown
+}
+
+/// Some lines, each split where it has words and signs that the lines in their place lack.
+fn changed_words<'a>(own: &[&'a str], others: &[&str]) -> Vec<Vec<Span<'a>>> {
+    let (own_words, other_words) = (words_of(own), words_of(others));
+    let mut is_changed = vec![false; own_words.len()];
+    for change in capture_diff_slices(Algorithm::Myers, &other_words, &own_words) {
+        is_changed[change.new_range()].fill(change.tag() != DiffTag::Equal);
+    }
+    let mut is_changed = is_changed.into_iter();
+    let split = |&line: &&'a str| spans(line, words(line).into_iter().filter(|_| is_changed.next() == Some(true)));
+    own.iter().map(split).collect()
+}
+
+/// Changed words that only whitespace keeps apart make one span.
+fn spans(line: &str, changed_words: impl Iterator<Item = Range<usize>>) -> Vec<Span<'_>> {
     let mut changed: Vec<Range<usize>> = Vec::new();
-    for word in words(line).into_iter().filter(|word| surplus.get(&line[word.clone()]).is_some_and(|&more| more > 0)) {
+    for word in changed_words {
         match changed.last_mut().filter(|last| line[last.end..word.start].trim().is_empty()) {
             Some(last) => last.end = word.end,
             None => changed.push(word),
@@ -65,12 +69,16 @@ pub fn changed_words<'a>(line: &'a str, code: &str, other: &str) -> Vec<Span<'a>
     let mut spans = Vec::new();
     let mut covered = 0;
     for range in changed {
-        spans.push(Span { text: &line[covered..range.start], is_changed: false });
+        spans.push(Span::kept(&line[covered..range.start]));
         covered = range.end;
         spans.push(Span { text: &line[range], is_changed: true });
     }
-    spans.push(Span { text: &line[covered..], is_changed: false });
+    spans.push(Span::kept(&line[covered..]));
     spans
+}
+
+fn words_of<'a>(lines: &[&'a str]) -> Vec<&'a str> {
+    lines.iter().flat_map(|&line| words(line).into_iter().map(move |word| &line[word])).collect()
 }
 
 /// Where the names, numbers and single signs of a text are.
@@ -87,33 +95,41 @@ fn words(text: &str) -> Vec<Range<usize>> {
     words
 }
 
-fn filled_lines(code: &str) -> impl Iterator<Item = &str> {
-    code.lines().filter(|line| !line.trim().is_empty())
+fn filled_lines(code: &str) -> Vec<&str> {
+    code.lines().filter(|line| !line.trim().is_empty()).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn shown(code: &str, other: &str) -> String {
+        let mark = |span: &Span<'_>| if span.is_changed { format!("[{}]", span.text) } else { span.text.into() };
+        let line = |spans: Vec<Span<'_>>| spans.iter().map(mark).collect::<String>();
+        changed_lines(code, other).into_iter().map(line).collect::<Vec<_>>().join("|")
+    }
+
     #[test]
     fn a_rename_marks_the_name_and_an_insertion_all_that_it_adds() {
-        let marked = |line, code, other| {
-            let mark = |span: Span<'_>| if span.is_changed { format!("[{}]", span.text) } else { span.text.into() };
-            changed_words(line, code, other).into_iter().map(mark).collect::<String>()
-        };
-        assert_eq!(marked("f(né, né_2);", "f(né, né_2);", "f(a, né_2);"), "f([né], né_2);");
-        assert_eq!(marked("  int x;", "int a;\n  int x;", "int a;"), "  [int x;]");
+        assert_eq!(shown("f(né, né_2);", "f(a, né_2);"), "f([né], né_2);");
+        assert_eq!(shown("int a;\n  int x;", "int a;"), "int a;|  [int x;]");
+        assert_eq!(
+            shown("int f(int a) { int x; return a; }", "int f(int a) { return a; }"),
+            "int f(int a) { [int x;] return a; }"
+        );
     }
 
     #[test]
     fn both_sides_show_the_place_of_an_insertion_and_only_the_new_line_is_marked() {
         let before = "a b c d e f g h i j k l m".replace(' ', "\n\n");
         let after = before.replace('g', "new\ng");
-        let shown = |code, other| {
-            let mark = |line: Line<'_>| if line.is_changed { format!("[{}]", line.text) } else { line.text.into() };
-            changed_lines(code, other).into_iter().map(mark).collect::<Vec<_>>().join(" ")
-        };
-        assert_eq!(shown(&after, &before), "… c d e f [new] g h i j …");
-        assert_eq!(shown(&before, &after), "… c d e f g h i j k …");
+        assert_eq!(shown(&after, &before), "…|c|d|e|f|[new]|g|h|i|j|…");
+        assert_eq!(shown(&before, &after), "…|c|d|e|f|g|h|i|j|…");
+    }
+
+    #[test]
+    fn a_gap_stands_between_changes_that_are_far_apart() {
+        let before = "a b c d e f g h i j a".replace(' ', "\n");
+        assert_eq!(shown(&before.replace('a', "z"), &before), "[z]|b|c|d|e|…|g|h|i|j|[z]");
     }
 }

@@ -34,7 +34,7 @@ pub use before_after::BeforeAfter;
 pub use chart::{Captions, Chart, ChartRow, Colour, EarlierValue, Measure, RowGroup, RowStyle, Series};
 pub use comparison::{ComparedRun, ComparisonPage, SharedDistractors};
 pub use dataset_file::{DatasetFile, Formulas};
-pub use diff::{Line, Span, changed_lines, changed_words};
+pub use diff::{Span, changed_lines};
 pub use escape::html;
 pub use exhibit::Exhibit;
 pub use figures::{

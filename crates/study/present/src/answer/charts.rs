@@ -117,6 +117,7 @@ impl Answer<'_> {
         ChartRow {
             is_code: true,
             detail: finding.wording().brief.into(),
+            rank: Some(finding.rank),
             link: finding.replicated.then(|| format!("#findings?finding={}", finding.rank)),
             colour: self.colour(finding),
             style: if finding.replicated { RowStyle::Dot } else { RowStyle::HollowDot },
