@@ -1,56 +1,44 @@
-"""The findings as a chart."""
+"""The report's chart of the findings, on matplotlib's axes. The native module gives its words and colours."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from distract._imports import preload
 from distract.errors import RunError
 
 if TYPE_CHECKING:
-    import pandas
     from matplotlib.axes import Axes
 
-# Okabe and Ito's, which stay apart for the colour-blind.
-_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
-_LONGEST_TOKEN = 32
 
-
-def plot_findings(findings: "pandas.DataFrame", label_names: dict[str, str], axes: "Axes | None") -> "Axes":
+def plot_findings(chart: dict[str, Any], ranks: set[int], axes: "Axes | None") -> "Axes":
     try:
         preload("matplotlib.pyplot")
         from matplotlib import pyplot
-        from matplotlib.lines import Line2D
     except ImportError as error:
         raise ImportError("plot needs matplotlib; install it with pip install matplotlib") from error
-    if findings.empty:
+    if not ranks:
         raise RunError("no token could be tested, so there is nothing to draw; see the table intervene/candidates")
-    names = [f"{_one_line(finding.token)} ({finding.edit})" for finding in findings.itertuples()]
-    if axes is None:
-        inches = (5.0 + 0.085 * max(map(len, names)), 1.6 + 0.28 * len(findings))
-        _, axes = pyplot.subplots(figsize=inches, layout="constrained")
 
-    directions = [
-        f'toward "{label_names.get(label, label)}"' if isinstance(label, str) else "away from the prediction"
-        for label in findings["toward"]
-    ]
-    colours = {name: _COLOURS[index % len(_COLOURS)] for index, name in enumerate(sorted(set(directions)))}
-    for position, (finding, direction) in enumerate(zip(findings.itertuples(), directions, strict=True)):
-        colour = colours[direction]
-        axes.plot([finding.low, finding.high], [position, position], color=colour)
-        axes.plot(finding.shift, position, "o", color=colour, markerfacecolor=colour if finding.replicated else "white")
+    # From the top down. A heading has no row.
+    lines: list[tuple[str, dict[str, Any] | None]] = []
+    for group in chart["groups"]:
+        rows = [(f"{row['label']} ({row['detail']})", row) for row in group["rows"] if row["rank"] in ranks]
+        if rows:
+            lines += [(group["heading"], None), *rows]
+    names = [name for name, _ in lines]
+    if axes is None:
+        inches = (5.0 + 0.085 * max(map(len, names)), 1.6 + 0.28 * len(lines))
+        _, axes = pyplot.subplots(figsize=inches, layout="constrained")
 
     # Two dollar signs in a token must not be read as mathematics.
     axes.set_yticks(range(len(names)), names, family="monospace", parse_math=False, usetex=False)
+    for position, (label, (_, row)) in enumerate(zip(axes.get_yticklabels(), lines, strict=True)):
+        if row is None:
+            label.set(fontfamily="sans-serif", fontweight="bold")
+            continue
+        shift, colour = row["estimate"], row["colour"]
+        axes.plot([shift["low"], shift["high"]], [position, position], color=colour)
+        axes.plot(shift["value"], position, "o", color=colour, markerfacecolor=colour if row["is_filled"] else "white")
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.axvline(0, color="grey", linewidth=0.8)
-    axes.set_xlabel("shift in probability beyond the controls, with its 95% interval")
-    keys = [Line2D([], [], marker="o", color=colour, label=_one_line(name)) for name, colour in colours.items()]
-    if not findings["replicated"].all():
-        keys.append(Line2D([], [], marker="o", color="grey", markerfacecolor="white", label="not replicated"))
-    for text in axes.legend(handles=keys, loc="best").get_texts():
-        text.set_parse_math(False)
+    axes.set_xlabel(f"{chart['axis']}, with its 95% interval")
     return axes
-
-
-def _one_line(text: str) -> str:
-    shown = "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
-    return shown if len(shown) <= _LONGEST_TOKEN else shown[:_LONGEST_TOKEN] + "…"

@@ -61,7 +61,7 @@ class Study:
         self.warnings: list[str] = opened["warnings"]
         self._text: str = opened["text"]
         self._html: str = opened["html"]
-        self._label_names: dict[str, str] = opened["label_names"]
+        self._chart = opened["chart"]
         # For each stage, the digest of each of its files.
         self._files: dict[str, dict[str, str]] = opened["files"]
         self._summary = json.loads((self.path / _SUMMARY).read_bytes()) if "aggregate" in self._files else None
@@ -116,7 +116,7 @@ class Study:
         Example:
             study.plot().figure.savefig("findings.pdf")
         """
-        return plot_findings(self.findings.head(count), self._label_names, ax)
+        return plot_findings(self._chart, set(self.findings.head(count)["rank"]), ax)
 
     def _check_unchanged(self, stage: str) -> None:
         if perform({"files": {"folder": self.path, "stage": stage}}) != self._files.get(stage):

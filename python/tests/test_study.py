@@ -159,10 +159,12 @@ def test_the_plot_draws_each_finding_with_its_interval(study: distract.Study, tm
     matplotlib.use("agg")
     axes = study.plot()
     first = study.findings.iloc[0]
-    assert axes.get_yticklabels()[0].get_text() == f"{first.token} ({first.edit})"
+    heading, name, *_ = (label.get_text() for label in axes.get_yticklabels())
+    assert heading.startswith('Toward "') and name.startswith(f"{first.token} (")
     interval, dot = axes.lines[:2]
     assert (list(interval.get_xdata()), list(dot.get_xdata())) == ([first.low, first.high], [first["shift"]])
-    assert 'toward "safe"' in [text.get_text() for text in axes.get_legend().get_texts()]
+    assert 'Toward "safe"' in [label.get_text() for label in axes.get_yticklabels()]
+    assert len(study.plot(1).get_yticklabels()) == 2
     axes.figure.savefig(tmp_path / "findings.png")
 
 

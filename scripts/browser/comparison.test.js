@@ -22,7 +22,7 @@ forEachReader({
       ".lead:nth-child(1) .claim": /^Of 4 findings in swayed, retrained tested 2, and 1 of those held up\. It has 1 new one\.$/,
       ".lead:nth-child(1) .note": /^The largest shift that was found goes from 0\.[67]\d+ to 0\.200\.$/,
       ".lead:nth-child(2) .claim": /^Accuracy is 72\.5% in swayed, and 92\.5% in retrained\. That gain is more than chance\.$/,
-      ".chart .row": /^retrained\s+\+20\.0 \(\+11\.0 to \+29\.0\)$/,
+      ".chart .row": /^retrained\s+\+20\.0 \(\+10\.6 to \+29\.4\)$/,
     };
     for (const [selector, expected] of Object.entries(parts)) {
       assert.match(await reader.text(selector), expected);
@@ -35,7 +35,7 @@ forEachReader({
     await reader.open(BARE);
     assert.deepEqual(await reader.page.locator(".chart").evaluateAll((charts) => charts.map((chart) => chart.dataset.name)), ["accuracy", "findings"]);
     await reader.press("summary");
-    assert.doesNotMatch(await reader.text("main"), /reduced|distractor|drastic/i);
+    assert.doesNotMatch(await reader.text("main"), /\breduced|distractor|drastic/i);
     await assertAllRules(reader, BARE);
   },
 

@@ -25,7 +25,7 @@ forEachReader({
     const parts = {
       h2: /^2 tokens are shown to sway this model$/,
       ".subject": /mock_model\.py.*data\.jsonl/,
-      ".leads": /zebra turns 100% of "safe" predictions to "risky"; other names turn 0%/,
+      ".leads": /zebra turns 100% of "safe" predictions to "risky" \(33 of 33 unseen programs\); other names turn 0%/,
       ".card:nth-child(1)": /How good the model is\s+\d+% right/,
       ".card:nth-child(2)": /How sure we are\s+\d+ of \d+ edits held up.*At most 5%/s,
       ".card:nth-child(3)": /What was left out\s+4 of 84 samples\s+4 too long for the model/,
@@ -50,7 +50,9 @@ forEachReader({
 
   async "no heading claims a finding where there is none"(reader) {
     await reader.open(STEADY);
-    assert.match(await reader.text(".warning"), /gives 80 of 80 samples the label "safe"/);
+    const [first, second] = await reader.texts(".warning");
+    assert.match(first, /^This model is no better than always answering "safe"/);
+    assert.match(second, /gives 80 of 80 samples the label "safe"/);
     for (const view of ["Answer", "Findings"]) {
       await visit(reader, view);
       assert.equal(await reader.text("h2"), "No token is shown to sway this model");

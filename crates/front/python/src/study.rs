@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use distract_findings::interventions;
 use distract_library::{self as library, Ingest, Manifest, Report, Run, Study};
+use distract_present::Answer;
 use distract_store::Folder;
 use serde_json::{Value, json};
 
@@ -51,9 +52,11 @@ fn keep_inputs(run: &Run, mut manifest: Manifest, table: Option<&Path>) -> Resul
 /// All that a `Study` shows, and the files of each finished stage, by which it notices that the run has changed.
 pub(crate) fn open(folder: &Path) -> Result<Value> {
     let study = Study::open(folder)?;
+    let label_names = &study.manifest.settings::<Report>().label_names;
+    let chart = |found| Answer::new(found, label_names).chart().description();
     Ok(json!({
         "files": study.files,
-        "label_names": study.manifest.settings::<Report>().label_names,
+        "chart": study.interventions.as_ref().map(chart),
         "text": study.text,
         "warnings": study.warnings,
         "html": notebook::study(&study)?,

@@ -23,7 +23,7 @@ const TABLE_NOTES: [(&str, &str); 12] = [
         "findings",
         "Each token and edit that is replicated in either run: its shift with the 95% interval, and its flips beside those of its controls.",
     ),
-    ("set_up", "How each run reduced its samples: into which units, under which gate, and at which threshold."),
+    ("set_up", "Each run's model and data and, where reductions are compared, their units, gate and threshold."),
     (
         "step_to_step",
         "Each step's change in score is measured from the step before it. A drastic one is an increase or a decrease, and its units are distractors.",
