@@ -34,6 +34,7 @@ mod resuming;
 mod saved_files;
 mod selecting;
 mod servers;
+mod skipping;
 mod statistics;
 mod stored_runs;
 mod support;
