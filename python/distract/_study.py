@@ -72,7 +72,9 @@ class Study:
         """The table `intervene/findings`, by rank. The rows that held on unseen programs have `replicated` true."""
         if self._findings is None:
             leads = "" if self._summary is None else ", or see the table aggregate/token_effects"
-            raise RunError(f"{self.path} has no findings, because it was run without intervene; run it again with{leads}")
+            raise RunError(
+                f"{self.path} has no findings, because it was run without intervene; run it again with{leads}"
+            )
         return self._findings.reset_index(drop=True).copy()
 
     @property

@@ -69,12 +69,10 @@ def test_a_function_is_never_passed_over_for_a_server(tmp_path: Path) -> None:
 
 
 def test_a_study_keeps_the_warnings_of_every_stage(tmp_path: Path) -> None:
-    def name_of(programs: list[str]) -> list[tuple[str, float]]:
-        return [(f"name_{len(code) % 7}", 0.6) for code in programs]
-
-    study = run(tmp_path, name_of, records(30), {"reduce.limit": 2, "reduce.max_tests": 3})
-    assert any("shifts are rough" in warning for warning in study.warnings)
-    assert "shifts are rough" in distract.open(tmp_path)._repr_html_()
+    settings = {"reduce.limit": 2, "reduce.max_tests": 3, "model.max_length": 60, "model.overlong": "clip"}
+    study = run(tmp_path, predict, records(30), settings, subwords=lambda programs: [len(code) for code in programs])
+    assert any("clipped samples are not edited" in warning for warning in study.warnings)
+    assert "clipped samples are not edited" in distract.open(tmp_path)._repr_html_()
 
 
 def test_a_folder_of_the_users_own_is_left_alone(tmp_path: Path) -> None:
