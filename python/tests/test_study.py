@@ -186,3 +186,13 @@ def test_a_study_with_no_out_resumes_itself_and_replaces_no_other(
     assert [study.path.name for study in (first, other_data, retrained)] == ["model", "model-2", "model-3"]
     assert len(list((tmp_path / "runs").iterdir())) == 3
     assert [study.table("infer/predictions").score[0] for study in (first, retrained)] == [0.7, 0.8]
+
+
+def test_a_study_that_skips_reduce_has_findings_and_says_what_it_lacks(tmp_path: Path) -> None:
+    study = run(tmp_path, settings={"skip": ["reduce"]})
+    assert PLANTED in study.findings.query("replicated").token.tolist()
+    assert {name.split("/")[0] for name in study.tables} == {"ingest", "tokenize", "infer", "intervene"}
+    assert PLANTED in study._repr_html_() and " reduced " not in study._repr_html_()
+    assert study.report.is_file()
+    with pytest.raises(distract.RunError, match="skip leaves out aggregate"):
+        _ = study.summary

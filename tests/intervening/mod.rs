@@ -5,5 +5,6 @@ mod false_alarms;
 mod misleading;
 mod planted;
 mod study;
+mod without_reduce;
 
 pub(crate) use study::records;

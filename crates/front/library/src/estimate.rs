@@ -75,11 +75,11 @@ fn rehearse(manifest: &Manifest, model: &ServerModel, stages: &[Stage]) -> Resul
     let mut smaller = manifest.clone();
     smaller.settings_mut::<Infer>().reference = None;
     // Only the real model's labels could tell which samples these leave out.
-    smaller.settings_mut::<Reduce>().select = Default::default();
-    smaller.settings_mut::<Reduce>().predicted = None;
-    smaller.settings_mut::<Reduce>().not_predicted = None;
-    smaller.settings_mut::<Reduce>().limit =
-        Some(manifest.settings::<Reduce>().limit.map_or(MOST_REDUCED, |limit| limit.min(MOST_REDUCED)));
+    let reduce = smaller.settings_mut::<Reduce>();
+    reduce.select = Default::default();
+    reduce.predicted = None;
+    reduce.not_predicted = None;
+    reduce.limit = Some(reduce.limit.map_or(MOST_REDUCED, |limit| limit.min(MOST_REDUCED)));
     run_until(&smaller, Stage::INGEST)?;
     let samples = run.count_samples(&run.shards()) as f64;
     let sample_scale = (samples / MOST_SAMPLES.get() as f64).max(1.0);

@@ -68,12 +68,13 @@ pub fn rewrite(manifest: &Manifest, rewriting: &Rewriting, reporter: &dyn Report
         manifest.command(Stage::INGEST).is_none(),
         "ingest.command reads this dataset, so it cannot be written again"
     );
-    let dataset = Dataset::find(manifest.settings::<Ingest>(), true)?.context("the dataset could not be fetched")?;
+    let ingest = manifest.settings::<Ingest>();
+    let dataset = Dataset::find(ingest, true)?.context("the dataset could not be fetched")?;
     ensure!(
         !dataset.would_hold(&rewriting.to)?,
         ManifestError(format!(
             "--to {destination} would overwrite or join the dataset that is being read; name a file outside {}",
-            manifest.settings::<Ingest>().path
+            ingest.path
         ))
     );
     let mut rewriter = Rewriter {
@@ -91,11 +92,7 @@ pub fn rewrite(manifest: &Manifest, rewriting: &Rewriting, reporter: &dyn Report
     reporter.start(0, None);
     dataset.copy(&mut rewriter)?;
     rewriter.write_batch()?;
-    ensure!(
-        rewriter.languages.is_some(),
-        "{} holds no usable record; check [ingest]",
-        manifest.settings::<Ingest>().path
-    );
+    ensure!(rewriter.languages.is_some(), "{} holds no usable record; check [ingest]", ingest.path);
     rewriter.finish(&dataset).inspect(|_| reporter.end())
 }
 

@@ -49,12 +49,12 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
 
     // From the top down, under the title, with a blank line between each two.
     let mut sections = Vec::new();
+    let label_names = &manifest.settings::<Report>().label_names;
     if has_run(Stage::INFER) {
         let weak = Inference::of(run)?.no_better_than_commonest();
-        sections
-            .extend(weak.map(|model| format!("\n{}", no_better(&model, &manifest.settings::<Report>().label_names))));
+        sections.extend(weak.map(|model| format!("\n{}", no_better(&model, label_names))));
     }
-    sections.extend(found.map(|found| answer::text(&found, &manifest.settings::<Report>().label_names)));
+    sections.extend(found.map(|found| answer::text(&found, label_names)));
     sections.push(facts);
     if let Some(summary) = &summary {
         sections.extend(trace_sections(run, summary, manifest)?);
