@@ -127,14 +127,8 @@ class Function:
         return list(map(self._in_datasets_labels, replies))
 
     def _ask(self, programs: list[Program]) -> list[dict[str, Any]]:
-        # Programs of like length go together, so that little of a batch is padding.
-        order = sorted(range(len(programs)), key=lambda index: len(programs[index]["code"]))
-        replies: dict[int, dict[str, Any]] = {}
-        for start in range(0, len(order), self.batch_size):
-            batch = order[start : start + self.batch_size]
-            results = self._predict([programs[index] for index in batch])
-            replies.update(zip(batch, map(_reply, results), strict=True))
-        return [replies[index] for index in range(len(programs))]
+        batches = (programs[start : start + self.batch_size] for start in range(0, len(programs), self.batch_size))
+        return [_reply(result) for batch in batches for result in self._predict(batch)]
 
     def lengths(self, programs: list[Program]) -> list[int]:
         if self._count is None or not programs:

@@ -1,6 +1,5 @@
 //! A function that is known to be the one that gave its generation's answers.
 
-use std::num::NonZeroUsize;
 use std::path::Path;
 
 use anyhow::Result;
@@ -12,7 +11,7 @@ use crate::function::pairs::Pairs;
 use crate::function::recheck::Recheck;
 use crate::function::reply::{Reply, labels_of};
 use crate::function::supplied::{Facts, Identity, Program, Supplied};
-use crate::function::window::Window;
+use crate::function::window::{Observation, Window};
 use crate::function::witnesses::Witnesses;
 
 /// The replies with one label from which its scores are judged: among the first originals, and later on.
@@ -27,7 +26,8 @@ pub struct CheckedFunction {
     witnesses: Witnesses<Program>,
     pairs: Pairs,
     labels: Labels,
-    batch_size: NonZeroUsize,
+    /// What it had answered of the last queries, when it failed.
+    answered: Vec<Option<Answer>>,
     /// Whether a long program's start is wanted. Finding its end takes a dozen counts of subwords.
     may_clip: bool,
 }
@@ -48,7 +48,7 @@ impl CheckedFunction {
                 (Box::new(Correctable::new(supplied.function, path.clone(), file_of(None)?)?) as _, usize::MAX)
             }
         };
-        let window = Window::new(function, max_length);
+        let window = Window::new(function, max_length, batch_size);
         let recheck = Recheck { most, tolerance };
         let witnesses = match Witnesses::open(&path)? {
             Some(known) if recheck.passes(&known, |programs| window.observe(programs), progress)? => known,
@@ -59,7 +59,7 @@ impl CheckedFunction {
             None => Witnesses::create(&path)?,
         };
         let labels = classes.map_or(Labels::Open, Labels::Classes);
-        Ok(Self { window, witnesses, pairs: Pairs::default(), labels, batch_size, may_clip })
+        Ok(Self { window, witnesses, pairs: Pairs::default(), labels, answered: Vec::new(), may_clip })
     }
 
     /// A name under which its answers may be stored. It changes whenever the function is seen to.
@@ -85,6 +85,15 @@ impl CheckedFunction {
         self.pairs.dataset_labels = dataset_labels;
         self.pairs.check(replies.iter(), ENOUGH_FIRST_PAIRS)
     }
+
+    fn answer_of(&self, query: &Query<'_>, program: &Program, observation: Observation) -> Result<Answer> {
+        let Some(reason) = self.window.refusal(observation.subwords) else {
+            return observation.reply.answer(query.target);
+        };
+        let ends = self.may_clip.then(|| query.unit_ends()).filter(|ends| ends.len() == query.units.len());
+        let fits = ends.map(|ends| self.window.fitting_parts(program, &ends)).transpose()?;
+        Ok(Answer::Invalid { reason, fits: fits.map(u32::try_from).transpose()? })
+    }
 }
 
 fn program_of(query: &Query<'_>) -> Program {
@@ -94,21 +103,21 @@ fn program_of(query: &Query<'_>) -> Program {
 impl Model for CheckedFunction {
     fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
         let programs: Vec<Program> = queries.iter().map(program_of).collect();
-        let observations = self.window.observe(&programs)?;
-        self.pairs.check(observations.iter().map(|observation| &observation.reply), ENOUGH_PAIRS)?;
-        self.witnesses.offer(&programs, &observations)?;
-        let mut answers = Vec::new();
+        let mut observations = vec![None; programs.len()];
+        self.answered.clear();
+        let outcome = self.window.observe_into(&programs, &mut observations);
+        self.pairs.check(observations.iter().flatten().map(|observation| &observation.reply), ENOUGH_PAIRS)?;
+        let observed = programs.iter().zip(&observations).filter_map(|(program, seen)| Some((program, seen.as_ref()?)));
+        self.witnesses.offer(observed)?;
         for ((query, program), observation) in queries.iter().zip(&programs).zip(observations) {
-            answers.push(match self.window.refusal(observation.subwords) {
-                Some(reason) => {
-                    let ends = self.may_clip.then(|| query.unit_ends()).filter(|ends| ends.len() == query.units.len());
-                    let fits = ends.map(|ends| self.window.fitting_parts(program, &ends)).transpose()?;
-                    Answer::Invalid { reason, fits: fits.map(u32::try_from).transpose()? }
-                }
-                None => observation.reply.answer(query.target)?,
-            });
+            let answer = observation.map(|observation| self.answer_of(query, program, observation)).transpose()?;
+            self.answered.push(answer);
         }
-        Ok(answers)
+        outcome.map(|()| self.answered.drain(..).flatten().collect())
+    }
+
+    fn salvage(&mut self) -> Vec<Option<Answer>> {
+        std::mem::take(&mut self.answered)
     }
 
     fn labels(&self) -> Labels {
@@ -124,10 +133,10 @@ impl Model for CheckedFunction {
     }
 
     fn samples_at_once(&self) -> usize {
-        self.batch_size.get().saturating_mul(BATCHES_AT_ONCE).max(LEAST_SAMPLES_AT_ONCE)
+        self.queries_at_once().saturating_mul(BATCHES_AT_ONCE).max(LEAST_SAMPLES_AT_ONCE)
     }
 
     fn queries_at_once(&self) -> usize {
-        self.batch_size.get()
+        self.window.batch_size.get()
     }
 }

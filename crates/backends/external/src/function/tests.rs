@@ -125,6 +125,30 @@ fn edited_code_starts_afresh_unless_it_follows_a_failure_and_repeats_the_witness
 }
 
 #[test]
+fn a_failure_keeps_the_batches_before_it_and_their_witnesses() {
+    struct FailsOnShort;
+
+    impl Function for FailsOnShort {
+        fn predict(&self, programs: &[Program]) -> Result<Vec<Reply>> {
+            anyhow::ensure!(programs[0].code.len() > 1, "out of memory");
+            Rule(|code: &str| code.len() as f64 / 8.0).predict(programs)
+        }
+
+        fn count_subwords(&self, programs: &[Program]) -> Result<Option<Vec<usize>>> {
+            Ok(Some(vec![1; programs.len()]))
+        }
+    }
+
+    let folder = tempfile::tempdir().unwrap();
+    let mut function = open_edition(folder.path(), Identity::Code("first".into()), FailsOnShort).unwrap();
+    assert!(function.answer(&["aa", "b", "ccc"].map(|code| Query { code, ..Query::default() })).is_err());
+    let safe = |score| Some(Answer::Prediction(Prediction { label: "safe".into(), score, target_score: None }));
+    assert_eq!(function.salvage(), [safe(0.75), None, safe(0.625)]);
+    assert_eq!(open(folder.path(), None, |code| code.len() as f64 / 8.0).generation(), function.generation());
+    assert_ne!(open(folder.path(), None, |_| 0.25).generation(), function.generation());
+}
+
+#[test]
 fn an_unfinished_line_is_dropped_and_any_other_damage_ends_the_generation() {
     let folder = tempfile::tempdir().unwrap();
     let first = first_generation(folder.path(), None);

@@ -1,4 +1,4 @@
-//! Keeping from a function the programs that it would have to truncate.
+//! Giving a function its programs in batches, without those that it would have to truncate.
 
 use std::cell::RefCell;
 use std::num::NonZeroUsize;
@@ -17,6 +17,7 @@ const LENGTHS_KEPT: usize = 8_192;
 pub(crate) struct Window {
     function: Box<dyn Function>,
     max_length: Option<NonZeroUsize>,
+    pub(crate) batch_size: NonZeroUsize,
     lengths: RefCell<FxHashMap<Program, usize>>,
 }
 
@@ -28,22 +29,36 @@ pub(crate) struct Observation {
 }
 
 impl Window {
-    pub(crate) fn new(function: Box<dyn Function>, max_length: Option<NonZeroUsize>) -> Self {
-        Self { function, max_length, lengths: RefCell::default() }
+    pub(crate) fn new(function: Box<dyn Function>, max_length: Option<NonZeroUsize>, batch_size: NonZeroUsize) -> Self {
+        Self { function, max_length, batch_size, lengths: RefCell::default() }
     }
 
     pub(crate) fn observe(&self, programs: &[Program]) -> Result<Vec<Observation>> {
+        let mut observations = vec![None; programs.len()];
+        self.observe_into(programs, &mut observations)?;
+        Ok(observations.into_iter().flatten().collect())
+    }
+
+    /// Fills a place for each program, a batch at a time. If the function fails, its earlier replies are there.
+    pub(crate) fn observe_into(&self, programs: &[Program], observations: &mut [Option<Observation>]) -> Result<()> {
         let lengths = self.count(programs)?;
-        let fitting = programs.iter().zip(&lengths).filter(|&(_, &length)| self.refusal(length).is_none());
-        let fitting: Vec<Program> = fitting.map(|(program, _)| program.clone()).collect();
-        let replies = self.function.predict(&fitting)?;
-        ensure!(replies.len() == fitting.len(), "it gave {} replies for {} programs", replies.len(), fitting.len());
-        let mut replies = replies.into_iter();
-        let observation = |subwords: Option<usize>| {
-            let reply = self.refusal(subwords).map(Reply::Invalid).or_else(|| replies.next())?;
-            Some(Observation { subwords, reply })
-        };
-        Ok(lengths.into_iter().filter_map(observation).collect())
+        let mut fitting: Vec<usize> = (0..programs.len()).filter(|&at| self.refusal(lengths[at]).is_none()).collect();
+        // Programs of like length go together, so that little of a batch is padding. The longest go first, since they
+        // are what shows that a function truncates.
+        fitting.sort_by_cached_key(|&at| programs[at].code.chars().count());
+        for batch in fitting.chunks(self.batch_size.get()).rev() {
+            let replies = self.function.predict(&batch.iter().map(|&at| programs[at].clone()).collect::<Vec<_>>())?;
+            ensure!(replies.len() == batch.len(), "it gave {} replies for {} programs", replies.len(), batch.len());
+            for (&at, reply) in batch.iter().zip(replies) {
+                observations[at] = Some(Observation { subwords: lengths[at], reply });
+            }
+        }
+        for (observation, subwords) in observations.iter_mut().zip(lengths) {
+            if let Some(reason) = self.refusal(subwords) {
+                *observation = Some(Observation { subwords, reply: Reply::Invalid(reason) });
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn subwords(&self, program: &Program) -> Result<Option<usize>> {

@@ -75,7 +75,8 @@ impl<M: Model> Model for Witnessed<M> {
     fn answer(&mut self, queries: &[Query<'_>]) -> Result<Vec<Answer>> {
         let answers = self.model.answer(queries)?;
         let asked: Vec<OwnedQuery> = queries.iter().map(OwnedQuery::of).collect();
-        self.witnesses.offer(&asked, &answers.iter().map(observation_of).collect::<Vec<_>>())?;
+        let observations: Vec<Observation> = answers.iter().map(observation_of).collect();
+        self.witnesses.offer(asked.iter().zip(&observations))?;
         Ok(answers)
     }
 

@@ -123,9 +123,12 @@ impl<Q: Question> Witnesses<Q> {
     }
 
     /// Keeps those of the replies that are worth it.
-    pub(crate) fn offer(&mut self, programs: &[Q], observations: &[Observation]) -> Result<()> {
+    pub(crate) fn offer<'a>(&mut self, replies: impl Iterator<Item = (&'a Q, &'a Observation)>) -> Result<()>
+    where
+        Q: 'a,
+    {
         let mut lines = Vec::new();
-        for (program, observation) in programs.iter().zip(observations) {
+        for (program, observation) in replies {
             let is_new = cover(&mut self.covered, program, observation);
             if is_new || self.offered.is_multiple_of(SPACING) {
                 let witness = Witness { program: program.clone(), observation: observation.clone() };
