@@ -10,7 +10,7 @@ use distract_core::{Model, ModelDescription, ServerModel};
 use distract_infer::Infer;
 use distract_ingest::Ingest;
 use distract_pipeline::{Backend, Identity, Manifest, Stages, State, execute};
-use distract_reduce::Reduce;
+use distract_reduce::{Reduce, count_eligible};
 use distract_server::{Cost, Rehearsal};
 use distract_store::{Outcome, Run, Stage, Status, Table};
 
@@ -105,9 +105,7 @@ fn rehearse(manifest: &Manifest, model: &ServerModel, stages: &[Stage]) -> Resul
 fn reduction_scale(manifest: &Manifest, run: &Run, sample_scale: f64) -> Result<f64> {
     let outcomes: Vec<Outcome> = run.folder(Stage::REDUCE).read_table(Outcome::NAME)?;
     let reduced = outcomes.iter().filter(|outcome| outcome.status != Status::Skipped).count();
-    let reasons = outcomes.iter().filter_map(|outcome| outcome.reason.as_deref());
-    let past_limit = reasons.filter(|reason| reason.ends_with("reduce.limit")).count();
-    let eligible = (reduced + past_limit) as f64 * sample_scale;
+    let eligible = count_eligible(&outcomes) as f64 * sample_scale;
     let wanted = manifest.settings::<Reduce>().limit.map_or(eligible, |limit| eligible.min(limit.get() as f64));
     Ok(wanted / reduced.max(1) as f64)
 }

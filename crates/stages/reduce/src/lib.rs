@@ -22,5 +22,6 @@ mod sets;
 mod settings;
 mod stage;
 
+pub use crate::selection::count_eligible;
 pub use crate::settings::{Algorithm, Select, Settings};
 pub use crate::stage::Reduce;

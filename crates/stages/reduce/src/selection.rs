@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Context, Result, ensure};
 use distract_core::{Labels, Model, excerpt, listed};
 use distract_stage::{Case, Split};
-use distract_store::{Job, Predicted, Shard, SkipKind};
+use distract_store::{Job, Outcome, Predicted, Shard, SkipKind, Status};
 
 use crate::{Select, Settings};
 
@@ -93,7 +93,7 @@ impl Selection {
 
     pub(crate) fn reason_to_skip(&self, row: &Predicted) -> Option<String> {
         let is_chosen = self.chosen.contains(&row.sample_id);
-        self.unselected(row).or_else(|| (!is_chosen).then(|| SkipKind::NotSelected.because("past reduce.limit")))
+        self.unselected(row).or_else(|| (!is_chosen).then(past_limit))
     }
 
     fn unselected(&self, row: &Predicted) -> Option<String> {
@@ -117,6 +117,16 @@ impl Selection {
         };
         Some(SkipKind::NotSelected.because(why))
     }
+}
+
+fn past_limit() -> String {
+    SkipKind::NotSelected.because("past reduce.limit")
+}
+
+/// The samples that were reduced, or that a higher `limit` would have had reduced.
+pub fn count_eligible(outcomes: &[Outcome]) -> usize {
+    let past_limit = Some(past_limit());
+    outcomes.iter().filter(|outcome| outcome.status != Status::Skipped || outcome.reason == past_limit).count()
 }
 
 /// A label from the manifest, in the model's own spelling.
