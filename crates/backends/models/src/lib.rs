@@ -20,6 +20,27 @@
 //! ```
 //!
 //! [`Checkpoint::of`] and [`Checkpoint::load`] do the same for a folder, a weight file, a URL or a hub id.
+//!
+//! # The tuned CPU path
+//!
+//! BERT's family, the decoders, T5 and the built-in models are each written once, over the few ops in `ops`. Each op has a
+//! plain candle form for GPUs, and a tuned one in `distract-kernels`, in plain fp32.
+//!
+//! - A batch is the rows of all its sequences, with no padding. Each thread runs a batch of its own, and one that is idle
+//!   steals from another's matrix products.
+//! - Weights are packed once. Bias and residual start the product's accumulator, and the activation or layer norm runs in
+//!   the same op.
+//! - Attention is one kernel. Each lane of a vector holds another query, so a head of any size fills the vectors, and the
+//!   scores stay in the cache.
+//! - The last layer computes only the rows that the head reads.
+//! - Generative models reuse prefixes. The naming models compute once for candidates that encode alike, and Code2Seq keeps
+//!   the states of the paths that it has read.
+//!
+//! # Traps in the dependencies
+//!
+//! - candle-transformers' `bert` counts positions from 0, so RoBERTa weights load in it and are silently wrong.
+//! - `tokenizers` obeys the padding and truncation stored in `tokenizer.json`, and its default byte-level pre-tokenizer adds
+//!   a space that RoBERTa does not. It stays at candle's version.
 
 mod advice;
 mod architectures;

@@ -19,6 +19,21 @@
 //! assert!(!gate.passes(&program.render(&[0, 1, 2])));
 //! # anyhow::Ok(())
 //! ```
+//!
+//! # A quick gate
+//!
+//! Most candidates do not parse, and with a small model the gate would take most of a run. So it tries three things in
+//! turn. Tests hold each short cut to the verdict of a plain parse.
+//!
+//! 1. `screens` scans the bytes for common errors, and for C and Java `mistakes` reads the tokens for more. That spares
+//!    tree-sitter's slow recovery from them.
+//! 2. In a long program, `outline` leaves out the statements that are far from the removal, and only the rest is parsed.
+//! 3. Otherwise the whole candidate is parsed. A model that reads syntax then gets that tree, and does not parse it again.
+//!
+//! # Traps in tree-sitter
+//!
+//! - The C and C++ grammars end a macro's body at any `/*`, even in a string. `preprocessor` hides those from them.
+//! - A missing token is marked as MISSING and not as ERROR, so only `has_error` tells whether a text parses.
 
 mod category;
 pub mod edits;
