@@ -20,7 +20,6 @@ pub enum ModelDescription {
 
 /// A program that speaks the model protocol.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct CommandModel {
     /// Never empty.
     pub words: Vec<String>,
@@ -33,7 +32,6 @@ pub struct CommandModel {
 
 /// A generative model behind a server.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct ServerModel {
     /// With no slash at its end, and no part that could hold a key.
     pub url: String,
@@ -75,7 +73,6 @@ pub enum ServerTask {
 
 /// A function that the Python package supplies. Its source is `python:NAME`.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct FunctionModel {
     /// Only for showing.
     pub name: String,
@@ -85,7 +82,6 @@ pub struct FunctionModel {
 
 /// One of the paper's small architectures.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct BuiltinModel {
     /// `builtin:NAME`, or a folder with other weights for one.
     pub source: String,
@@ -96,7 +92,6 @@ pub struct BuiltinModel {
 
 /// A transformers model, or the `state_dict` of one. What is `None` is left to its preset, and then to its files.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct CheckpointModel {
     pub places: CheckpointPlaces,
     pub preset: Option<Preset>,
@@ -114,7 +109,6 @@ pub struct CheckpointModel {
 
 /// Where a checkpoint's files are.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct CheckpointPlaces {
     pub source: String,
     pub revision: Option<String>,
@@ -128,7 +122,6 @@ pub struct CheckpointPlaces {
 
 /// What the user states about a checkpoint's training, where its files leave that in doubt.
 #[derive(Debug, Clone, Default, PartialEq)]
-#[non_exhaustive]
 pub struct TrainingFacts {
     pub lora_merged: Option<bool>,
     /// Names of layers, each of which stands for all the tensors under it.
@@ -142,7 +135,6 @@ pub struct TrainingFacts {
 
 /// How code becomes a checkpoint's input.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct InputFormat {
     pub template: Option<String>,
     pub max_length: Option<NonZeroUsize>,
@@ -153,7 +145,6 @@ pub struct InputFormat {
 
 /// The input is a user's message, which goes through the checkpoint's chat template.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Chat {
     pub system: Option<String>,
 }
@@ -185,7 +176,6 @@ pub enum TaskDescription {
 
 /// A bi-encoder, whose label is the query that the code matches best.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct SearchTask {
     pub competitors: Competitors,
     pub pooling: Option<Pooling>,

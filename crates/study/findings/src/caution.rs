@@ -11,7 +11,6 @@ use crate::{MIN_GROUPS, Subset, Summary};
 
 /// Its text is one sentence, without a capital or a full stop.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub enum Caution {
     OneLabel { label: String, samples: u64, of: u64 },
     NothingReduced,
