@@ -46,7 +46,7 @@ fn only_effect(code: &str, weights: &str, settings: &[&str]) -> OnlyEffect {
 }
 
 fn verify(project: &Project) -> Output {
-    Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(["verify", "runs/study"]))
+    project.distract(&["verify", "runs/study"])
 }
 
 #[test]

@@ -5,10 +5,6 @@ use serde_json::{Value, json};
 
 use crate::support::{Output, Project, fixture, repository};
 
-fn distract(project: &Project, arguments: &[&str]) -> Output {
-    Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(arguments))
-}
-
 /// A `[model]` section for each task, and one for an encoder-decoder.
 fn tasks() -> [String; 4] {
     let tokenizer = json!(repository("crates/backends/models/fixtures/qwen2"));
@@ -31,7 +27,7 @@ fn every_task_is_reduced_confirmed_reported_and_verified_with_the_same_tables_wi
         assert!(reusing.table_files() == forgetful.table_files(), "{model}");
         assert!(reusing.table::<Effect>().iter().any(|effect| effect.model_calls > 0), "{model}");
         assert!(reusing.path("runs/study/report/index.html").exists());
-        distract(&reusing, &["verify", "runs/study"]).succeeds();
+        reusing.distract(&["verify", "runs/study"]).succeeds();
         assert_eq!(reusing.pending(&["model.reuse_megabytes=1", "model.batch_subwords=7"]), [""; 0]);
     }
 }
@@ -50,7 +46,7 @@ fn explain_finds_what_a_study_finds() {
     project.run(&[]).succeeds();
     project.write("f.java", code);
     let model = repository("crates/backends/models/fixtures/qwen2");
-    let found = distract(&project, &["explain", "f.java", "--model", &model, "--set=model.max_new_tokens=1", "--json"]);
+    let found = project.distract(&["explain", "f.java", "--model", &model, "--set=model.max_new_tokens=1", "--json"]);
     let found: Value = serde_json::from_str(&found.succeeds().stdout).unwrap();
     assert_eq!(found["label"], json!(project.table::<Predicted>()[0].label));
     assert_eq!(found["minimal"], json!(project.table::<Outcome>()[0].minimal));

@@ -5,7 +5,7 @@ use std::fs;
 use distract_findings::{LabelRow, TokenRow};
 use serde_json::json;
 
-use crate::support::{Output, Project, files, mock};
+use crate::support::{Project, files, mock};
 
 fn read(project: &Project, name: &str) -> String {
     fs::read_to_string(project.path("runs/study/report").join(name)).unwrap()
@@ -65,7 +65,7 @@ fn every_latex_table_compiles_with_no_package_whatever_its_tokens() {
     ));
     findings.run(&[&format!("--out={}", project.path("runs/findings").display())]).succeeds();
     let compare = ["compare", "runs/findings", "runs/findings", "runs/study", "--out=runs/compared"];
-    Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(compare)).succeeds();
+    project.distract(&compare).succeeds();
     assert!(fs::read_to_string(project.path("runs/findings/report/tables/findings.tex")).unwrap().contains("a\\_b"));
 
     let tables = files(&project.path("runs")).into_keys().filter(|name| name.ends_with(".tex"));

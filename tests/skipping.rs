@@ -27,10 +27,6 @@ fn published(project: &Project) -> String {
     all.into_iter().filter(|stage| project.path("runs/study").join(stage).exists()).collect::<Vec<_>>().join(" ")
 }
 
-fn distract(project: &Project, arguments: &[&str]) -> Output {
-    Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(arguments))
-}
-
 #[test]
 fn without_reductions_there_are_findings_and_adding_them_repeats_no_question() {
     let project = study();
@@ -59,8 +55,8 @@ fn old_reductions_are_neither_read_nor_lost() {
     let with_reductions = project.table_files();
     project.run(&[NO_REDUCE]).succeeds();
     assert_eq!(published(&project), "ingest tokenize infer intervene report");
-    distract(&project, &["export", "runs/study", "programs", "--to=programs.csv"]).fails(1, &["reduce"]);
-    distract(&project, &["verify", "runs/study", "--jobs=1"]).succeeds();
+    project.distract(&["export", "runs/study", "programs", "--to=programs.csv"]).fails(1, &["reduce"]);
+    project.distract(&["verify", "runs/study", "--jobs=1"]).succeeds();
 
     let fresh = study();
     fresh.run(&[NO_REDUCE]).succeeds();

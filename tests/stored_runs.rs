@@ -21,10 +21,9 @@ fn stored(name: &str) -> Project {
 fn format_1_opens_whole_in_every_reader_where_it_now_lies() {
     let project = stored("format-1");
     let tables = project.table_files();
-    let distract = |arguments: &[&str]| Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(arguments));
-    assert!(distract(&["verify", "runs/study"]).succeeds().stdout.contains("checked 6 samples"));
-    distract(&["compare", "runs/study"]).succeeds();
-    distract(&["status", "study.toml"]).succeeds();
+    assert!(project.distract(&["verify", "runs/study"]).succeeds().stdout.contains("checked 6 samples"));
+    project.distract(&["compare", "runs/study"]).succeeds();
+    project.distract(&["status", "study.toml"]).succeeds();
     assert!(project.table_files() == tables);
 }
 
@@ -64,13 +63,12 @@ fn the_answers_of_format_1_are_still_found() {
 #[test]
 fn a_run_with_interventions_opens_and_what_has_been_corrected_in_it_is_stale_with_the_reason() {
     let project = stored("format-1-intervene");
-    let distract = |arguments: &[&str]| Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(arguments));
-    assert!(distract(&["verify", "runs/study"]).succeeds().stdout.contains("edited programs"));
-    distract(&["compare", "runs/study", "runs/study"]).succeeds();
+    assert!(project.distract(&["verify", "runs/study"]).succeeds().stdout.contains("edited programs"));
+    project.distract(&["compare", "runs/study", "runs/study"]).succeeds();
     let found = Interventions::of(&Run::open_existing(project.path("runs/study")).unwrap()).unwrap().unwrap();
     assert!(found.findings.iter().any(|finding| finding.token == "while" && finding.own_shift.is_none()));
 
-    let status = distract(&["status", "study.toml"]).succeeds().stdout;
+    let status = project.distract(&["status", "study.toml"]).succeeds().stdout;
     for stage in ["reduce", "aggregate", "intervene"] {
         let line = status.lines().find(|line| line.trim_start().starts_with(stage)).unwrap();
         assert!(line.contains("stale") && line.contains("near-duplicates"), "{status}");

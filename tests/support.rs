@@ -86,6 +86,10 @@ impl Project {
         command
     }
 
+    pub(crate) fn distract(&self, arguments: &[&str]) -> Output {
+        Output::of(self.program(env!("CARGO_BIN_EXE_distract")).args(arguments))
+    }
+
     /// `distract SUBCOMMAND study.toml`, with each of `settings` as a `--set`, or as it is if it starts with a dash.
     pub(crate) fn command(&self, subcommand: &str, settings: &[&str]) -> Command {
         let mut command = self.program(env!("CARGO_BIN_EXE_distract"));

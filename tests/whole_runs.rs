@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Output, Project, files, mock};
+use crate::support::{Project, files, mock};
 
 const READERS: [&[&str]; 3] = [
     &["compare", "runs/study"],
@@ -21,19 +21,15 @@ fn finished() -> Project {
     project
 }
 
-fn distract(project: &Project, arguments: &[&str]) -> Output {
-    Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(arguments))
-}
-
 /// Every reader refuses the run with these words, and reads it once its advice has been followed.
 #[track_caller]
 fn assert_refused_until_mended(project: &Project, words: &str) {
     for reader in READERS {
-        distract(project, reader).fails(1, &[words, "repeat the `distract run`"]);
+        project.distract(reader).fails(1, &[words, "repeat the `distract run`"]);
     }
     project.run(&[]).succeeds();
     for reader in READERS {
-        distract(project, reader).succeeds();
+        project.distract(reader).succeeds();
     }
 }
 
@@ -74,10 +70,10 @@ fn a_reader_minds_only_the_stages_that_bear_on_it() {
     let project = finished();
     remove(&project, "report/index.html");
     for reader in READERS {
-        distract(&project, reader).succeeds();
+        project.distract(reader).succeeds();
     }
     remove(&project, "aggregate/summary.json");
-    let [compare, verify, export] = READERS.map(|reader| distract(&project, reader));
+    let [compare, verify, export] = READERS.map(|reader| project.distract(reader));
     compare.fails(1, &["summary.json"]);
     verify.fails(1, &["summary.json"]);
     export.succeeds();
@@ -92,7 +88,7 @@ fn a_lost_or_cut_record_is_written_again_without_asking_the_model() {
             Some(text) => project.write("runs/study/run.json", text),
             None => remove(&project, "run.json"),
         }
-        distract(&project, &["clean", "runs/study"]).fails(1, &["run.json is missing or damaged"]);
+        project.distract(&["clean", "runs/study"]).fails(1, &["run.json is missing or damaged"]);
         assert_refused_until_mended(&project, "run.json is missing or damaged");
         assert_eq!(project.json("run.json"), record);
     }

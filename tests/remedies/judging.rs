@@ -8,7 +8,7 @@ use crate::datasets::ingest;
 use crate::support::{Output, Project, mock};
 
 fn compare(project: &Project, later: &str) -> Output {
-    Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(["compare", "runs/study", later])).succeeds()
+    project.distract(&["compare", "runs/study", later]).succeeds()
 }
 
 /// The words of the first line that starts with these.
@@ -39,7 +39,7 @@ fn a_remedy_in_front_of_the_model_undoes_every_edit_and_compare_says_so() {
         let compared = compare(&project, "runs/after");
         let row = line(&compared, &["zebra", "rename"]);
         assert!(row.contains("100% of 23 (controls 0%)") && row.contains(" 0.000 (0.000 to 0.000)"), "{row}");
-        Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(["verify", "runs/after"])).succeeds();
+        project.distract(&["verify", "runs/after"]).succeeds();
     }
 }
 
@@ -69,7 +69,7 @@ fn a_finding_that_now_pushes_the_other_way_does_not_pass_for_remedied() {
     let opposite = mock("--needs zebra").replace("[model]\n", "model.").replace(" = ", "=");
     project.run(&[opposite.trim(), "intervene.also=['zebra']", "--out=runs/after"]).succeeds();
     let arguments = ["compare", "runs/study", "runs/after", "--out=both"];
-    Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(arguments)).succeeds();
+    project.distract(&arguments).succeeds();
 
     let page = std::fs::read_to_string(project.path("both/index.html")).unwrap();
     // Inserting it, renaming to it and removing it.

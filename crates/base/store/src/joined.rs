@@ -40,11 +40,10 @@ pub struct SampleHead {
     pub ordinal: Option<u64>,
     pub label: Option<String>,
     pub query: Option<String>,
-    pub group: Option<String>,
 }
 
 impl SampleHead {
-    const COLUMNS: [&str; 5] = ["sample_id", "ordinal", "label", "query", "group"];
+    const COLUMNS: [&str; 4] = ["sample_id", "ordinal", "label", "query"];
 
     /// Its place in the seeded order, as [`Sample::rank`] gives it.
     pub fn rank(&self, seed: u64) -> u64 {

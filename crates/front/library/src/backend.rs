@@ -2,6 +2,7 @@
 
 mod child;
 mod function;
+mod recorded;
 mod server;
 pub(crate) mod trust;
 

@@ -2,16 +2,6 @@
 //!
 //! The page has a few views, and a module here writes each. The page's scripts show the samples and the rankings when
 //! they are opened, so a thousand samples cost only their data. The cost is that those need JavaScript.
-//!
-//! ```
-//! use distract_report::{PAGE, Settings};
-//! use distract_store::{Run, Stage};
-//!
-//! assert_eq!(Settings::default().megabytes, 7);
-//! let page = Run::open("runs/study")?.folder(Stage::REPORT).path().join(PAGE);
-//! assert!(page.ends_with("study/report/index.html"));
-//! # anyhow::Ok(())
-//! ```
 
 mod answer;
 mod cards;

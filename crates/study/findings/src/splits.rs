@@ -59,10 +59,6 @@ impl Split {
         Self { column: column.into(), values: BTreeMap::new() }
     }
 
-    pub fn column(&self) -> &str {
-        &self.column
-    }
-
     /// Takes every sample. `group` is given for those whose traces count.
     pub fn add(&mut self, value: Option<&str>, trace: &Trace, group: Option<usize>, threshold: f64) {
         let totals = self.values.entry(value.map(String::from)).or_default();

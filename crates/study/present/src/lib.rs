@@ -44,7 +44,7 @@ pub use figures::{
 pub use grid::Grid;
 pub use page::Page;
 pub use rankings::{LiftInBrief, Ranking, count_grid};
-pub use sentence::{Piece, Sentence};
+pub use sentence::Sentence;
 pub use subject::Subject;
 pub use table_file::{FileColumn, FileFormat, TableFile};
 pub use tables::{effect_grid, split_grids};

@@ -13,18 +13,14 @@ const LONGEST_TOKEN: usize = 60;
 pub struct Sentence(Vec<Piece>);
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Piece {
-    pub text: String,
-    pub is_code: bool,
+struct Piece {
+    text: String,
+    is_code: bool,
     /// A number or a name that the sentence is about, which a page sets in bold.
-    pub is_stressed: bool,
+    is_stressed: bool,
 }
 
 impl Sentence {
-    pub fn pieces(&self) -> &[Piece] {
-        &self.0
-    }
-
     pub fn html(&self) -> String {
         const TEMPLATE: &str = "{% for piece in pieces %}\
             {% if piece.is_code %}<code>{{ piece.text }}</code>\

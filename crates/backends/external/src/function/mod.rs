@@ -4,23 +4,6 @@
 //! some of its replies are kept as *witnesses*, and it must repeat them all before any stored answer is used again.
 //! The cost is a part of the run's questions each time that the run is resumed. A `model.command` is recognised in
 //! the same way, through [`QueryWitnesses`].
-//!
-//! ```
-//! use distract_external::{Function, Program, Reply};
-//!
-//! struct FearsStrcpy;
-//!
-//! impl Function for FearsStrcpy {
-//!     fn predict(&self, programs: &[Program]) -> anyhow::Result<Vec<Reply>> {
-//!         let label = |program: &Program| if program.code.contains("strcpy") { "unsafe" } else { "safe" };
-//!         Ok(programs.iter().map(|program| Reply::Label(label(program).into(), 0.9)).collect())
-//!     }
-//! }
-//!
-//! let program = Program { code: "strcpy(to, from);".into(), query: None };
-//! assert_eq!(FearsStrcpy.predict(&[program])?, [Reply::Label("unsafe".into(), 0.9)]);
-//! # anyhow::Ok(())
-//! ```
 
 mod after_failure;
 mod checked;

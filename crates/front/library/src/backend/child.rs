@@ -12,11 +12,11 @@ use distract_core::{Answer, CommandModel, Digest, Labels, Model, Query, excerpt,
 use distract_external::{ChildModel, QueryWitnesses, Recheck, Stamps, Watched};
 use distract_infer::Infer;
 use distract_pipeline::{Identity, Manifest, command_inputs};
-use distract_store::{Folder, Inputs, Lock, Part, Progress, Run, Stage, StageRecord};
+use distract_store::{Folder, Inputs, Lock, Part, Progress, Run};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::function::WITNESSES;
+use super::recorded::{WITNESSES, last_inputs};
 
 pub(crate) const NAME: &str = "the model's name";
 const GENERATION: &str = "what the model answers or a file that it is given";
@@ -76,7 +76,7 @@ impl Memory {
 impl Child<'_> {
     /// Without starting it, we go by its files and by what it last said.
     pub(crate) fn last_identity(&self) -> Result<Option<Identity>> {
-        let Some(last) = self.last_inputs() else { return Ok(None) };
+        let Some(last) = last_inputs(self.run) else { return Ok(None) };
         self.identity_on_record(last.get(NAME).cloned().unwrap_or_default()).map(Some)
     }
 
@@ -145,7 +145,7 @@ impl Child<'_> {
         let mut known = Known { generation: Some(name.as_str().into()), witnesses: name, files };
         // Where the run has never had witnesses, its predictions stand in for them.
         let last =
-            self.last_inputs().filter(|last| !was_known && inputs.iter().all(|(key, it)| last.get(key) == Some(it)));
+            last_inputs(self.run).filter(|last| !was_known && inputs.iter().all(|(key, it)| last.get(key) == Some(it)));
         if let Some(mut last) = last {
             let mut model = with_classes(Box::new(&mut child), self.model.classes.as_deref())?;
             let repeats =
@@ -184,10 +184,6 @@ impl Child<'_> {
         with_classes(model, self.model.classes.as_deref())
     }
 
-    fn last_inputs(&self) -> Option<Inputs> {
-        Some(StageRecord::of(&self.run.folder(Stage::INFER))?.inputs)
-    }
-
     /// All but the generation.
     fn inputs(&self, name: Value) -> Result<Inputs> {
         let watched = self.model.watch.iter().map(|path| Digest::of_file(path).context("model.watch"));
@@ -207,7 +203,7 @@ impl Child<'_> {
         let generation = match self.memory(&inputs)?.read() {
             Some(known) if known.files.changed(&self.model.words, &self.manifest.folder).is_empty() => known.generation,
             Some(_) => Some("the next".into()),
-            None => self.last_inputs().and_then(|mut last| last.remove(GENERATION)),
+            None => last_inputs(self.run).and_then(|mut last| last.remove(GENERATION)),
         };
         Ok(self.identity(inputs, generation))
     }

@@ -8,13 +8,13 @@ use distract_external::{CheckedFunction, Program, Reply, Supplied};
 use distract_infer::Infer;
 use distract_pipeline::{Identity, Manifest, ManifestError};
 use distract_stage::Case;
-use distract_store::{Inputs, Progress, Run, Stage, StageRecord};
+use distract_store::{Inputs, Progress, Run};
 use serde_json::json;
+
+use super::recorded::{WITNESSES, last_inputs};
 
 const BEHAVIOUR: &str = "the model's code, version or behaviour";
 const LABELS: &str = "the model's labels";
-/// The folder of a run in which the inputs that recognise a function or a command are kept.
-pub(crate) const WITNESSES: &str = ".witnesses";
 /// So many of the function's replies decide whether its labels are a fixed set.
 const REPLIES_FOR_LABELS: usize = 16;
 
@@ -106,7 +106,7 @@ fn check_matched_by_key(labels: &Labels, dataset_labels: &BTreeSet<String>) -> R
 
 /// Without the function, we go by what it was when it last ran. That is enough for every stage that asks no model.
 pub(crate) fn as_recorded(model: &FunctionModel, run: &Run, is_needed: bool) -> Result<Option<Identity>> {
-    let mut inputs = StageRecord::of(&run.folder(Stage::INFER)).map(|record| record.inputs).unwrap_or_default();
+    let mut inputs = last_inputs(run).unwrap_or_default();
     inputs.retain(|name, _| [BEHAVIOUR, LABELS].contains(&name.as_str()));
     if inputs.is_empty() {
         return if is_needed { Err(is_absent(model)) } else { Ok(None) };

@@ -4,8 +4,10 @@ use anyhow::Result;
 use distract_core::{Model, ServerModel, ServerTask, with_classes};
 use distract_pipeline::Identity;
 use distract_server::{Fingerprint, Server};
-use distract_store::{Inputs, Progress, Run, Stage, StageRecord};
+use distract_store::{Inputs, Progress, Run};
 use serde_json::{Value, json};
+
+use super::recorded::last_inputs;
 
 const DESCRIPTION: &str = "what the server says of its model and window";
 const FINGERPRINT: &str = "the model's answers to fixed prompts";
@@ -41,10 +43,6 @@ pub(crate) fn last_identity(model: &ServerModel, run: &Run) -> Option<Identity> 
     let mut inputs = last_inputs(run)?;
     let mut take = |key: &str| inputs.remove(key).unwrap_or_default();
     Some(identity(model, take(DESCRIPTION), take(FINGERPRINT)))
-}
-
-fn last_inputs(run: &Run) -> Option<Inputs> {
-    Some(StageRecord::of(&run.folder(Stage::INFER))?.inputs)
 }
 
 /// The address is no part of it, so a server may move.

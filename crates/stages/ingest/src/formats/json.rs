@@ -6,14 +6,13 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 use distract_sources::{Entry, JsonRecords, Location, Row};
 
-use super::reader::{EachRecord, EachRow};
-use crate::record::Record;
+use super::reader::{Each, EachRow};
 
 pub(super) fn is_json_lines(name: &str) -> bool {
     matches!(Entry::extension(name).as_str(), "jsonl" | "ndjson")
 }
 
-pub(super) fn read(entry: &mut Entry<'_>, each: EachRecord<'_>, parse: impl Fn(&str) -> Result<Record>) -> Result<()> {
+pub(super) fn read<T>(entry: &mut Entry<'_>, each: Each<'_, T>, parse: impl Fn(&str) -> Result<T>) -> Result<()> {
     let mut records = JsonRecords::open(entry)?;
     while let Some(record) = records.next_record()? {
         each(record.position, record.text.and_then(|text| parse(&text)))?;
@@ -22,11 +21,7 @@ pub(super) fn read(entry: &mut Entry<'_>, each: EachRecord<'_>, parse: impl Fn(&
 }
 
 pub(super) fn rows(entry: &mut Entry<'_>, each: EachRow<'_>) -> Result<()> {
-    let mut records = JsonRecords::open(entry)?;
-    while let Some(record) = records.next_record()? {
-        each(record.position, record.text.and_then(|text| Row::from_json(&text)))?;
-    }
-    Ok(())
+    read(entry, each, Row::from_json)
 }
 
 /// The `.json` files of a folder that hold its data. Beside JSON Lines none does: it would be a note, or the raw data

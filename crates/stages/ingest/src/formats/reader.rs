@@ -12,7 +12,8 @@ use crate::record::Record;
 use crate::unread::UnreadPlace;
 
 /// Takes each record's position, and the record or what is wrong with it.
-pub(crate) type EachRecord<'a> = &'a mut dyn FnMut(Position, Result<Record>) -> Result<()>;
+pub(crate) type EachRecord<'a> = Each<'a, Record>;
+pub(crate) type Each<'a, T> = &'a mut dyn FnMut(Position, Result<T>) -> Result<()>;
 
 pub(crate) trait Reader {
     /// Whether a file is one of this format's. `named` says that the user named it, and not just its folder.
@@ -52,7 +53,7 @@ pub(crate) trait Reader {
 }
 
 /// Takes each row's position, and the row or what is wrong with it.
-pub(crate) type EachRow<'a> = &'a mut dyn FnMut(Position, Result<Row>) -> Result<()>;
+pub(crate) type EachRow<'a> = Each<'a, Row>;
 
 /// A format whose records have named columns, and so can be written again as they are.
 pub(crate) trait Tabular {

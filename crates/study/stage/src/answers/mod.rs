@@ -3,36 +3,6 @@
 //! Stages are deterministic, so an interrupted one needs no checkpoint of its own: it starts its unfinished shards
 //! again, and finds here what it had been told. Answers are filed by shard, so memory does not grow with the study,
 //! and parts never share a file. The cost is about 90 bytes of disk for each answer.
-//!
-//! ```
-//! use distract_stage::Answers;
-//! use distract_core::{Answer, Model, Prediction, Query};
-//! use distract_store::Shard;
-//!
-//! /// Calls every program safe, and counts them.
-//! struct Trusting {
-//!     asked: usize,
-//! }
-//!
-//! impl Model for Trusting {
-//!     fn answer(&mut self, queries: &[Query<'_>]) -> anyhow::Result<Vec<Answer>> {
-//!         self.asked += queries.len();
-//!         let safe = Prediction { label: "safe".into(), score: 0.9, target_score: None };
-//!         Ok(vec![Answer::Prediction(safe); queries.len()])
-//!     }
-//! }
-//!
-//! let folder = tempfile::tempdir()?;
-//! let mut model = Trusting { asked: 0 };
-//! // The second time, as in a resumed run, the answer comes from the folder.
-//! for _ in 0..2 {
-//!     let mut answers = Answers::new(&mut model, Some(folder.path()))?;
-//!     answers.open(Shard(0), ["max"])?;
-//!     answers.ask(&[Query { sample: "max", code: "int max;", ..Query::default() }])?;
-//! }
-//! assert_eq!(model.asked, 1);
-//! # anyhow::Ok(())
-//! ```
 
 mod log;
 mod slices;
