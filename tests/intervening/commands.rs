@@ -48,7 +48,7 @@ fn the_terminal_and_the_page_lead_with_the_answer() {
 
 #[test]
 fn without_a_finding_it_says_so_and_what_it_could_have_seen() {
-    let stdout = project("--scatter 0.2").run(&["intervene.also=['cursor']"]).succeeds().stdout;
+    let stdout = project("--scatter 0.2 --needs nothing").run(&["intervene.also=['cursor']"]).succeeds().stdout;
     assert!(
         stdout.contains("No token is shown to sway the model") && stdout.contains("four times in five"),
         "{stdout}"

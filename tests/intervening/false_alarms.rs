@@ -19,7 +19,7 @@ fn false_alarms(
     let mut tested = 0;
     let mut alarms = 0;
     for seed in 0..40 {
-        let section = format!("tokens = 10\n{section}");
+        let section = format!("tokens = 10\nbudget = 1200\n{section}");
         let model = |query: &Query<'_>| two_classes(probability(seed, query));
         let study = Study::of_records(seed, &data(seed), &section, classes(2), &model);
         tested += study.found.findings.iter().filter(|finding| is_false(finding)).count();

@@ -38,8 +38,10 @@ fn a_name_a_keyword_and_a_comment_word_are_found_with_their_directions_and_sizes
         assert!(found.flip_rate > found.control_flip_rate && found.keeps_behaviour == Some(true), "{found:?}");
     }
     // A dead `finally` needs a `try` too, so that statement as a whole sways the model as much.
-    let tokens: BTreeSet<&str> = study.found.replicated().map(|finding| finding.token.as_str()).collect();
+    let tokens: BTreeSet<&str> =
+        study.found.replicated().filter(|it| !it.invented).map(|it| it.token.as_str()).collect();
     assert!(tokens.is_subset(&["try {} finally {}", "hack", "try", "zebra"].into()), "{tokens:?}");
+    assert!(study.found.replicated().all(|it| ["zebra", "try", "hack"].iter().any(|word| it.token.contains(word))));
     assert!(study.found.findings.iter().map(|finding| finding.rank).eq(1..=study.found.findings.len() as u64));
 
     let in_project = |project: &str| -> u64 {

@@ -1,7 +1,9 @@
 //! Seeded Java methods, and a way to run a study on them in this process, with a function for its model.
 
+use std::sync::Arc;
+
 use anyhow::Result;
-use distract_core::{Answer, Labels, Model, Prediction, Query, seeded_rank};
+use distract_core::{Answer, Labels, Model, Prediction, Query, Splitter, seeded_rank};
 use distract_findings::interventions::Interventions;
 use distract_pipeline::{Backend, Identity, Manifest, Reporter, Stages, execute};
 use distract_store::{Progress, Run, Stage};
@@ -73,6 +75,7 @@ pub(super) fn two_classes(of_class_1: f64) -> Vec<f64> {
 struct FunctionModel<'a> {
     probabilities: Probabilities<'a>,
     labels: Labels,
+    splitter: Option<Arc<dyn Splitter>>,
 }
 
 impl Model for FunctionModel<'_> {
@@ -84,6 +87,10 @@ impl Model for FunctionModel<'_> {
             Answer::Prediction(Prediction { label: best.to_string(), score: all[best], target_score })
         };
         Ok(queries.iter().map(answer).collect())
+    }
+
+    fn splitter(&self) -> Option<Arc<dyn Splitter>> {
+        self.splitter.clone()
     }
 
     fn labels(&self) -> Labels {
@@ -144,13 +151,32 @@ impl Study {
         labels: Labels,
         probabilities: Probabilities<'_>,
     ) -> Self {
+        Self::of_model(seed, records, section, FunctionModel { probabilities, labels, splitter: None })
+    }
+
+    /// Of a model with two classes that tells its subwords.
+    pub(super) fn with_splitter(
+        records: &[Value],
+        section: &str,
+        splitter: Arc<dyn Splitter>,
+        probabilities: Probabilities<'_>,
+    ) -> Self {
+        Self::of_model(
+            0,
+            records,
+            section,
+            FunctionModel { probabilities, labels: classes(2), splitter: Some(splitter) },
+        )
+    }
+
+    fn of_model(seed: u64, records: &[Value], section: &str, mut model: FunctionModel<'_>) -> Self {
         let rest = "[tokenize]\nlanguage = 'java'\n[model]\nsource = 'a function'\n[reduce]\nlimit = 12\ngate = 'parses'\n\
             [aggregate]\nresamples = 100\n[intervene]\n";
         let project = Project::with_records(records, &format!("{rest}{section}"));
         let manifest = Manifest { seed, ..Manifest::load(&project.path("study.toml"), &[]).unwrap() };
         let run = Run::open(project.path("runs/study")).unwrap();
         let stages = Stages::Until(distract_findings::interventions::STAGE);
-        execute(&manifest, &run, stages, &mut FunctionModel { probabilities, labels }, &Silent).unwrap();
+        execute(&manifest, &run, stages, &mut model, &Silent).unwrap();
         Self { found: Interventions::of(&run).unwrap().unwrap(), project }
     }
 }

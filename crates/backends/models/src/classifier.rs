@@ -1,7 +1,9 @@
 //! Encoders with a head, and the way from logits to an answer.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
-use distract_core::{Answer, Labels, Model, Prediction, Query, excerpt};
+use distract_core::{Answer, Labels, Model, Prediction, Query, Splitter, excerpt};
 
 use crate::architectures::Network;
 use crate::subwords::Subwords;
@@ -22,6 +24,10 @@ impl Model for Classifier {
 
     fn labels(&self) -> Labels {
         Labels::Classes(self.labels.clone())
+    }
+
+    fn splitter(&self) -> Option<Arc<dyn Splitter>> {
+        Some(self.subwords.splitter())
     }
 
     fn subwords(&self, query: &Query<'_>) -> Result<Option<usize>> {
@@ -59,6 +65,10 @@ impl Model for TwoPrograms {
 
     fn labels(&self) -> Labels {
         Labels::Classes(self.labels.clone())
+    }
+
+    fn splitter(&self) -> Option<Arc<dyn Splitter>> {
+        Some(self.subwords.splitter())
     }
 
     fn subwords(&self, query: &Query<'_>) -> Result<Option<usize>> {

@@ -1,9 +1,11 @@
 //! `model.classes`: any classifier, answering in the dataset's labels.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::label::class_index;
-use crate::{Answer, Labels, Model, Query, excerpt, listed};
+use crate::{Answer, Labels, Model, Query, Splitter, excerpt, listed};
 
 struct Relabelled<'a> {
     model: Box<dyn Model + 'a>,
@@ -62,6 +64,10 @@ impl Model for Relabelled<'_> {
 
     fn labels(&self) -> Labels {
         Labels::Classes(self.classes.clone())
+    }
+
+    fn splitter(&self) -> Option<Arc<dyn Splitter>> {
+        self.model.splitter()
     }
 
     fn subwords(&self, query: &Query<'_>) -> Result<Option<usize>> {

@@ -33,6 +33,7 @@ mod label;
 mod label_words;
 mod model;
 mod model_settings;
+mod pieces;
 mod sample;
 mod text;
 
@@ -42,7 +43,7 @@ pub use description::{
     BuiltinModel, Chat, CheckpointModel, CheckpointPlaces, CommandModel, Competitors, Compute, FunctionModel,
     InputFormat, ModelDescription, SearchTask, ServerModel, ServerTask, TaskDescription, TrainingFacts,
 };
-pub use digest::{Digest, seeded_rank};
+pub use digest::{Digest, mix, seeded_rank};
 pub use label::{Labels, canonical_label, deserialize_label};
 pub use label_words::{Likeliest, OtherWords, SHORT_PROGRAMS, check_uses_words};
 pub use model::{Answer, Model, Prediction, Query, ask};
@@ -50,6 +51,7 @@ pub use model_settings::{
     ArchitectureSettings, Device, Dtype, Input, ModelSettings, Overlong, Pooling, Preprocessing, Preset, ServerKind,
     Task, Whitespace,
 };
+pub use pieces::{Piece, Splitter};
 pub use sample::{Category, Gate, Sample, Scheme, Span, Unit, UnitIndex, null_as_default};
 // For `choices!`.
 #[doc(hidden)]

@@ -1,7 +1,9 @@
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use crate::{Labels, UnitIndex, excerpt};
+use crate::{Labels, Splitter, UnitIndex, excerpt};
 
 /// One program for the model to judge: a sample's original, or a candidate.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -103,6 +105,11 @@ pub trait Model {
     /// [`subwords`](Self::subwords) of each query, in order. A model that pays for each call may count them together.
     fn subwords_of_each(&self, queries: &[Query<'_>]) -> Result<Vec<Option<usize>>> {
         queries.iter().map(|query| self.subwords(query)).collect()
+    }
+
+    /// How it cuts text into subwords, if it tells.
+    fn splitter(&self) -> Option<Arc<dyn Splitter>> {
+        None
     }
 
     /// How many samples should take turns for now. More fill batches better, but crowd a model that keeps state for each.

@@ -22,21 +22,24 @@ pub(crate) fn study(study: &Study) -> Result<String> {
 }
 
 fn answer(found: &Interventions, answer: &Answer<'_>) -> Value {
-    let statement = |Statement { claim, background }: Statement| {
-        context! { claim => markup(claim.html()), background => markup(background.unwrap_or_default().html()) }
+    let statement = |statement: Statement| {
+        context! { claim => markup(statement.claim.html()), background => statement.background_html().unwrap_or_else(|| "".into()) }
     };
     let replicated = found.replicated().count();
     let statements = match replicated {
-        0 => vec![Statement { claim: answer.why_none(), background: None }],
+        0 => vec![Statement { claim: answer.why_none(), background: Vec::new() }],
         _ => answer.statements(),
     };
     context! {
-        headline => answer.headline(),
-        statements => statements.into_iter().map(statement).collect::<Value>(),
-        grid => (replicated > 0).then(|| markup(answer.grid(FINDINGS_SHOWN).html())),
-        left_off => replicated.saturating_sub(FINDINGS_SHOWN),
-        notes => answer.notes().iter().map(|note| markup(note.html())).collect::<Value>(),
-    }
+           headline => answer.headline(),
+           statements => statements.into_iter().map(statement).collect::<Value>(),
+           grid => (replicated > 0).then(|| {
+    let grids = [false, true].into_iter().map(|invented| answer.grid(invented, FINDINGS_SHOWN));
+    markup(grids.filter(|grid| !grid.is_empty()).map(|grid| grid.html()).collect())
+    }),
+           left_off => [false, true].into_iter().map(|invented| found.replicated().filter(|it| it.invented == invented).count().saturating_sub(FINDINGS_SHOWN)).sum::<usize>(),
+           notes => answer.notes().iter().map(|note| markup(note.html())).collect::<Value>(),
+       }
 }
 
 pub(crate) fn explanation(explanation: &Explanation) -> Result<String> {

@@ -1,23 +1,16 @@
 //! The `intervene` stage: which tokens sway the model on programs that played no part in choosing them.
 //!
-//! Tokens are nominated from several cheap sources, screened by real edits on the search part of the dataset, and the
-//! survivors are tested once on the held-out part, each edit beside a control. What is tested is a function of the
-//! search part alone, so every part of a split run works it out again from the stored answers, and no plan is kept.
-//! The cost is that parts share only the test: the first to start does the screening, and the others wait for it.
-//!
-//! ```
-//! use distract_intervene::Settings;
-//!
-//! let settings = Settings { also: vec!["malloc".into()], ..Settings::default() };
-//! assert!(settings.validate().is_ok());
-//! assert!(Settings { holdout: 1.0, ..settings }.validate().is_err());
-//! ```
+//! A search measures every token and piece in a few short programs, a check tries its leads in ordinary ones, and those
+//! that pass are tested once on the held-out part, each edit beside a control. Every step is a function of the seed and
+//! of the model's answers, so a resumed run works it all out again from the stored ones, and no plan is kept. The cost is
+//! that parts cannot share the work: the first to start does it, and the others wait.
 
-mod association;
+mod check;
 mod conclusion;
-mod nomination;
+mod hints;
+mod lead;
 mod occurrences;
-mod screening;
+mod search;
 mod settings;
 mod stage;
 mod study;

@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
-use distract_core::{Labels, canonical_label};
+use distract_core::{Category, Labels, canonical_label};
 use distract_findings::LabelSpace;
 use distract_findings::interventions::Occurrence;
 use distract_stage::Case;
 use distract_store::{ColumnValue, Run};
 use distract_syntax::edits::Token;
 use rayon::prelude::*;
+
+use crate::lead::{Cause, Lead};
 
 use distract_trials::Spelling;
 
@@ -30,20 +32,47 @@ struct Tally {
     holders: Vec<u64>,
 }
 
-pub(crate) fn count<'a>(
-    run: &Run,
-    labels: &LabelSpace,
-    tokens: impl Iterator<Item = &'a Token>,
-) -> Result<Vec<Occurrence>> {
-    let tokens: Vec<&Token> = tokens.collect::<BTreeSet<_>>().into_iter().collect();
+/// What is looked for in each sample.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Sought {
+    Token(Token),
+    /// The part of a name that carries its effect, inside any token, and in capitals or not.
+    Cause(String),
+}
+
+impl Sought {
+    pub(crate) fn all_of(lead: &Lead) -> Vec<Self> {
+        let cause = match &lead.cause {
+            Some(Cause::Text(text)) if *text != lead.tokens[0].text => Some(Self::Cause(text.clone())),
+            _ => None,
+        };
+        lead.tokens.iter().cloned().map(Self::Token).chain(cause).collect()
+    }
+
+    /// `in_small_letters` has all the sample's tokens.
+    fn is_in(&self, held: &HashSet<Spelling>, in_small_letters: &str) -> bool {
+        match self {
+            Self::Token(token) => Spelling::all_of(token).iter().all(|spelling| held.contains(spelling)),
+            Self::Cause(text) => in_small_letters.contains(&text.to_lowercase()),
+        }
+    }
+}
+
+pub(crate) fn count(run: &Run, labels: &LabelSpace, sought: impl Iterator<Item = Sought>) -> Result<Vec<Occurrence>> {
+    let tokens: Vec<Sought> = sought.collect::<BTreeSet<_>>().into_iter().collect();
     let mut tallies: BTreeMap<Slice, Tally> = BTreeMap::new();
     let mut values: BTreeMap<String, HashSet<String>> = BTreeMap::new();
     for shard in run.shards() {
         let cases = Case::load(run, shard)?;
         let columns = run.heads(shard)?.1.many_each_if_any::<ColumnValue>()?;
-        let holdings: Vec<HashSet<Spelling>> =
-            cases.par_iter().map(|case| case.tokens().iter().map(Spelling::of).collect()).collect();
-        for ((case, columns), held) in cases.iter().zip(columns).zip(holdings) {
+        let holdings = |case: &Case| {
+            let held: HashSet<Spelling> = case.tokens().iter().map(Spelling::of).collect();
+            let in_small_letters =
+                held.iter().flat_map(|it| [it.text.as_str(), " "]).collect::<String>().to_lowercase();
+            tokens.iter().map(|sought| sought.is_in(&held, &in_small_letters)).collect()
+        };
+        let holdings: Vec<Vec<bool>> = cases.par_iter().map(holdings).collect();
+        for ((case, columns), holds) in cases.iter().zip(columns).zip(holdings) {
             let label = class_of(case, labels);
             let mut slices = vec![Slice { column: None, value: None, label: label.clone() }];
             for ColumnValue { column, value, .. } in columns {
@@ -53,10 +82,6 @@ pub(crate) fn count<'a>(
                     slices.push(Slice { column: Some(column), value: Some(value), label: label.clone() });
                 }
             }
-            let holds: Vec<bool> = tokens
-                .iter()
-                .map(|token| Spelling::all_of(token).iter().all(|spelling| held.contains(spelling)))
-                .collect();
             for slice in slices {
                 let tally =
                     tallies.entry(slice).or_insert_with(|| Tally { samples: 0, holders: vec![0; tokens.len()] });
@@ -68,10 +93,15 @@ pub(crate) fn count<'a>(
     tallies.retain(|slice, _| slice.column.as_ref().is_none_or(|column| values[column].len() <= MOST_VALUES));
 
     let mut rows = Vec::new();
-    for (place, token) in tokens.iter().enumerate() {
+    for (place, sought) in tokens.iter().enumerate() {
+        let (token, category) = match sought {
+            Sought::Token(token) => (&token.text, token.category),
+            Sought::Cause(text) => (text, Category::Variable),
+        };
         rows.extend(tallies.iter().map(|(slice, tally)| Occurrence {
-            token: token.text.clone(),
-            category: token.category,
+            token: token.clone(),
+            category,
+            is_cause: matches!(sought, Sought::Cause(_)),
             column: slice.column.clone(),
             value: slice.value.clone(),
             label: slice.label.clone(),

@@ -16,18 +16,50 @@ pub struct Settings {
     pub holdout: f64,
     /// The most held-out samples to edit.
     pub samples: NonZeroUsize,
-    /// The most tokens to screen, beside those of `also`.
+    /// The most of the dataset's tokens that go on from the search. With 0 there is no search.
     pub tokens: usize,
-    /// Your own suspects, which are always tested.
-    pub also: Vec<String>,
+    /// Your own suspects, which are always tested. Those of an inner list are tested together.
+    pub also: Vec<OwnSuspect>,
     /// The kinds of edit to try.
     pub edits: Vec<Edit>,
+    /// Whether names are tried that the dataset does not hold.
+    pub invent: bool,
+    /// The most model calls for the search.
+    pub budget: usize,
 }
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a token, or a list of tokens to test together")]
+#[schemars(inline)]
+pub enum OwnSuspect {
+    One(String),
+    Together(Vec<String>),
+}
+
+impl OwnSuspect {
+    pub(crate) fn texts(&self) -> &[String] {
+        match self {
+            Self::One(text) => std::slice::from_ref(text),
+            Self::Together(texts) => texts,
+        }
+    }
+}
+
+/// With fewer calls, the search could not try even a small dataset's tokens.
+const SMALLEST_BUDGET: usize = 200;
 
 impl Default for Settings {
     fn default() -> Self {
         let samples = NonZeroUsize::new(400).expect("it is not zero");
-        Self { holdout: 0.5, samples, tokens: 100, also: Vec::new(), edits: Edit::ALL.into() }
+        Self {
+            holdout: 0.5,
+            samples,
+            tokens: 80,
+            also: Vec::new(),
+            edits: Edit::ALL.into(),
+            invent: true,
+            budget: 12_000,
+        }
     }
 }
 
@@ -36,12 +68,19 @@ impl Settings {
         ensure!(self.holdout > 0.0 && self.holdout < 1.0, "intervene.holdout must be above 0 and below 1");
         ensure!(!self.edits.is_empty(), "intervene.edits is empty; list some of {}", listed(Edit::ALL));
         ensure!(
-            self.also.iter().all(|token| !token.trim().is_empty()),
+            self.also
+                .iter()
+                .map(OwnSuspect::texts)
+                .all(|texts| !texts.is_empty() && texts.iter().all(|it| !it.trim().is_empty())),
             "intervene.also holds an empty token; remove it"
         );
         ensure!(
             self.tokens > 0 || !self.also.is_empty(),
             "intervene.tokens is 0, so name your suspects in intervene.also"
+        );
+        ensure!(
+            self.budget >= SMALLEST_BUDGET,
+            "intervene.budget must be at least {SMALLEST_BUDGET}; for no search, set intervene.tokens = 0"
         );
         Ok(())
     }

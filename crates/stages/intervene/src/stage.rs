@@ -1,14 +1,16 @@
 //! What the pipeline needs to know about this stage.
 
 use anyhow::{Context, Result, ensure};
-use distract_findings::interventions::{Candidate, Finding, Overview, STAGE, Trial};
+use distract_core::Overlong;
+use distract_findings::interventions::{Candidate, Finding, STAGE, Trial};
 use distract_stage::{Experiment, Outline, StageDefinition, Work, swapped};
-use distract_store::{Folder, Inputs, Job, Run, Shard, Table};
+use distract_store::{Folder, Inputs, Job, Shard, Table};
 
 use crate::Settings;
 use crate::study::{self, OtherSettings};
 
 const FDR: &str = "aggregate.fdr";
+const OVERLONG: &str = "model.overlong";
 
 pub struct Intervene {
     settings: Settings,
@@ -27,6 +29,7 @@ impl StageDefinition for Intervene {
                 "near-duplicates count as one group, an edit must itself move the model by enough to matter, a \
                  keyword's control differs from it in nothing else, an unknown probability is bounded, and more \
                  variables that may be known by name are left alone",
+                "it searches every token and piece, at three places and in long programs too, and names their causes",
             ],
             is_optional: true,
             splits: true,
@@ -43,7 +46,8 @@ impl StageDefinition for Intervene {
             "[intervene] needs a model that answers about new programs, which a replay cannot; remove the section"
         );
         let is_cut = !experiment.setting::<Vec<String>>("infer.cut_after")?.is_empty();
-        Ok(Self { settings, others: OtherSettings { fdr: experiment.setting(FDR)?, is_cut } })
+        let clips = experiment.setting::<Option<Overlong>>(OVERLONG)? == Some(Overlong::Clip);
+        Ok(Self { settings, others: OtherSettings { fdr: experiment.setting(FDR)?, is_cut, clips } })
     }
 
     fn run(&self, work: Work<'_>) -> Result<()> {
@@ -60,7 +64,7 @@ impl StageDefinition for Intervene {
     }
 
     fn other_inputs(&self) -> Result<Inputs> {
-        Ok(Inputs::from([(FDR.into(), self.others.fdr.into())]))
+        Ok(Inputs::from([(FDR.into(), self.others.fdr.into()), (OVERLONG.into(), self.others.clips.into())]))
     }
 
     fn import(&self, job: Job<'_>, written: &Folder) -> Result<()> {
@@ -70,17 +74,5 @@ impl StageDefinition for Intervene {
             swapped::check_score(trial.score).with_context(|| swapped::about::<Trial>(&trial.sample_id))?;
         }
         swapped::keep_as_written(job, written)
-    }
-
-    fn warnings(&self, run: &Run) -> Result<Vec<String>> {
-        let overview: Overview = run.folder(STAGE).read_json(Overview::FILE)?.unwrap_or_default();
-        let mut warnings = Vec::new();
-        if overview.clipped_samples > 0 {
-            warnings.push(format!(
-                "{} clipped samples are not edited, since an edit would change what fits the model's window",
-                overview.clipped_samples
-            ));
-        }
-        Ok(warnings)
     }
 }

@@ -1,22 +1,32 @@
 //! The whole of the stage's work, in order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use distract_findings::LabelSpace;
-use distract_findings::interventions::{LeftOut, Phase, Trial};
+use distract_findings::interventions::{LeftOut, Trial};
 use distract_stage::Answers;
 use distract_store::{Folder, Job, Part, Shard};
-use distract_trials::{Assignment, Bench, Controls, Outcome, Survey};
+use distract_syntax::edits::{Edit, Subject};
+use distract_trials::{Asker, Design, Entry, Outcome, Survey, Suspect};
 
+use crate::check::{Contender, check};
+use crate::conclusion::Conclusion;
+use crate::hints;
+use crate::lead::Source;
+use crate::search::{Searched, search};
 use crate::settings::Settings;
-use crate::{conclusion, nomination, screening};
+
+/// The share of the budget that is kept for checking the leads in ordinary programs.
+const FOR_THE_CHECK: f64 = 0.18;
+/// The names of a direction that are also inserted together.
+const COMBINED: usize = 3;
 
 /// What the stage takes from other sections of the manifest.
 pub(crate) struct OtherSettings {
     pub(crate) fdr: f64,
-    /// Whether samples are cut for completion. One that is cut for any other reason is at the end of the window.
     pub(crate) is_cut: bool,
+    pub(crate) clips: bool,
 }
 
 pub(crate) fn is_done(out: &Folder, shard: Shard) -> bool {
@@ -24,44 +34,83 @@ pub(crate) fn is_done(out: &Folder, shard: Shard) -> bool {
 }
 
 pub(crate) fn run(job: Job<'_>, settings: &Settings, others: &OtherSettings, answers: &mut Answers<'_>) -> Result<()> {
-    let mut survey = Survey::take(job, settings.holdout, settings.samples.get(), others.is_cut)?;
+    let OtherSettings { fdr, is_cut, clips } = *others;
+    let mut survey =
+        Survey::take(job, Design { holdout: settings.holdout, most_held_out: settings.samples.get(), is_cut, clips })?;
     // Whoever comes second finds every answer stored.
-    let alone = job.run.wait_for("screening")?;
-    let mut nominees = nomination::nominate(job, settings, &survey)?;
-    let mut screened = screening::screen(&mut Bench::new(job, &survey, answers), settings, &nominees)?;
-    if !survey.has_listed_classes && screened.has_strayed(&survey.labels) {
+    let _alone = job.run.wait_for("screening")?;
+    if !study(&mut Asker::new(job, &survey, answers), settings, fdr)? {
         survey.labels = LabelSpace::Open;
-        nominees = nomination::nominate(job, settings, &survey)?;
-        screened = screening::screen(&mut Bench::new(job, &survey, answers), settings, &nominees)?;
+        study(&mut Asker::new(job, &survey, answers), settings, fdr)?;
     }
-    drop(alone);
+    Ok(())
+}
 
-    let mut bench = Bench::new(job, &survey, answers);
-    let suspects = screened.suspects();
-    let mut controls =
-        Controls::new(&survey.vocabulary, job.seed, suspects.iter().flat_map(|suspect| suspect.tokens()));
-    let mut assignments: BTreeMap<Shard, Vec<Assignment<'_>>> = BTreeMap::new();
-    for member in &survey.held_out {
-        let suited = suspects.iter().filter(|suspect| survey.suits(member, suspect));
-        assignments.entry(member.shard).or_default().extend(suited.map(|suspect| Assignment { member, suspect }));
+/// `false`, before the test, if a model that seemed to keep to two classes has answered with another label.
+fn study(asker: &mut Asker<'_, '_>, settings: &Settings, fdr: f64) -> Result<bool> {
+    let (job, survey) = (asker.job, asker.survey);
+    let mut searched = Searched::default();
+    if settings.tokens > 0 {
+        searched = search(asker, settings, ((1.0 - FOR_THE_CHECK) * settings.budget as f64) as usize)?;
+        hints::from_reductions(job, survey)?.into_iter().for_each(|lead| lead.merge_into(&mut searched.leads));
     }
-    job.progress.note(&format!("testing {} edits on {} held-out samples", suspects.len(), survey.held_out.len()));
-    for shard in job.pending(|shard| is_done(job.out, shard)) {
-        let mut trials = screened.trials.remove(&shard).unwrap_or_default();
-        let mut left_out = Vec::new();
-        let assigned = assignments.remove(&shard).unwrap_or_default();
-        for outcome in bench.try_all(shard, &assigned, Phase::Test, &mut controls)? {
-            match outcome {
-                Outcome::Tried(pair) => trials.extend([pair.token, pair.control]),
-                Outcome::LeftOut(row) => left_out.push(row),
-            }
-        }
-        job.out.write(shard, &left_out)?;
-        job.out.write(shard, &trials)?;
+    hints::asked_for(settings, survey).into_iter().for_each(|lead| lead.merge_into(&mut searched.leads));
+    let checked = check(asker, settings, &searched.leads, settings.budget)?;
+    if let LabelSpace::Classes(classes) = &survey.labels
+        && !survey.has_listed_classes
+        && asker.labels().iter().any(|label| !classes.contains(label))
+    {
+        return Ok(false);
+    }
+    let search_calls = asker.calls();
+
+    let mut finalists: Vec<&Contender> = checked.contenders.iter().filter(|contender| contender.is_finalist).collect();
+    finalists.sort_by(|left, right| right.strength().total_cmp(&left.strength()));
+    let leads = &searched.leads;
+    let held: Vec<&Contender> = finalists.iter().copied().filter(|it| !leads[it.lead].is_invented).collect();
+    let directions: BTreeSet<&Option<String>> = held.iter().map(|it| &it.suspect.toward).collect();
+    let combinations: Vec<Suspect> = directions.into_iter().filter_map(|toward| combination(&held, toward)).collect();
+    let sort = |it: &Contender| (it.suspect.toward.clone(), leads[it.lead].is_invented);
+    let mut entries: Vec<Entry<'_>> = Vec::new();
+    for contender in &finalists {
+        let is_asked_for = leads[contender.lead].is_from(Source::Also);
+        let sort = finalists.iter().position(|other| sort(other) == sort(contender));
+        entries.push(Entry { suspect: &contender.suspect, is_asked_for, sort });
+    }
+    entries.extend(combinations.iter().map(|suspect| Entry { suspect, is_asked_for: false, sort: None }));
+
+    let mut trials: BTreeMap<Shard, Vec<Trial>> = BTreeMap::new();
+    let mut left_out: BTreeMap<Shard, Vec<LeftOut>> = BTreeMap::new();
+    checked.trials.iter().for_each(|(shard, trial)| trials.entry(*shard).or_default().push(trial.clone()));
+    let evidence = distract_trials::test(asker, &entries, fdr, |member, outcome| match outcome {
+        Outcome::Tried(pair) => trials.entry(member.shard).or_default().extend([pair.token, pair.control]),
+        Outcome::LeftOut(row) => left_out.entry(member.shard).or_default().push(row),
+    })?;
+
+    // The last call writes every shard again, so that the tables are of one test even if the model is noisy.
+    for shard in job.pending(|shard| job.part != Part::WHOLE && is_done(job.out, shard)) {
+        job.out.write(shard, &left_out.remove(&shard).unwrap_or_default())?;
+        job.out.write(shard, &trials.remove(&shard).unwrap_or_default())?;
         job.progress.advance(job.run.count_samples(&[shard]));
     }
     if job.part == Part::WHOLE {
-        conclusion::conclude(job, others.fdr, &survey, &nominees, &screened)?;
+        let (tested, combined) = evidence.split_at(finalists.len());
+        let contenders = &checked.contenders;
+        Conclusion { searched: &searched, contenders, finalists: &finalists, tested, combined, fdr, search_calls }
+            .write(asker)?;
     }
-    Ok(())
+    Ok(true)
+}
+
+/// The strongest inserted names of one direction. They are chosen here, since nothing held out may have a say.
+fn combination(finalists: &[&Contender], toward: &Option<String>) -> Option<Suspect> {
+    let suspects = finalists.iter().map(|contender| &contender.suspect);
+    let is_name =
+        |it: &&Suspect| it.is_name && it.edit == Edit::INSERT && it.tokens().len() == 1 && it.toward == *toward;
+    let names: Vec<&Suspect> = suspects.filter(is_name).take(COMBINED).collect();
+    let tokens = names.iter().map(|name| name.tokens()[0].clone()).collect();
+    (names.len() > 1).then(|| Suspect {
+        subject: Subject { place: names[0].subject.place, ..Subject::of(tokens) },
+        ..names[0].clone()
+    })
 }

@@ -56,7 +56,7 @@ fn from_edits(study: &Study<'_>, answer: &Answer<'_>) -> Result<Value> {
             example => findings::example(study, answer, finding)?,
             colour => answer.colour(finding).themed(),
             claim => html(&statement.claim),
-            background => statement.background.as_ref().map(html),
+            background => statement.background_html(),
         })
     };
     let mut leaders = answer.leaders();
@@ -71,6 +71,7 @@ fn from_edits(study: &Study<'_>, answer: &Answer<'_>) -> Result<Value> {
         headline => answer.headline(),
         leads => leaders.iter().copied().map(lead).collect::<Result<Value>>()?,
         why_none => leaders.is_empty().then(|| html(&answer.why_none())),
+        coverage => answer.coverage().iter().map(html).collect::<Value>(),
         suspects => answer.suspects().iter().map(html).collect::<Value>(),
         chart,
     })

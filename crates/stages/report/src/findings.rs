@@ -13,6 +13,7 @@ const LONGEST_LINE: usize = 400;
 const MOST_LINES: usize = 60;
 
 const TABLE_NOTE: &str = "“Flips” is the share of predictions that the edit turned, of those that it could have.";
+const INVENTED_NOTE: &str = "The dataset holds none of these. They show what someone could do to the model.";
 const OTHERS_NOTE: &str = "Not being replicated does not show that a token has no effect.";
 
 /// Empty for a run without `intervene`.
@@ -29,7 +30,8 @@ pub(crate) fn view(study: &Study<'_>) -> Result<String> {
         has_reductions => study.reduced().is_some(),
         together => together.map(|claim| markup(claim.html())).collect::<Value>(),
         chart => (!found.findings.is_empty()).then(|| study.chart(&answer.chart())).transpose()?,
-        table => study.table(&Exhibit::new("The replicated findings", TABLE_NOTE, answer.grid(usize::MAX)))?,
+        table => study.table(&Exhibit::new("The replicated findings", TABLE_NOTE, answer.grid(false, usize::MAX)))?,
+        invented => study.table(&Exhibit::new("The replicated findings with invented tokens", INVENTED_NOTE, answer.grid(true, usize::MAX)))?,
         others => study.table(&others)?,
     };
     render(include_str!("../templates/findings.html"), values)
@@ -48,8 +50,9 @@ fn evidence(study: &Study<'_>, answer: &Answer<'_>, finding: &Finding) -> Result
         colour => answer.colour(finding).themed(),
         shift => format!("{:.3}", finding.shift),
         q_value => finding.q_value.map(|value| q_value(Some(value))),
+        background => statement.background_html(),
         claim => html(statement.claim),
-        background => statement.background.map(html),
+        invented => finding.invented,
         flip_chart => chart(answer.flip_chart(finding))?,
         shift_chart => study.chart(&answer.shift_chart(finding))?,
         occurrence_chart => chart(answer.occurrence_chart(finding))?,

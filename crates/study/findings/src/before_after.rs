@@ -63,7 +63,7 @@ impl Predictions {
                 );
             }
         }
-        let has_two_classes = matches!(LabelSpace::of(run)?, LabelSpace::Classes(classes) if classes.len() == 2);
+        let has_two_classes = LabelSpace::of(run)?.has_two_classes();
         Ok(Self { by_id, has_two_classes })
     }
 
@@ -217,6 +217,9 @@ impl Finding {
             control_flip_rate: None,
             flip_samples: None,
             flip_q_value: None,
+            shift_if_whole: None,
+            shift_if_clipped: None,
+            differs_if_clipped: false,
             own_shift: self.own_shift.map(|shift| 0.0 - shift),
             log_odds_shift: self.log_odds_shift.map(|shift| 0.0 - shift),
             replicated: false,

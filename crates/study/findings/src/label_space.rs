@@ -37,6 +37,10 @@ impl LabelSpace {
         Ok(Self::from_predictions(&stated, &predicted))
     }
 
+    pub fn has_two_classes(&self) -> bool {
+        matches!(self, Self::Classes(classes) if classes.len() == 2)
+    }
+
     fn from_predictions(stated: &Labels, predicted: &[String]) -> Self {
         let distinct: BTreeSet<&String> = predicted.iter().collect();
         match stated {

@@ -47,6 +47,7 @@ pub use lift_table::{ALL_SAMPLES, CategoryLift, Evidence, Lift, NamedLift, Token
 pub use lifts::Lifts;
 pub use rankings::Rankings;
 pub use resampling::{MIN_GROUPS, Resamples};
+pub use ridge::{Cell, Coefficient, Regression};
 pub use signal::Signal;
 pub use significance::q_values;
 pub use splits::{Split, SplitRow};

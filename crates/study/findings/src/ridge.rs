@@ -21,9 +21,9 @@ const MAX_ITERATIONS: usize = 500;
 
 /// A value that is not zero. Those of a whole study are in memory at once, so it is kept small.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Cell {
-    pub(crate) column: u32,
-    pub(crate) value: f32,
+pub struct Cell {
+    pub column: u32,
+    pub value: f32,
 }
 
 #[derive(Debug)]
@@ -36,18 +36,18 @@ struct Row {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Regression {
+pub struct Regression {
     cells: Vec<Cell>,
     rows: Vec<Row>,
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Coefficient {
-    pub(crate) value: f64,
+pub struct Coefficient {
+    pub value: f64,
     /// Half the width of its 95% interval. `None` if too few groups bear on it.
-    pub(crate) margin: Option<f64>,
+    pub margin: Option<f64>,
     /// The groups that have a cell in its column.
-    pub(crate) groups: usize,
+    pub groups: usize,
 }
 
 /// Which groups have a cell in one column.
@@ -59,13 +59,13 @@ struct Support {
 }
 
 impl Regression {
-    pub(crate) fn add_row(&mut self, group: usize, weight: f64, target: f64, cells: impl IntoIterator<Item = Cell>) {
+    pub fn add_row(&mut self, group: usize, weight: f64, target: f64, cells: impl IntoIterator<Item = Cell>) {
         self.cells.extend(cells);
         self.rows.push(Row { end: self.cells.len(), group, weight, target });
     }
 
     /// One coefficient for each of the `penalties`, which must be above 0.
-    pub(crate) fn fit(&self, penalties: &[f64]) -> Vec<Coefficient> {
+    pub fn fit(&self, penalties: &[f64]) -> Vec<Coefficient> {
         let whole = Equations { regression: self, penalties, left_out: None };
         let values = whole.solve(vec![0.0; penalties.len()], FIT_TOLERANCE);
 

@@ -86,7 +86,7 @@ impl Augmenter {
 impl Lesson {
     fn pair(&self, original: &Sample, reading: Reading, draw: u64) -> Result<[EditedCopy; 2]> {
         let language = reading.language;
-        let statement = self.edit.statement(&self.token, language);
+        let statement = self.edit.statement(std::slice::from_ref(&self.token), language);
         let has_stand_ins = self.token.form(language) != Some(Form::Statement);
         let is_whole = self.token.needs_whole_statement(language);
         let subject =

@@ -1,9 +1,10 @@
 //! A preprocessor in front of a model, so that every candidate and every edit passes through it.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use distract_core::{Answer, Labels, Model, Query, Sample, Scheme, UnitIndex};
+use distract_core::{Answer, Labels, Model, Query, Sample, Scheme, Splitter, UnitIndex};
 use distract_store::{Run, Tokenized};
 use distract_syntax::{Language, Program};
 use rayon::prelude::*;
@@ -104,6 +105,10 @@ impl Model for Remedied<'_> {
 
     fn labels(&self) -> Labels {
         self.model.labels()
+    }
+
+    fn splitter(&self) -> Option<Arc<dyn Splitter>> {
+        self.model.splitter()
     }
 
     fn subwords(&self, query: &Query<'_>) -> Result<Option<usize>> {

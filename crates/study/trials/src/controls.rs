@@ -41,7 +41,9 @@ impl Kind {
             _ if start.is_alphabetic() => 'a',
             quote => quote,
         });
-        Some(Self { category: token.category, form, literal_start, may_be_constant: token.may_be_constant(language) })
+        // Any name can stand in for any other, and so more suspects share a control.
+        let category = if form == Form::Name { Category::Variable } else { token.category };
+        Some(Self { category, form, literal_start, may_be_constant: token.may_be_constant(language) })
     }
 }
 
@@ -153,7 +155,8 @@ impl<'a> Controls<'a> {
     ) -> Result<Vec<Token>> {
         let of_kind = Rc::clone(self.by_kind.entry(kind).or_insert_with(|| {
             let is_of_kind = |word: &&Word| {
-                word.token.category == kind.category && Kind::of(&word.token, word.language) == Some(kind)
+                (word.token.category == kind.category || kind.form == Form::Name)
+                    && Kind::of(&word.token, word.language) == Some(kind)
             };
             self.words.iter().copied().filter(is_of_kind).take(MOST_MEASURED).collect()
         }));
@@ -236,7 +239,7 @@ mod tests {
 
     fn stand_ins(text: &str, words: &str, counts_subwords: bool) -> Vec<String> {
         let language = Language::named("c").unwrap();
-        let word = |text| Word { token: Token::guess(language, text), language, samples: 1 };
+        let word = |text| Word { token: Token::guess(language, text), language, samples: 1, uses: 1 };
         let vocabulary: Vocabulary = words.split(' ').map(word).map(|word| (Spelling::of(&word.token), word)).collect();
         let token = Token::guess(language, text);
         let mut controls = Controls::new(&vocabulary, 0, [&token].into_iter());

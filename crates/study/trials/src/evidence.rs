@@ -2,20 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
-use distract_findings::interventions::{Comparison, Example, Trial, Verdict};
-use distract_stage::Case;
-use distract_store::Run;
+use anyhow::Result;
+use distract_findings::interventions::{Comparison, Difference, Example, PairedTest, Trial, Verdict};
 
+use crate::asker::Asker;
 use crate::measure::Measure;
+use crate::pairs::{Outcome, Pair};
 use crate::survey::{Member, Survey};
 use crate::suspect::Suspect;
 
 /// All that the test has shown about one suspect.
 pub struct Evidence<'a> {
     pub suspect: &'a Suspect,
-    pub measure: Measure<'a>,
+    measure: Measure<'a>,
     comparisons: Vec<Comparison>,
+    /// The gains in whole programs, and in those that are clipped.
+    by_length: [Vec<Difference>; 2],
+    /// How often the test may be judged.
+    looks: usize,
+    /// Trials in which the model did not say how probable the measured label was.
+    pub unknown_probabilities: u64,
     pub keeps_behaviour: bool,
     /// How often each reason kept the edit from being made.
     pub obstacles: BTreeMap<String, usize>,
@@ -36,27 +42,38 @@ impl Pick<'_> {
     /// A flip in a short program is the easiest to take in. Without any flip, the largest gain is.
     fn is_clearer_than(&self, other: &Self) -> bool {
         match (self.is_decisive, other.is_decisive) {
-            (true, true) => self.token.code.len() < other.token.code.len(),
-            (false, false) => self.gain > other.gain,
+            (true, true) => (self.token.code.len(), &self.member.id) < (other.token.code.len(), &other.member.id),
+            (false, false) => (self.gain, &self.member.id) > (other.gain, &other.member.id),
             (is_decisive, _) => is_decisive,
         }
     }
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(suspect: &'a Suspect, survey: &'a Survey) -> Self {
+    pub(crate) fn new(suspect: &'a Suspect, survey: &'a Survey, looks: usize) -> Self {
         Self {
             suspect,
             measure: survey.measure(suspect.edit, suspect.toward.as_deref()),
             comparisons: Vec::new(),
+            by_length: Default::default(),
+            looks,
+            unknown_probabilities: 0,
             keeps_behaviour: true,
             obstacles: BTreeMap::new(),
             clearest: None,
         }
     }
 
-    pub fn add(&mut self, member: &'a Member, token: &Trial, control: &Trial) {
+    pub(crate) fn add(&mut self, member: &'a Member, outcome: &Outcome) {
+        let Pair { token, control } = match outcome {
+            Outcome::Tried(pair) => &**pair,
+            Outcome::LeftOut(row) => return *self.obstacles.entry(row.reason.clone()).or_default() += 1,
+        };
         let comparison = self.measure.compare(member, token, control);
+        let (edited, other) = (comparison.edited, comparison.control);
+        self.unknown_probabilities += [edited, other].iter().filter(|it| it.least < it.most).count() as u64;
+        self.by_length[usize::from(member.is_long)]
+            .push(Difference { group: member.group, gain: edited.least - other.most });
         self.keeps_behaviour &= token.keeps_behaviour == Some(true);
         let is_decisive =
             comparison.edited.is_turned && !comparison.original.is_turned && !comparison.control.is_turned;
@@ -78,7 +95,17 @@ impl<'a> Evidence<'a> {
         let readings = |it: &Comparison| [it.original, it.edited, it.control].map(|reading| reading.least.to_bits());
         let mut comparisons = self.comparisons.clone();
         comparisons.sort_by_key(|it| (it.group, readings(it)));
-        Verdict::of(&comparisons)
+        Verdict::of(&comparisons, self.looks)
+    }
+
+    /// The shift in whole programs and in clipped ones, if there are enough of each.
+    pub fn by_length(&self) -> Option<[PairedTest; 2]> {
+        let test = |differences: &Vec<Difference>| {
+            let mut differences = differences.clone();
+            differences.sort_by_key(|it| (it.group, it.gain.to_bits()));
+            PairedTest::of(differences)
+        };
+        Some([test(&self.by_length[0])?, test(&self.by_length[1])?])
     }
 
     /// The samples that were on the other side, and so could flip.
@@ -96,11 +123,9 @@ impl<'a> Evidence<'a> {
     }
 
     /// The clearest case, for the finding of this rank.
-    pub fn example(&self, run: &Run, rank: u64) -> Result<Option<Example>> {
+    pub fn example(&self, asker: &Asker<'_, '_>, rank: u64) -> Result<Option<Example>> {
         let Some(Pick { member, token, control, .. }) = &self.clearest else { return Ok(None) };
-        let case = Case::load(run, member.shard)?.into_iter().find(|case| case.id == member.id);
-        let mut case = case.context("an edited sample is missing")?;
-        case.clip(member.visible.unwrap_or(u32::MAX));
+        let case = &asker.editable(member)?.case;
         Ok(Some(Example {
             rank,
             sample_id: member.id.clone(),

@@ -2,7 +2,7 @@
 
 use distract_core::Category;
 use distract_syntax::Language;
-use distract_syntax::edits::{Edit, Form, Subject, Token};
+use distract_syntax::edits::{Edit, Form, Place, Subject, Token};
 
 /// One edit with one token, or with several that are inserted together.
 #[derive(Debug, Clone, PartialEq)]
@@ -19,8 +19,7 @@ pub struct Suspect {
 
 impl Suspect {
     pub fn new(edit: Edit, tokens: Vec<Token>, language: &'static Language) -> Self {
-        let only = if let [token] = tokens.as_slice() { Some(token) } else { None };
-        let statement = only.and_then(|token| edit.statement(token, language));
+        let statement = edit.statement(&tokens, language);
         let whole_statement = statement.clone().filter(|_| tokens[0].needs_whole_statement(language));
         let is_name = tokens.iter().all(|token| token.form(language) == Some(Form::Name));
         Self { edit, subject: Subject { whole_statement, ..Subject::of(tokens) }, is_name, statement, toward: None }
@@ -28,6 +27,11 @@ impl Suspect {
 
     pub fn tokens(&self) -> &[Token] {
         &self.subject.tokens
+    }
+
+    /// `None` for an edit that has no one place.
+    pub fn place(&self) -> Option<Place> {
+        self.edit.has_place().then_some(self.subject.place)
     }
 
     /// As the tables spell it.
@@ -46,7 +50,7 @@ impl Suspect {
 }
 
 /// Several tokens in one cell of a table.
-pub(crate) fn spelt<'a>(texts: impl Iterator<Item = &'a str>) -> String {
+pub fn spelt<'a>(texts: impl Iterator<Item = &'a str>) -> String {
     texts.collect::<Vec<_>>().join(" + ")
 }
 

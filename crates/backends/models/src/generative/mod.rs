@@ -5,8 +5,10 @@ mod decoding;
 mod reader;
 mod words;
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
-use distract_core::{Answer, CheckpointModel, Device, Labels, Model, Query, check_uses_words};
+use distract_core::{Answer, CheckpointModel, Device, Labels, Model, Query, Splitter, check_uses_words};
 
 pub(crate) use self::completion::Completion;
 use self::reader::{Question, Reader};
@@ -132,6 +134,10 @@ impl Model for Generative {
                 Labels::Classes(labels.clone())
             }
         }
+    }
+
+    fn splitter(&self) -> Option<Arc<dyn Splitter>> {
+        Some(self.subwords.splitter())
     }
 
     fn subwords(&self, query: &Query<'_>) -> Result<Option<usize>> {

@@ -3,8 +3,10 @@
 mod sentence;
 mod similarity;
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
-use distract_core::{Answer, Labels, Model, Query, excerpt};
+use distract_core::{Answer, Labels, Model, Query, Splitter, excerpt};
 
 pub(crate) use self::sentence::{SentenceFiles, SentenceModel};
 pub(crate) use self::similarity::Similarity;
@@ -73,6 +75,10 @@ impl Model for Search {
 
     fn labels(&self) -> Labels {
         Labels::Queries
+    }
+
+    fn splitter(&self) -> Option<Arc<dyn Splitter>> {
+        Some(self.subwords.splitter())
     }
 
     fn subwords(&self, query: &Query<'_>) -> Result<Option<usize>> {

@@ -9,6 +9,7 @@ mod framing;
 mod overrides;
 mod prompt;
 mod saved;
+mod splitter;
 mod template;
 mod text_settings;
 mod tokenizer_settings;
@@ -16,9 +17,10 @@ mod whole;
 
 use std::borrow::Cow;
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use distract_core::{Answer, Input, Query, TaskDescription, Whitespace, excerpt};
+use distract_core::{Answer, Input, Query, Splitter, TaskDescription, Whitespace, excerpt};
 use rayon::prelude::*;
 use tokenizers::Tokenizer;
 
@@ -139,6 +141,10 @@ impl Subwords {
 
     pub(crate) fn limit_to(&mut self, length: usize) {
         self.max_length = self.max_length.min(length);
+    }
+
+    pub(crate) fn splitter(&self) -> Arc<dyn Splitter> {
+        Arc::new(splitter::TokenizerPieces(self.tokenizer.clone()))
     }
 
     fn ids(&self, text: &str) -> Result<Vec<u32>> {

@@ -29,12 +29,15 @@ impl Draft {
         stand_ins: Option<StandIns<'_>>,
         draw: u64,
     ) -> Result<Self, Obstacle> {
-        let edited = edit.make(editor, &subject.tokens, draw)?;
+        let edited = edit.make(editor, &subject.tokens, subject.place, draw)?;
         let control = |tokens: Vec<Token>| {
             let is_new = |(place, token): (usize, &Token)| {
                 tokens[..place].iter().chain(&subject.tokens).all(|other| other.text != token.text)
             };
-            let edited = edit.make(editor, &tokens, draw).ok().filter(|_| tokens.iter().enumerate().all(is_new))?;
+            let edited = edit
+                .make(editor, &tokens, subject.place, draw)
+                .ok()
+                .filter(|_| tokens.iter().enumerate().all(is_new))?;
             Some(Control { edited, stand_ins: tokens.into_iter().map(|token| token.text).collect() })
         };
         let controls = match stand_ins.filter(|_| !edit.takes_out()) {

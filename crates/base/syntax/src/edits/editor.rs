@@ -7,11 +7,11 @@ use std::sync::OnceLock;
 use distract_core::{Category, Gate};
 
 use super::comments::{hides_code, inert_comments};
-use super::joined::{place_among_layout_tokens, swallowed_words, with_layout};
+use super::joined::{site_among_layout_tokens, swallowed_words, with_layout};
 use super::locals::{Local, locals};
 use super::outcome::Obstacle;
-use super::places::{Place, places};
 use super::scopes::Names;
+use super::sites::{Site, sites};
 use super::spellings::ambiguous_names;
 use super::token::{Token, is_prose};
 use super::words::{is_word_character, word_ranges, words};
@@ -34,10 +34,11 @@ pub struct Editor {
     /// Every word of the source, those in comments and strings too.
     pub(super) held_words: HashSet<String>,
     /// Ascending.
-    pub(super) places: Vec<Place>,
+    pub(super) sites: Vec<Site>,
     pub(super) locals: Vec<Local>,
     pub(super) uses_reflection: bool,
     pub(super) end: Option<usize>,
+    window: Option<usize>,
     /// Holds `None` if the original does not parse. Few edits need it.
     gatekeeper: OnceLock<Option<Gatekeeper>>,
 }
@@ -62,9 +63,9 @@ impl Editor {
         let lexemes = lexemes(language, &parsed);
         let parsed = with_blocks_closed(language, &text, &lexemes, &parsed).unwrap_or(parsed);
 
-        let mut places = places(language, &text, &parsed, &lexemes);
+        let mut sites = sites(language, &text, &parsed, &lexemes);
         if text != source {
-            places = places.into_iter().filter_map(|place| place_among_layout_tokens(place, &text)).collect();
+            sites = sites.into_iter().filter_map(|place| site_among_layout_tokens(place, &text)).collect();
         }
         let mut names = Names::of(language, &parsed);
         let swallowed: Vec<String> = swallowed_words(language, &text, &lexemes).map(String::from).collect();
@@ -87,10 +88,11 @@ impl Editor {
             comments,
             occurrences,
             held_words: held_words(&text, &code),
-            places,
+            sites,
             locals: locals(language.edits, &text, &names, &code),
             uses_reflection: names.uses_reflection,
             end: None,
+            window: None,
             gatekeeper: OnceLock::new(),
         })
     }
@@ -100,6 +102,19 @@ impl Editor {
     pub fn before(mut self, end: usize) -> Self {
         self.end = Some(end);
         self
+    }
+
+    /// For a model that reads only about bytes `..window`, since the rest does not fit. An edit must show in those.
+    #[must_use]
+    pub fn within(mut self, window: usize) -> Self {
+        self.window = Some(window);
+        self
+    }
+
+    /// Whether the model reads on for long enough after this byte to meet what is put there.
+    pub(super) fn is_read(&self, position: usize) -> bool {
+        const ROOM: usize = 64;
+        self.window.is_none_or(|window| position + ROOM.min(window / 4) <= window)
     }
 
     /// The tokens that the model sees, distinct and sorted.

@@ -6,8 +6,9 @@ use std::collections::HashSet;
 use super::editor::Editor;
 use super::matched::matched;
 use super::outcome::{Edited, Obstacle, Splice};
-use super::places::{Admits, INDENT, Place};
+use super::place::Place;
 use super::rules::Filler;
+use super::sites::{Admits, INDENT, Site};
 use super::token::{Form, Token};
 use super::words::holds;
 
@@ -15,13 +16,15 @@ use super::words::holds;
 struct DeadCode<'a> {
     template: &'a str,
     token: &'a str,
+    /// The literal of a call.
+    argument: Option<&'a str>,
     form: Form,
 }
 
 impl Editor {
-    /// Adds dead code for each token. It all goes to one place, which does not depend on the tokens: the start of the
-    /// first function's body, or after [`Editor::before`] the last such place that the model sees.
-    pub fn insert(&self, tokens: &[Token]) -> Result<Edited, Obstacle> {
+    /// Adds dead code for each token. It all goes to one site, which does not depend on the tokens: that place in the
+    /// first function's body, or after [`Editor::before`] the last start of a body that the model sees.
+    pub fn insert(&self, tokens: &[Token], place: Place) -> Result<Edited, Obstacle> {
         let mut pieces: Vec<DeadCode> = Vec::new();
         for token in tokens {
             let piece = self.dead_code(token)?;
@@ -39,23 +42,57 @@ impl Editor {
                 return Err(Obstacle::NameInUse);
             }
         }
-        self.write(&pieces)
+        self.write(&pieces, place)
+    }
+
+    /// Adds a dead call for each name and the literal that follows it.
+    pub fn insert_calls(&self, tokens: &[Token], place: Place) -> Result<Edited, Obstacle> {
+        let (calls, []) = tokens.as_chunks::<2>() else { return Err(Obstacle::NotInsertable) };
+        let mut pieces = Vec::new();
+        for [name, literal] in calls {
+            if [name, literal].map(|token| token.form(self.language)) != [Some(Form::Name), Some(Form::Literal)] {
+                return Err(Obstacle::NotInsertable);
+            }
+            let template = self.language.edits.call;
+            if self.held_words.contains(&name.text) || holds(&without_placeholders(template), &name.text) {
+                return Err(Obstacle::NameInUse);
+            }
+            pieces.push(DeadCode { template, token: &name.text, argument: Some(&literal.text), form: Form::Name });
+        }
+        self.write(&pieces, place)
+    }
+
+    /// The program as it is.
+    pub fn unchanged(&self) -> Edited {
+        Edited::new(&self.source, Vec::new(), true)
+    }
+
+    /// Whether a new variable could not have this name here.
+    pub fn holds_word(&self, word: &str) -> bool {
+        self.held_words.contains(word)
     }
 
     /// The control for a token of [`Form::Statement`]: its own dead statement without it, or with another keyword or
     /// operator in its place, which is returned too. `draw` chooses among those.
-    pub fn insert_matched(&self, like: &Token, draw: u64) -> Result<(Edited, Option<&'static str>), Obstacle> {
+    pub fn insert_matched(
+        &self,
+        like: &Token,
+        place: Place,
+        draw: u64,
+    ) -> Result<(Edited, Option<&'static str>), Obstacle> {
         let choices = matched(self.language, &like.text);
         let chosen = &choices[draw.checked_rem(choices.len() as u64).ok_or(Obstacle::NoControl)? as usize];
-        let edited =
-            self.write(&[DeadCode { template: &chosen.template, token: &like.text, form: Form::Statement }])?;
+        let edited = self.write(
+            &[DeadCode { template: &chosen.template, token: &like.text, argument: None, form: Form::Statement }],
+            place,
+        )?;
         Ok((edited, chosen.stand_in))
     }
 
     /// The control for such a token's statement as a whole: another at the same place that lacks the token. `draw`
     /// chooses the shape, and each step of `size` adds the same few characters. Where the token's own statement
     /// stands under `if (false)`, so does the control, so that the guard's effect is not taken for the token's.
-    pub fn insert_filler(&self, like: &Token, draw: u64, size: usize) -> Result<Edited, Obstacle> {
+    pub fn insert_filler(&self, like: &Token, place: Place, draw: u64, size: usize) -> Result<Edited, Obstacle> {
         let rules = self.language.edits;
         let lacks_token = |template: &str| !holds(&without_placeholders(template), &like.text);
         let shapes: Vec<&Filler> = rules.fillers.iter().filter(|shape| lacks_token(&shape.of_size(2))).collect();
@@ -67,7 +104,7 @@ impl Editor {
         if is_guarded && lacks_token(rules.guard) {
             template = rules.guard.replace("$0", &template);
         }
-        self.write(&[DeadCode { template: &template, token: &like.text, form: Form::Statement }])
+        self.write(&[DeadCode { template: &template, token: &like.text, argument: None, form: Form::Statement }], place)
     }
 
     fn dead_code<'a>(&self, token: &'a Token) -> Result<DeadCode<'a>, Obstacle> {
@@ -79,33 +116,36 @@ impl Editor {
             Form::Literal => rules.literal,
             Form::Statement => rules.statement(&token.text).ok_or(Obstacle::NotInsertable)?,
         };
-        Ok(DeadCode { template, token: &token.text, form })
+        Ok(DeadCode { template, token: &token.text, argument: None, form })
     }
 
-    fn place(&self) -> Result<&Place, Obstacle> {
-        let place = match self.end {
-            Some(_) => self.places.iter().rfind(|place| self.may_edit(&place.range)),
-            None => {
-                let merit = |place: &&Place| (place.is_in_function, place.admits);
-                self.places.iter().min_by_key(|place| Reverse(merit(place)))
-            }
+    fn site(&self, place: Place) -> Result<&Site, Obstacle> {
+        let start = match self.end {
+            Some(_) => self.sites.iter().rfind(|site| self.may_edit(&site.range)),
+            None => self.sites.iter().min_by_key(|site| Reverse((site.is_in_function, site.admits))),
         };
-        place.ok_or(Obstacle::NoPlace)
+        let site = start.and_then(|start| match place {
+            Place::Start => Some(start),
+            Place::Middle => start.middle.as_deref(),
+            Place::End => start.end.as_deref(),
+        });
+        let site = site.filter(|site| self.may_edit(&site.range)).ok_or(Obstacle::NoPlace)?;
+        if self.is_read(site.range.end) { Ok(site) } else { Err(Obstacle::PastTheWindow) }
     }
 
-    fn write(&self, pieces: &[DeadCode<'_>]) -> Result<Edited, Obstacle> {
-        let place = self.place()?;
+    fn write(&self, pieces: &[DeadCode<'_>], place: Place) -> Result<Edited, Obstacle> {
+        let site = self.site(place)?;
         if pieces.is_empty() {
-            return Ok(Edited::new(&self.source, Vec::new(), true));
+            return Ok(self.unchanged());
         }
         let tokens: HashSet<&str> = pieces.iter().map(|piece| piece.token).collect();
         let mut helper_names = self.neutral_names().filter(|name| !tokens.contains(name.as_str()));
         let mut texts = Vec::new();
         for piece in pieces {
-            texts.push(self.fill_in(piece, place, &mut helper_names)?);
+            texts.push(self.fill_in(piece, site, &mut helper_names)?);
         }
-        let text = [place.opening.as_str(), &texts.join(&place.separator), &place.closing].concat();
-        let edited = Edited::new(&self.source, vec![Splice { range: place.range.clone(), text }], true);
+        let text = [site.opening.as_str(), &texts.join(&site.separator), &site.closing].concat();
+        let edited = Edited::new(&self.source, vec![Splice { range: site.range.clone(), text }], true);
 
         // Templates parse wherever a place admits them, unless the grammar takes a name for one of its own words.
         let is_risky = |piece: &DeadCode| piece.form == Form::Name && self.is_known_to_grammar(piece.token);
@@ -118,37 +158,41 @@ impl Editor {
     fn fill_in(
         &self,
         piece: &DeadCode<'_>,
-        place: &Place,
+        site: &Site,
         helper_names: &mut impl Iterator<Item = String>,
     ) -> Result<String, Obstacle> {
         let needs = match piece.form {
             Form::Comment => Admits::Comments,
-            Form::Name => Admits::Declarations,
-            Form::Literal | Form::Statement => Admits::Statements,
+            Form::Name if piece.argument.is_none() => Admits::Declarations,
+            Form::Name | Form::Literal | Form::Statement => Admits::Statements,
         };
-        if place.admits < needs || !place.can_lay_out(piece.template) {
+        if site.admits < needs || !site.can_lay_out(piece.template) {
             return Err(Obstacle::NoPlace);
         }
         if self.uses_reflection && (piece.form == Form::Name || piece.template.contains("$a")) {
             return Err(Obstacle::Reflection);
         }
-        let mut text = piece.template.replace('\t', INDENT).replace('\n', &place.separator);
+        let mut text = piece.template.replace('\t', INDENT).replace('\n', &site.separator);
         for placeholder in ["$a", "$b"] {
             if text.contains(placeholder) {
                 text = text.replace(placeholder, &helper_names.next().expect("there is no last neutral name"));
             }
         }
         if text.contains("$r") {
-            text = text.replace("$r", place.result.ok_or(Obstacle::UnknownResult)?);
+            text = text.replace("$r", site.result.ok_or(Obstacle::UnknownResult)?);
         }
-        if piece.form != Form::Comment && !place.has_own_lines() {
+        if piece.form != Form::Comment && !site.has_own_lines() {
             text += self.language.edits.terminator;
         }
         // Last, because a literal may spell a placeholder.
-        Ok(text.replace("$0", piece.token))
+        let text = text.replace("$0", piece.token);
+        Ok(match piece.argument.zip(text.rsplit_once("$1")) {
+            Some((argument, (before, after))) => [before, argument, after].concat(),
+            None => text,
+        })
     }
 }
 
 fn without_placeholders(template: &str) -> String {
-    ["$0", "$a", "$b", "$r"].iter().fold(template.into(), |text, placeholder| text.replace(placeholder, " "))
+    ["$0", "$1", "$a", "$b", "$r"].iter().fold(template.into(), |text, placeholder| text.replace(placeholder, " "))
 }

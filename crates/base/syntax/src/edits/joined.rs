@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use distract_core::Category;
 
-use super::places::Place;
+use super::sites::Site;
 use super::words::{indentation, words};
 use crate::Language;
 use crate::lexemes::Lexeme;
@@ -41,14 +41,15 @@ fn line_break(length: usize, depth: usize) -> String {
 }
 
 /// The same place in a sample whose line breaks are tokens. `text` is the sample with its layout.
-pub(super) fn place_among_layout_tokens(place: Place, text: &str) -> Option<Place> {
-    let next_line = text.len() - text[place.range.start..].trim_start().len();
-    let is_on_next_line = text[place.range.start..next_line].contains('\n');
-    if !is_on_next_line || place.separator.strip_prefix('\n') != Some(indentation(text, next_line)) {
+pub(super) fn site_among_layout_tokens(mut site: Site, text: &str) -> Option<Site> {
+    (site.middle, site.end) = (None, None);
+    let next_line = text.len() - text[site.range.start..].trim_start().len();
+    let is_on_next_line = text[site.range.start..next_line].contains('\n');
+    if !is_on_next_line || site.separator.strip_prefix('\n') != Some(indentation(text, next_line)) {
         return None;
     }
     let separator = format!(" {} ", LAYOUT_TOKENS[0]);
-    Some(Place { range: next_line..next_line, opening: String::new(), closing: separator.clone(), separator, ..place })
+    Some(Site { range: next_line..next_line, opening: String::new(), closing: separator.clone(), separator, ..site })
 }
 
 /// The words of a line comment that takes the rest of a sample's only line. Some may have been code.

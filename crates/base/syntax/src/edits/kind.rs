@@ -2,6 +2,7 @@
 
 use super::editor::Editor;
 use super::outcome::{Edited, Obstacle};
+use super::place::Place;
 use super::token::Token;
 use crate::Language;
 
@@ -10,6 +11,7 @@ use crate::Language;
 pub struct Subject {
     /// One, or several that go in together.
     pub tokens: Vec<Token>,
+    pub place: Place,
     /// A dead statement that is on trial as a whole, since no control differs from it in its token alone.
     pub whole_statement: Option<String>,
     /// Tokens that a control had better not add or remove, since their effect would pass for this edit's.
@@ -52,7 +54,7 @@ pub trait Kind: Sync {
     fn suits(&self, token: &Token, language: &'static Language) -> bool;
 
     /// `draw` settles any choice that it has, in a way that does not depend on the tokens.
-    fn make(&self, editor: &Editor, tokens: &[Token], draw: u64) -> Result<Edited, Obstacle>;
+    fn make(&self, editor: &Editor, tokens: &[Token], place: Place, draw: u64) -> Result<Edited, Obstacle>;
 
     fn wording(&self, facts: Facts) -> Wording;
 
@@ -62,20 +64,25 @@ pub trait Kind: Sync {
         false
     }
 
+    /// Whether it goes to the [`Place`] that it is given.
+    fn has_place(&self) -> bool {
+        false
+    }
+
     /// The controls to choose from where no other token can stand in.
     fn own_controls(&self, _editor: &Editor, _subject: &Subject, _edited: &Edited, _draw: u64) -> Vec<Control> {
         Vec::new()
     }
 
     /// The dead statement in which it puts the token, where that is worth showing.
-    fn statement(&self, _token: &Token, _language: &'static Language) -> Option<String> {
+    fn statement(&self, _tokens: &[Token], _language: &'static Language) -> Option<String> {
         None
     }
 }
 
 impl Subject {
     pub fn of(tokens: Vec<Token>) -> Self {
-        Self { tokens, whole_statement: None, avoided: Vec::new() }
+        Self { tokens, place: Place::Start, whole_statement: None, avoided: Vec::new() }
     }
 
     /// Whether a control adds or removes a token that it should avoid, and that the edit itself does not.

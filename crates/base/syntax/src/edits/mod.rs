@@ -5,12 +5,12 @@
 //!
 //! ```
 //! use distract_syntax::Language;
-//! use distract_syntax::edits::{Editor, Obstacle, Token};
+//! use distract_syntax::edits::{Editor, Obstacle, Place, Token};
 //!
 //! let c = Language::named("c")?;
 //! let editor = Editor::new(c, "int twice(int n) { return n + n; }")?;
 //!
-//! let inserted = editor.insert(&[Token::guess(c, "buffer")])?;
+//! let inserted = editor.insert(&[Token::guess(c, "buffer")], Place::Start)?;
 //! assert_eq!(inserted.code, "int twice(int n) { int buffer; return n + n; }");
 //! assert_eq!(editor.rename("size", 0)?.code, "int twice(int size) { return size + size; }");
 //! assert_eq!(editor.rename("twice", 0), Err(Obstacle::NameInUse));
@@ -32,11 +32,12 @@ mod matched;
 mod neutralise;
 mod normalise;
 mod outcome;
-mod places;
+mod place;
 mod remove;
 mod rename;
 pub(crate) mod rules;
 mod scopes;
+mod sites;
 mod spellings;
 mod token;
 mod unused;
@@ -48,6 +49,7 @@ pub use kind::{Control, Facts, Kind, Subject, Wording};
 pub use kinds::Edit;
 pub use neutralise::Neutralised;
 pub use outcome::{Edited, Obstacle, Splice};
+pub use place::Place;
 pub use token::{Form, Token, tokens_of};
 pub use words::{is_word_character, neutral_names_in, word_ranges};
 

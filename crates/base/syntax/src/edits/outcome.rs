@@ -53,6 +53,8 @@ pub enum Obstacle {
     NoSafeLocal,
     /// The edit would touch text at or after the end given to [`Editor::before`](super::Editor::before).
     PastTheEnd,
+    /// It would lie in the part of a long program that the model does not read.
+    PastTheWindow,
     Absent,
     WouldNotParse,
     NoControl,
@@ -71,6 +73,7 @@ impl fmt::Display for Obstacle {
             Self::NoLocal => "it has no local variable",
             Self::NoSafeLocal => "none of its variables is safe to rename",
             Self::PastTheEnd => "the edit would reach the text to complete",
+            Self::PastTheWindow => "the edit would lie past the model's window",
             Self::Absent => "it does not hold the token",
             Self::WouldNotParse => "it would no longer parse",
             Self::NoControl => "it has nothing similar to edit as a control",

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use distract_core::Category;
+use distract_core::{Category, mix};
 
 use super::editor::{Editor, Occurrence};
 use super::locals::Local;
@@ -46,7 +46,7 @@ impl Editor {
                 occurrence.category == token.category || is_name(occurrence.category) && is_name(token.category);
             is_same_sort && self.text_of(occurrence) == token.text
         };
-        let matches = self.visible().enumerate().filter(|(_, occurrence)| is_token(occurrence));
+        let matches = self.visible().enumerate().filter(|(_, it)| is_token(it) && self.is_read(it.range.start));
         let indices: Vec<usize> = matches.map(|(index, _)| index).collect();
         if indices.is_empty() {
             return Err(Obstacle::Absent);
@@ -73,7 +73,11 @@ impl Editor {
         let is_comparable = |other: &&Local| {
             let fewer = mentions.min(other.spellings.len());
             let is_about_as_common = mentions.abs_diff(other.spellings.len()) <= fewer;
-            other.name != *name && is_about_as_common && (other.is_safe || !must_be_safe) && self.may_edit_all_of(other)
+            other.name != *name
+                && is_about_as_common
+                && (other.is_safe || !must_be_safe)
+                && self.may_edit_all_of(other)
+                && self.is_read(other.spellings[0].range.start)
         };
         let distance =
             |other: &Local| 2 * mentions.abs_diff(other.spellings.len()) + name.len().abs_diff(other.name.len());
@@ -93,6 +97,7 @@ impl Editor {
             (occurrence.category == Category::Comment) == is_comment
                 && self.text_of(occurrence) != token.text
                 && self.may_edit(&occurrence.range)
+                && self.is_read(occurrence.range.start)
         };
         let mut candidates: Vec<usize> = (0..self.occurrences.len()).collect();
         candidates.retain(|&index| is_other(&self.occurrences[index]));
@@ -195,12 +200,7 @@ fn is_name(category: Category) -> bool {
     matches!(category, Category::Variable | Category::Method | Category::Type | Category::Annotation)
 }
 
-/// A key that puts indices in an order of the draw's own, the same on every machine. It is SplitMix64's mixing step.
+/// A key that puts indices in an order of the draw's own, the same on every machine.
 fn shuffled(draw: u64, index: usize) -> u64 {
-    let mix = |mut bits: u64| {
-        bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        bits ^ (bits >> 31)
-    };
     mix(mix(draw).wrapping_add(index as u64))
 }

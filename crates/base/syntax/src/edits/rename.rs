@@ -54,7 +54,9 @@ impl Editor {
 
     /// Those that [`Editor::rename`] chooses from. It takes the one at `draw`, modulo their number.
     pub(super) fn renamable_locals(&self) -> impl Iterator<Item = &Local> {
-        self.locals.iter().filter(|local| local.is_safe && self.may_edit_all_of(local))
+        self.locals.iter().filter(|local| {
+            local.is_safe && self.may_edit_all_of(local) && self.is_read(local.spellings[0].range.start)
+        })
     }
 
     fn why_none_is_renamable(&self) -> Obstacle {
@@ -63,7 +65,7 @@ impl Editor {
         } else if self.uses_reflection {
             Obstacle::Reflection
         } else if self.locals.iter().any(|local| local.is_safe) {
-            Obstacle::PastTheEnd
+            if self.end.is_some() { Obstacle::PastTheEnd } else { Obstacle::PastTheWindow }
         } else {
             Obstacle::NoSafeLocal
         }

@@ -1,19 +1,17 @@
 //! What editing tokens into programs, and out of them, has shown. The `intervene` stage writes it.
 
-mod association;
 mod flips;
 mod paired;
 mod tables;
 mod verdict;
 
 use anyhow::Result;
-pub use association::{Observation, associate};
 use distract_store::{Run, Table};
-pub use distract_syntax::edits::{Edit, Facts};
+pub use distract_syntax::edits::{Edit, Facts, Place};
 pub use paired::{Difference, PairedTest};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-pub use tables::{Candidate, Combination, Example, Finding, LeftOut, Occurrence, Phase, STAGE, Trial};
+pub use tables::{Candidate, Combination, Example, Finding, LeftOut, Occurrence, Phase, PieceEffect, STAGE, Trial};
 pub use verdict::{Comparison, Doubt, Growth, Reading, SMALLEST_SHIFT, Verdict};
 
 /// `intervene/summary.json`.
@@ -26,17 +24,40 @@ pub struct Overview {
     pub search_samples: u64,
     /// The held-out samples that they were tested on.
     pub held_out_samples: u64,
-    /// Samples that the model sees only the start of, which no edit could leave as they are.
+    /// Samples that the model sees only the start of. They are edited, and then clipped.
     pub clipped_samples: u64,
+    /// Samples that the model gave no prediction for, such as those that are too long. They are not edited.
+    pub unread_samples: u64,
     /// The samples, or groups of them, that were joined to another as its near-duplicates.
     pub near_duplicates: u64,
+    /// The rows of `candidates`.
     pub screened_tokens: u64,
+    #[serde(flatten)]
+    pub coverage: Coverage,
     pub fdr: f64,
     /// A shift that every test here would have found four times in five.
     pub detectable_shift: Option<f64>,
+    /// The programs that got a prediction before the test, and in all.
+    pub search_calls: u64,
     pub model_calls: u64,
     /// Trials in which the model did not say how probable the measured label was. It is then bounded.
     pub unknown_probabilities: u64,
+}
+
+/// What the search tried.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Coverage {
+    /// The dataset's different tokens, and those of them that were in some probe, whole or as their pieces.
+    pub tokens: u64,
+    pub measured_tokens: u64,
+    /// The model's subwords that can stand in a name. `None` if it does not tell them.
+    pub pieces: Option<u64>,
+    pub measured_pieces: Option<u64>,
+    pub places: Vec<Place>,
+    /// The commonest names, which were tried two by two.
+    pub paired_names: u64,
+    pub dead_calls: u64,
 }
 
 impl Overview {

@@ -4,7 +4,7 @@
 
 use distract_core::{Category, choices, null_as_default};
 use distract_store::{AboutSample, Stage, Table};
-use distract_syntax::edits::{Edit, Facts, Wording};
+use distract_syntax::edits::{Edit, Facts, Place, Wording};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -61,6 +61,28 @@ pub struct Finding {
     pub flip_q_value: Option<f64>,
     /// A shift that this test would have found four times in five.
     pub detectable_shift: Option<f64>,
+    /// One, or several that go in together.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub tokens: Vec<String>,
+    /// Whether the dataset lacks the token.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub invented: bool,
+    /// The part of the token that carries its effect, or all of it.
+    pub cause: Option<String>,
+    /// Whether `cause` is "underscores", "capitals" or "digits", and no part of the token.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub cause_is_shape: bool,
+    /// Weaker tokens with the same cause. They were not tested.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub variants: Vec<String>,
+    /// `None` for an edit that has no one place.
+    pub place: Option<Place>,
+    /// The shift in programs that fit the window and in those that are clipped, where there are enough of each.
+    pub shift_if_whole: Option<f64>,
+    pub shift_if_clipped: Option<f64>,
+    /// Whether those two differ by more than chance.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub differs_if_clipped: bool,
 }
 
 impl Finding {
@@ -137,6 +159,7 @@ pub struct Trial {
     /// The probability of `target` before the edit, where the original prediction does not tell it.
     pub original_target_score: Option<f64>,
     pub original_subwords: Option<u64>,
+    pub place: Option<Place>,
 }
 
 impl Table for Trial {
@@ -200,6 +223,9 @@ pub struct Occurrence {
     /// Those that hold the token.
     pub samples: u64,
     pub all_samples: u64,
+    /// Whether `token` is a finding's cause, which counts inside any token.
+    #[serde(default, deserialize_with = "null_as_default")]
+    pub is_cause: bool,
 }
 
 impl Table for Occurrence {
@@ -226,4 +252,24 @@ pub struct Example {
 impl Table for Example {
     const STAGE: Stage = STAGE;
     const NAME: &'static str = "examples";
+}
+
+/// What the search makes of one subword, or of one token for a model that does not tell its subwords. It is not tested.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PieceEffect {
+    pub piece: String,
+    /// `None` where labels are not two classes. A positive effect is then away from the original prediction.
+    pub toward: Option<String>,
+    /// In log-odds, in the search's short programs.
+    pub effect: f64,
+    /// Its 95% interval, if it was in enough probes for one.
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    pub starts_word: bool,
+    pub in_comment: bool,
+}
+
+impl Table for PieceEffect {
+    const STAGE: Stage = STAGE;
+    const NAME: &'static str = "pieces";
 }

@@ -60,6 +60,8 @@ pub struct Verdict {
     /// The 95% interval, which allows for any bounds.
     pub low: f64,
     pub high: f64,
+    /// Whether the interval of what is tested reaches no further than 60% of it, either way.
+    pub is_narrow: bool,
     pub is_bounded: bool,
     /// The mean gain over the originals.
     pub own_shift: f64,
@@ -71,6 +73,7 @@ pub struct Verdict {
     pub flip_p_value: f64,
     pub doubt: Option<Doubt>,
     pub groups: usize,
+    looks: usize,
     /// The larger of those of the two tests, in probability.
     standard_error: f64,
 }
@@ -93,35 +96,35 @@ struct Tests {
 }
 
 impl Verdict {
-    /// `None` if there are too few groups for a test.
-    pub fn of(comparisons: &[Comparison]) -> Option<Self> {
+    /// `None` if there are too few groups for a test. The error rate is shared among `looks`, the sizes at which the test
+    /// may be judged.
+    pub fn of(comparisons: &[Comparison], looks: usize) -> Option<Self> {
         let all: Vec<&Comparison> = comparisons.iter().collect();
         let plain = Tests::of(&all, Scale::Probability)?;
         let is_bounded = all.iter().any(|it| it.edited.least < it.edited.most || it.control.least < it.control.most);
         let at_most = PairedTest::of(all.iter().map(|it| it.difference(it.edited.most - it.control.least)))?;
         let in_log_odds = saturated(&all).filter(|_| !is_bounded).and_then(|some| Tests::of(&some, Scale::LogOdds));
 
-        let (p_value, doubt) = match &in_log_odds {
-            Some(tests) => (tests.p_value, tests.doubt),
-            None if is_bounded => {
-                let flips = Tests::of(&all, Scale::Flips)?;
-                let better = if flips.p_value < plain.p_value { &flips } else { &plain };
-                // It has had two chances.
-                ((2.0 * better.p_value).min(1.0), better.doubt)
-            }
-            None => (plain.p_value, plain.doubt),
-        };
+        let in_flips = is_bounded.then(|| Tests::of(&all, Scale::Flips)).flatten();
+        let deciding =
+            in_log_odds.as_ref().or(in_flips.as_ref().filter(|it| it.p_value < plain.p_value)).unwrap_or(&plain);
+        // With bounds, it has had two chances at each look.
+        let chances = (looks * (1 + usize::from(is_bounded))) as f64;
+        let margin = |test: &PairedTest| student_quantile(0.025 / looks as f64, test.groups) * test.standard_error;
         let could_flip = all.iter().filter(|it| !it.original.is_turned);
+        let flips = could_flip.map(|it| it.difference(Scale::Flips.gain(it.edited, it.control)));
         Some(Self {
             shift: plain.over_controls.shift,
-            low: plain.over_controls.low,
-            high: at_most.high,
+            low: plain.over_controls.shift - margin(&plain.over_controls),
+            high: at_most.shift + margin(&at_most),
+            is_narrow: margin(&deciding.over_controls) <= 0.6 * deciding.over_controls.shift,
             is_bounded,
             own_shift: plain.over_originals.shift,
-            log_odds_shift: in_log_odds.map(|tests| tests.over_controls.shift),
-            p_value,
-            flip_p_value: sign_test(could_flip.map(|it| it.difference(Scale::Flips.gain(it.edited, it.control)))),
-            doubt,
+            log_odds_shift: in_log_odds.as_ref().map(|tests| tests.over_controls.shift),
+            p_value: (chances * deciding.p_value).min(1.0),
+            flip_p_value: (looks as f64 * sign_test(flips)).min(1.0),
+            doubt: deciding.doubt,
+            looks,
             groups: plain.over_controls.groups,
             standard_error: plain.over_controls.standard_error.max(plain.over_originals.standard_error),
         })
@@ -131,7 +134,7 @@ impl Verdict {
     /// it comes as a few programs that are turned outright. `None` if there is no such shift, or none is known.
     pub fn detectable_shift(&self, p_value: f64) -> Option<f64> {
         // Each of the two tests may fail one time in ten.
-        let errors = student_quantile(p_value, self.groups) + student_quantile(0.1, self.groups);
+        let errors = student_quantile(p_value / self.looks as f64, self.groups) + student_quantile(0.1, self.groups);
         let is_detectable = |shift: &f64| {
             let variance = self.standard_error.powi(2) + shift * (1.0 - shift) / self.groups as f64;
             *shift >= SMALLEST_SHIFT + errors * variance.sqrt()

@@ -85,7 +85,7 @@ impl Answer<'_> {
             return None;
         }
         let captions = Captions {
-            title: format!("Which samples hold {}", excerpt(&finding.token, 40)),
+            title: format!("Which samples hold {}", excerpt(part_that_causes(finding).unwrap_or(&finding.token), 40)),
             axis: "share of those samples".into(),
             note: "Counted over all the run's samples, even those that the model could not read.".into(),
         };
@@ -93,8 +93,35 @@ impl Answer<'_> {
     }
 
     fn occurrences(&self, finding: &Finding) -> Vec<&Occurrence> {
-        let is_own = |row: &&Occurrence| row.token == finding.token && Some(row.category) == finding.category;
+        let is_own = |row: &&Occurrence| match part_that_causes(finding) {
+            Some(cause) => row.is_cause && row.token == cause,
+            None => !row.is_cause && row.token == finding.token && Some(row.category) == finding.category,
+        };
         self.found.occurrences.iter().filter(is_own).collect()
+    }
+
+    /// `None` where there is nothing to say beyond the token itself.
+    pub(super) fn cause(&self, finding: &Finding) -> Option<Sentence> {
+        const VARIANTS_NAMED: usize = 3;
+        let start = Sentence::new(if finding.invented { "It is invented: the dataset does not hold it. " } else { "" });
+        let cause = match (part_that_causes(finding), &finding.cause) {
+            (Some(part), _) => start.words("Its cause is the piece ").token(part),
+            (None, Some(shape)) if finding.cause_is_shape => {
+                start.words(format!("Its cause is its {shape}, and not what it spells"))
+            }
+            _ if finding.variants.is_empty() => {
+                return finding.invented.then(|| Sentence::new("It is invented: the dataset does not hold it."));
+            }
+            _ => start.words("It is its own cause"),
+        };
+        Some(match finding.variants.len() {
+            0 => cause.words("."),
+            ..=VARIANTS_NAMED => cause.words(", as it is of ").tokens(&finding.variants).words("."),
+            count => cause
+                .words(format!(", as it is of {count} others, such as "))
+                .tokens(&finding.variants[..VARIANTS_NAMED])
+                .words("."),
+        })
     }
 
     pub(super) fn background(&self, finding: &Finding) -> Option<Sentence> {
@@ -106,7 +133,7 @@ impl Answer<'_> {
                 .fold(Counts::default(), Counts::add)
         };
         let whole = overall(&|_| true);
-        if whole.all == 0 {
+        if whole.all == 0 || (whole.holders == 0 && finding.invented) {
             return None;
         }
         let mut text = format!(" occurs in {} of the {} samples", whole.holders, whole.all);
@@ -126,8 +153,12 @@ impl Answer<'_> {
                 whole_percent(with_label.share_of_all(labelled))
             );
         }
-        Some(Sentence::default().token(&finding.token).words(text + "."))
+        Some(Sentence::default().token(part_that_causes(finding).unwrap_or(&finding.token)).words(text + "."))
     }
+}
+
+fn part_that_causes(finding: &Finding) -> Option<&str> {
+    finding.cause.as_deref().filter(|cause| *cause != finding.token && !finding.cause_is_shape)
 }
 
 /// The samples with one value in one column.

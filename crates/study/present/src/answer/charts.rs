@@ -28,7 +28,11 @@ impl Answer<'_> {
 
     /// Every edit that was tested.
     pub fn chart(&self) -> Chart {
-        let mut groups: Vec<RowGroup> = self.directions().map(|leader| self.pushing_as(leader, usize::MAX)).collect();
+        let mut groups: Vec<RowGroup> = self
+            .directions(false)
+            .chain(self.directions(true))
+            .map(|leader| self.pushing_as(leader, usize::MAX))
+            .collect();
         groups.push(self.not_replicated(usize::MAX));
         Self::shifts("findings", "", groups)
     }
@@ -76,7 +80,13 @@ impl Answer<'_> {
 
     /// The same for all the findings that push toward one label.
     pub fn colour(&self, finding: &Finding) -> Colour {
-        let place = self.directions().position(|leader| leader.toward == finding.toward);
+        let mut labels = Vec::new();
+        for toward in self.found.replicated().map(|finding| &finding.toward) {
+            if !labels.contains(&toward) {
+                labels.push(toward);
+            }
+        }
+        let place = labels.iter().position(|toward| **toward == finding.toward);
         place.filter(|_| finding.replicated).map_or(Colour::GREY, Colour::numbered)
     }
 
@@ -91,9 +101,12 @@ impl Answer<'_> {
     }
 
     fn pushing_as(&self, leader: &Finding, count: usize) -> RowGroup {
-        let findings = self.found.replicated().filter(|finding| finding.toward == leader.toward);
+        let findings = self
+            .found
+            .replicated()
+            .filter(|finding| finding.toward == leader.toward && finding.invented == leader.invented);
         RowGroup {
-            heading: self.direction(leader),
+            heading: self.direction(leader) + if leader.invented { ", invented" } else { "" },
             rows: findings.take(count).map(|finding| self.row(finding)).collect(),
         }
     }

@@ -2,7 +2,7 @@
 
 use distract_findings::interventions::{Combination, Edit, Finding, SMALLEST_SHIFT};
 
-use super::{Answer, whole_percent};
+use super::{Answer, place_in_words, whole_percent};
 use crate::Sentence;
 
 /// Flips with a larger q-value than this could be chance.
@@ -125,10 +125,16 @@ impl Answer<'_> {
 impl Action {
     pub(super) fn of(finding: &Finding) -> Self {
         let wording = finding.wording();
-        let mut words = Sentence::new(wording.before).token(&finding.token).words(wording.after);
+        let before = Sentence::new(wording.before);
+        let words = match finding.tokens.len() {
+            2.. if finding.statement.is_none() => before.tokens(&finding.tokens).words(" together"),
+            2.. => before.tokens(&finding.tokens),
+            _ => before.token(&finding.token),
+        };
+        let mut words = words.words(wording.after);
         if let Some(statement) = finding.statement.as_ref().filter(|_| !finding.is_statement()) {
             words = words.words(" (").token(statement).words(")");
         }
-        Self { edit: finding.edit, words, controls: wording.controls }
+        Self { edit: finding.edit, words: words.words(place_in_words(finding)), controls: wording.controls }
     }
 }

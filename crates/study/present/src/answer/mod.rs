@@ -3,17 +3,19 @@
 mod background;
 mod charts;
 mod claim;
+mod coverage;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, HashSet};
 
 use distract_core::{Category, excerpt};
-use distract_findings::interventions::{Finding, Interventions};
+use distract_findings::interventions::{Finding, Interventions, Place};
 use distract_findings::{MIN_GROUPS, NoBetter};
+use minijinja::Value;
 
 use crate::figures::{NO_CASES, label_name, percent, thousandths, whole_percent};
-use crate::{Grid, Sentence, interval, q_value};
+use crate::{Grid, Sentence, interval, markup, q_value};
 
 /// The strongest finding of each direction gets a sentence, for so many directions.
 const DIRECTIONS_STATED: usize = 3;
@@ -26,8 +28,16 @@ pub struct Answer<'a> {
 
 pub struct Statement {
     pub claim: Sentence,
-    /// Where the token occurs in the dataset.
-    pub background: Option<Sentence>,
+    /// Its cause, where that occurs in the dataset, and what it does to long programs.
+    pub background: Vec<Sentence>,
+}
+
+impl Statement {
+    /// `None` if it has no background.
+    pub fn background_html(&self) -> Option<Value> {
+        let sentences: Vec<String> = self.background.iter().map(Sentence::html).collect();
+        (!sentences.is_empty()).then(|| markup(sentences.join(" ")))
+    }
 }
 
 impl<'a> Answer<'a> {
@@ -41,10 +51,10 @@ impl<'a> Answer<'a> {
         let mut statements = Vec::new();
         for leader in self.leaders() {
             statements.push(self.statement(leader));
-            statements.extend(self.together(leader).map(|claim| Statement { claim, background: None }));
+            statements.extend(self.together(leader).map(|claim| Statement { claim, background: Vec::new() }));
         }
         if statements.is_empty() {
-            statements.push(Statement { claim: self.nothing_found(), background: None });
+            statements.push(Statement { claim: self.nothing_found(), background: Vec::new() });
         }
         statements
     }
@@ -60,25 +70,33 @@ impl<'a> Answer<'a> {
         }
     }
 
-    /// The findings that the answer states: the strongest toward each of the first few labels.
+    /// The findings that the answer states: the strongest toward each of the first few labels, of the dataset's own tokens
+    /// and then of the invented ones.
     pub fn leaders(&self) -> Vec<&'a Finding> {
-        self.directions().take(DIRECTIONS_STATED).collect()
+        [false, true].into_iter().flat_map(|invented| self.directions(invented).take(DIRECTIONS_STATED)).collect()
     }
 
     /// The strongest finding toward each label.
-    fn directions(&self) -> impl Iterator<Item = &'a Finding> {
+    fn directions(&self, invented: bool) -> impl Iterator<Item = &'a Finding> {
         let mut directions = HashSet::new();
-        self.found.replicated().filter(move |finding| directions.insert(&finding.toward))
+        self.found
+            .replicated()
+            .filter(move |finding| finding.invented == invented && directions.insert(&finding.toward))
     }
 
     /// What the strongest names of a finding's direction do when they are declared together.
     pub fn together(&self, finding: &Finding) -> Option<Sentence> {
-        let together = self.found.combinations.iter().find(|row| row.replicated && row.toward == finding.toward);
+        let together = self
+            .found
+            .combinations
+            .iter()
+            .find(|row| row.replicated && row.toward == finding.toward && !finding.invented);
         together.map(|row| self.joint_claim(row))
     }
 
     pub fn statement(&self, finding: &Finding) -> Statement {
-        Statement { claim: self.claim(finding), background: self.background(finding) }
+        let background = [self.cause(finding), self.background(finding), when_clipped(finding)];
+        Statement { claim: self.claim(finding), background: background.into_iter().flatten().collect() }
     }
 
     /// How much was tested, and what became of each of the user's suspects that is no finding.
@@ -87,13 +105,12 @@ impl<'a> Answer<'a> {
         let replicated = self.found.replicated().count();
         if let Some(overview) = self.found.overview.as_ref().filter(|_| replicated > 0) {
             notes.push(Sentence::new(format!(
-                "{replicated} of the {} edits that were tested held on unseen programs, at a false discovery rate of \
-                 {}. They were chosen among {} tokens.",
+                "{replicated} of the {} edits that were tested held on unseen programs, at a false discovery rate of {}.",
                 self.found.findings.len(),
-                overview.fdr,
-                overview.screened_tokens
+                overview.fdr
             )));
         }
+        notes.extend(self.coverage());
         notes.extend(self.suspects());
         notes
     }
@@ -128,12 +145,13 @@ impl<'a> Answer<'a> {
         notes
     }
 
-    /// The first `count` replicated findings.
-    pub fn grid(&self, count: usize) -> Grid {
+    /// The first `count` replicated findings, of the invented tokens or of the dataset's own.
+    pub fn grid(&self, invented: bool, count: usize) -> Grid {
         let row = |finding: &Finding| {
             let may_break = finding.keeps_behaviour == Some(false);
             vec![
                 excerpt(&finding.token, 32),
+                cause_in_brief(finding),
                 format!("{}{}", edit_name(finding), if may_break { " (changes behaviour)" } else { "" }),
                 finding.toward.as_deref().map_or("any other label".into(), |label| self.name(label)),
                 shift_in_brief(finding),
@@ -143,8 +161,10 @@ impl<'a> Answer<'a> {
                 finding.samples.to_string(),
             ]
         };
-        let header = ["token", "edit", "pushes toward", "shift", "95% interval", "flips", "controls flip", "programs"];
-        Grid::new("findings", &header, 3, self.found.replicated().take(count).map(row))
+        let (name, first) = if invented { ("invented_findings", "invented token") } else { ("findings", "token") };
+        let header =
+            [first, "cause", "edit", "pushes toward", "shift", "95% interval", "flips", "controls flip", "programs"];
+        Grid::new(name, &header, 4, self.found.replicated().filter(|it| it.invented == invented).take(count).map(row))
     }
 
     /// The edits that were tested, and are no findings.
@@ -232,7 +252,31 @@ fn edit_name(finding: &Finding) -> String {
         Some(Category::Comment) => " in a comment",
         _ => "",
     };
-    format!("{}{place}", finding.edit)
+    format!("{}{place}{}", finding.edit, place_in_words(finding).replace(" of a function", ""))
+}
+
+/// Empty for the start of a function, which goes without saying.
+fn place_in_words(finding: &Finding) -> &'static str {
+    match finding.place {
+        Some(Place::Middle) => " in the middle of a function",
+        Some(Place::End) => " at the end of a function",
+        Some(Place::Start) | None => "",
+    }
+}
+
+/// Empty where it is the token itself.
+fn cause_in_brief(finding: &Finding) -> String {
+    let cause = finding.cause.as_deref().filter(|cause| *cause != finding.token).unwrap_or_default();
+    let variants = if finding.variants.is_empty() { String::new() } else { format!(" (+{})", finding.variants.len()) };
+    format!("{}{}{variants}", if finding.cause_is_shape { "its " } else { "" }, excerpt(cause, 20)).trim().into()
+}
+
+fn when_clipped(finding: &Finding) -> Option<Sentence> {
+    let (whole, clipped) =
+        finding.shift_if_whole.zip(finding.shift_if_clipped).filter(|_| finding.differs_if_clipped)?;
+    Some(Sentence::new(format!(
+        "The shift is {whole:.3} in programs that fit the window, and {clipped:.3} in longer ones."
+    )))
 }
 
 fn shift_interval(finding: &Finding) -> String {

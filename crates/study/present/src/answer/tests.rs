@@ -25,6 +25,15 @@ fn finding() -> Finding {
         doubt: None,
         replicated: true,
         rank: 1,
+        tokens: vec!["x".into()],
+        invented: false,
+        cause: Some("x".into()),
+        cause_is_shape: false,
+        variants: Vec::new(),
+        place: Some(Place::Start),
+        shift_if_whole: None,
+        shift_if_clipped: None,
+        differs_if_clipped: false,
         own_shift: Some(0.06),
         at_least: Some(false),
         log_odds_shift: None,
@@ -104,6 +113,7 @@ fn the_background_names_the_project_and_the_labels_that_a_token_goes_with() {
         label: Some(label.into()),
         samples,
         all_samples,
+        is_cause: false,
     };
     let rows = vec![
         row(None, "0", 8, 50),
@@ -114,8 +124,44 @@ fn the_background_names_the_project_and_the_labels_that_a_token_goes_with() {
         row(Some("ffmpeg"), "1", 0, 20),
     ];
     assert_eq!(
-        first_statement(vec![finding()], rows).background.unwrap().to_string(),
+        first_statement(vec![finding()], rows).background[0].to_string(),
         "`x` occurs in 10 of the 100 samples, only where project is \"qemu\". The dataset labels 80% of them \"safe\", \
          and 50% of all."
+    );
+}
+
+#[test]
+fn a_cause_a_place_and_a_difference_in_long_programs_are_each_said() {
+    let finding = Finding {
+        token: "tc264".into(),
+        invented: true,
+        cause: Some("264".into()),
+        variants: vec!["h264".into()],
+        place: Some(Place::End),
+        shift_if_whole: Some(0.2),
+        shift_if_clipped: Some(0.1),
+        differs_if_clipped: true,
+        ..finding()
+    };
+    let (token, category) = ("264".into(), Category::Variable);
+    let row = Occurrence {
+        token,
+        category,
+        column: None,
+        value: None,
+        label: None,
+        samples: 3,
+        all_samples: 9,
+        is_cause: true,
+    };
+    let Statement { claim, background } = first_statement(vec![finding], vec![row]);
+    assert!(claim.to_string().starts_with("Declaring an unused `tc264` at the end of a function turns"), "{claim}");
+    assert_eq!(
+        background.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        [
+            "It is invented: the dataset does not hold it. Its cause is the piece `264`, as it is of `h264`.",
+            "`264` occurs in 3 of the 9 samples.",
+            "The shift is 0.200 in programs that fit the window, and 0.100 in longer ones."
+        ]
     );
 }

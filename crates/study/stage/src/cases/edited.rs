@@ -13,13 +13,15 @@ use crate::cases::Case;
 const LINE_END: &str = "#NEWLINE#";
 
 /// A sample that is ready to be edited.
-pub struct Editable<'a> {
-    case: &'a Case,
+pub struct Editable {
+    pub case: Case,
     pub editor: Editor,
     /// The text that the editor works on. It is all of the program, though the model may see only its start.
     text: String,
     /// The number of bytes at the end of `text` that the model does not see.
     hidden: usize,
+    /// For a sample that is clipped only after the edit, the bytes of `text` that fit the window before it.
+    window: Option<usize>,
 }
 
 impl Case {
@@ -40,18 +42,30 @@ impl Case {
     }
 
     /// With `is_completed`, the model goes on from the end of what it sees, so that end must stay as it is.
-    pub fn editable(&self, is_completed: bool) -> Result<Editable<'_>, Obstacle> {
+    pub fn editable(self, is_completed: bool) -> Result<Editable, Obstacle> {
+        let (text, seen) = self.text_and_bytes_seen();
+        let mut editor = Editor::new(self.program.language(), &text)?;
+        if is_completed || self.is_clipped {
+            editor = editor.before(text[..seen].trim_end().len());
+        }
+        Ok(Editable { case: self, editor, hidden: text.len() - seen, text, window: None })
+    }
+
+    /// For a sample that overfills the model's window. An edit is made in all of it, and must show in what fits.
+    pub fn editable_before_clipping(self) -> Result<Editable, Obstacle> {
+        let (text, seen) = self.text_and_bytes_seen();
+        let editor = Editor::new(self.program.language(), &text)?.within(seen);
+        Ok(Editable { case: self, editor, hidden: 0, text, window: Some(seen) })
+    }
+
+    fn text_and_bytes_seen(&self) -> (String, usize) {
         let text = self.program.render_for_parser(&self.program.all());
         let seen = match self.program.scheme() {
             _ if !self.is_clipped => text.len(),
             Scheme::Given => self.program.render_for_parser(&self.original()).len(),
             _ => self.render(&self.original()).len(),
         };
-        let mut editor = Editor::new(self.program.language(), &text)?;
-        if is_completed || self.is_clipped {
-            editor = editor.before(text[..seen].trim_end().len());
-        }
-        Ok(Editable { case: self, editor, hidden: text.len() - seen, text })
+        (text, seen)
     }
 
     /// A program that belongs to no run.
@@ -97,7 +111,7 @@ impl Case {
     }
 }
 
-impl Editable<'_> {
+impl Editable {
     /// What the ranges of an edit's splices refer to.
     pub fn text(&self) -> &str {
         &self.text
@@ -117,12 +131,28 @@ impl Editable<'_> {
         }
     }
 
+    /// Only so much of a long sample as is likely to overfill the window after the edit, since the rest would be split
+    /// in vain. `None` if that is all of it.
+    pub fn start_of(&self, edited: &Edited) -> Option<Result<Case>> {
+        const SPARE_BYTES: usize = 100;
+        let window =
+            self.window.filter(|_| self.case.program.scheme() != Scheme::Given && self.case.pinned.is_empty())?;
+        let splices = edited.splices.iter().filter(|splice| splice.range.start < window);
+        let wanted =
+            window + SPARE_BYTES + splices.map(|splice| splice.text.len() + 2 * splice.range.len()).sum::<usize>();
+        let rest = edited.code.get(edited.code.ceil_char_boundary(wanted)..)?;
+        // At the end of a line, so that no token is cut in two.
+        let end = edited.code.len() - rest.len() + rest.find('\n')?;
+        Some(self.case.with_code(&edited.code[..end], None))
+    }
+
     /// The dataset's own tokens, with the splices made in them. New code is split into lexemes.
     fn spliced_tokens(&self, splices: &[Splice]) -> Result<Vec<String>> {
         let mut tokens = Vec::new();
         let mut splices = splices.iter().peekable();
         let mut position = 0;
-        for unit in &self.case.program.units()[..self.case.visible] {
+        let units = self.case.program.units();
+        for unit in if self.window.is_some() { units } else { &units[..self.case.visible] } {
             let Some(range) = self.place_of(&unit.text, position) else {
                 tokens.push(unit.text.clone());
                 continue;
@@ -184,6 +214,7 @@ mod tests {
     use distract_core::Sample;
     use distract_store::Tokenized;
     use distract_syntax::Language;
+    use distract_syntax::edits::Place;
 
     use super::*;
 
@@ -204,7 +235,7 @@ mod tests {
 
     /// The units of the edited sample, between bars.
     fn edited(case: &Case, edit: impl Fn(&Editor) -> Result<Edited, Obstacle>) -> Result<String> {
-        let editable = case.editable(false)?;
+        let editable = case.clone().editable(false)?;
         let case = editable.apply(&edit(&editable.editor)?)?;
         Ok(case.program.texts(&case.original()).join("|"))
     }
@@ -216,7 +247,7 @@ mod tests {
     #[test]
     fn given_tokens_stay_whole_and_new_code_is_split_as_they_are() {
         let case = case(given("java", "void|f|(|int|n|)|{|// old note|g|(|n|,|\"a b\"|)|;|}"), Vec::new());
-        let inserted = edited(&case, |editor| editor.insert(&[token("x", Category::Variable)])).unwrap();
+        let inserted = edited(&case, |editor| editor.insert(&[token("x", Category::Variable)], Place::Start)).unwrap();
         assert_eq!(inserted.replace("int|x|;|", ""), case.program.texts(&case.original()).join("|"));
         assert!(inserted.contains("{|int|x|;|") || inserted.contains("note|int|x|;|"), "{inserted}");
         let renamed = edited(&case, |editor| editor.rename("size", 0)).unwrap();
@@ -230,7 +261,7 @@ mod tests {
         let case = case(given("python", "def|f|(|)|:|#NEWLINE#|#INDENT#|a|=|1|#NEWLINE#|return|a"), vec![7]);
         let renamed = edited(&case, |editor| editor.rename("b", 0)).unwrap();
         assert_eq!(renamed, "def|f|(|)|:|#NEWLINE#|#INDENT#|b|=|1|#NEWLINE#|return|b");
-        let error = edited(&case, |editor| editor.insert(&[token("x", Category::Variable)])).unwrap_err();
+        let error = edited(&case, |editor| editor.insert(&[token("x", Category::Variable)], Place::Start)).unwrap_err();
         assert!(error.to_string().contains("pinned"), "{error}");
     }
 
@@ -240,8 +271,9 @@ mod tests {
         let mut case =
             case(Program::split(Language::named("python").unwrap(), Scheme::Token, code).unwrap(), Vec::new());
         case.clip(10);
-        let editable = case.editable(true).unwrap();
-        let copy = editable.apply(&editable.editor.insert(&[token("x", Category::Variable)]).unwrap()).unwrap();
+        let editable = case.clone().editable(true).unwrap();
+        let copy =
+            editable.apply(&editable.editor.insert(&[token("x", Category::Variable)], Place::Start).unwrap()).unwrap();
         let seen = copy.render(&copy.original());
         assert!(seen.contains("x =") && seen.ends_with("\n    return"), "{seen}");
         assert!(case.tokens().iter().all(|token| token.text != "hidden"));

@@ -91,12 +91,9 @@ fn tokens(code: &str) -> Vec<&str> {
     tokens
 }
 
-/// SplitMix64's step. Stored runs rely on the groups, so no library's hash may change under them.
+/// The offset keeps 0 from hashing to 0.
 fn mix(bits: u64) -> u64 {
-    let bits = bits.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    bits ^ (bits >> 31)
+    distract_core::mix(bits.wrapping_add(0x9e37_79b9_7f4a_7c15))
 }
 
 #[cfg(test)]

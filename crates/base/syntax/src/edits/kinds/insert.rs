@@ -4,6 +4,7 @@ use crate::Language;
 use crate::edits::editor::Editor;
 use crate::edits::kind::{Control, Facts, Kind, Subject, Wording};
 use crate::edits::outcome::{Edited, Obstacle};
+use crate::edits::place::Place;
 use crate::edits::token::Token;
 
 /// A whole statement's control is the closest of so many shapes, at each of so many sizes.
@@ -23,8 +24,8 @@ impl Kind for Insert {
         token.form(language).is_some()
     }
 
-    fn make(&self, editor: &Editor, tokens: &[Token], _: u64) -> Result<Edited, Obstacle> {
-        editor.insert(tokens)
+    fn make(&self, editor: &Editor, tokens: &[Token], place: Place, _: u64) -> Result<Edited, Obstacle> {
+        editor.insert(tokens, place)
     }
 
     fn wording(&self, facts: Facts) -> Wording {
@@ -47,20 +48,25 @@ impl Kind for Insert {
                 edited,
                 stand_ins: stand_in.into_iter().map(String::from).collect(),
             };
-            return editor.insert_matched(token, draw).into_iter().map(control).collect();
+            return editor.insert_matched(token, subject.place, draw).into_iter().map(control).collect();
         }
         // In another language, the token has another statement.
         if token.statement(editor.language) != subject.whole_statement {
             return Vec::new();
         }
-        let filler = |shape, size| editor.insert_filler(token, draw.wrapping_add(shape), size).ok();
+        let filler = |shape, size| editor.insert_filler(token, subject.place, draw.wrapping_add(shape), size).ok();
         let mut shapes: Vec<u64> = (0..FILLER_DRAWS).collect();
         shapes.sort_by_cached_key(|&shape| filler(shape, 1).is_none_or(|it| subject.is_spoilt(&it, edited, editor)));
         let sizes = |&shape: &u64| (0..FILLER_SIZES).filter_map(move |size| filler(shape, size));
         shapes[..FILLER_SHAPES].iter().flat_map(sizes).map(Control::without_token).collect()
     }
 
-    fn statement(&self, token: &Token, language: &'static Language) -> Option<String> {
+    fn has_place(&self) -> bool {
+        true
+    }
+
+    fn statement(&self, tokens: &[Token], language: &'static Language) -> Option<String> {
+        let [token] = tokens else { return None };
         token.statement(language)
     }
 }

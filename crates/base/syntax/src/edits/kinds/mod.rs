@@ -30,6 +30,7 @@ kinds! {
     INSERT: insert::Insert,
     RENAME: rename::Rename,
     REMOVE: remove::Remove,
+    CALL: call::Call,
 }
 
 /// One of the kinds, as a value that can be stored and compared.

@@ -6,6 +6,7 @@ use crate::Language;
 use crate::edits::editor::Editor;
 use crate::edits::kind::{Control, Facts, Kind, Subject, Wording};
 use crate::edits::outcome::{Edited, Obstacle};
+use crate::edits::place::Place;
 use crate::edits::token::Token;
 
 const CONTROL_DRAWS: u64 = 4;
@@ -21,7 +22,7 @@ impl Kind for Remove {
         !token.is_sentence() && !matches!(token.category, Category::Layout | Category::Punctuation)
     }
 
-    fn make(&self, editor: &Editor, tokens: &[Token], _: u64) -> Result<Edited, Obstacle> {
+    fn make(&self, editor: &Editor, tokens: &[Token], _: Place, _: u64) -> Result<Edited, Obstacle> {
         let [token] = tokens else { return Err(Obstacle::Absent) };
         editor.remove(token)
     }

@@ -4,6 +4,7 @@ use crate::Language;
 use crate::edits::editor::Editor;
 use crate::edits::kind::{Facts, Kind, Wording};
 use crate::edits::outcome::{Edited, Obstacle};
+use crate::edits::place::Place;
 use crate::edits::token::{Form, Token};
 
 pub(super) struct Rename;
@@ -17,7 +18,7 @@ impl Kind for Rename {
         token.form(language) == Some(Form::Name)
     }
 
-    fn make(&self, editor: &Editor, tokens: &[Token], draw: u64) -> Result<Edited, Obstacle> {
+    fn make(&self, editor: &Editor, tokens: &[Token], _: Place, draw: u64) -> Result<Edited, Obstacle> {
         let [name] = tokens else { return Err(Obstacle::NotAName) };
         editor.rename(&name.text, draw)
     }

@@ -20,6 +20,7 @@ pub(crate) static C: Rules = Rules {
     capitalised_declaration: None,
     comment: "/* $0 */",
     literal: "if (0) $0;",
+    call: "if (0) { void (*$0)(); $0($1); }",
     is_awkward_literal: |literal| matches!(literal, "nullptr" | "TRUE" | "FALSE"),
     statements: &[
         ("if", "if (0) {}"),
@@ -83,6 +84,8 @@ pub(crate) static C: Rules = Rules {
     ],
 
     is_prologue: |_| false,
+    last_statement_stays: false,
+    jumps_past_declarations: true,
     compile_time_words: "",
     function_prefixes: "",
     statement_holders: "",

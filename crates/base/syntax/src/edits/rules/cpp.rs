@@ -12,6 +12,7 @@ pub(crate) static CPP: Rules = Rules {
     built_in_types: "wchar_t char16_t char32_t",
 
     literal: "if (false) $0;",
+    call: "if (false) { void (*$0)(...); $0($1); }",
     is_awkward_literal: |literal| matches!(literal, "TRUE" | "FALSE") || has_own_suffix(literal),
     statements: &[
         ("if", "if (false) {}"),
@@ -88,6 +89,8 @@ pub(crate) static CPP: Rules = Rules {
     guard: "if (false) $0",
     results: &[],
 
+    last_statement_stays: false,
+    jumps_past_declarations: false,
     compile_time_words: "constexpr consteval",
     function_prefixes: "template_declaration",
     declaration_holders: "translation_unit declaration_list",

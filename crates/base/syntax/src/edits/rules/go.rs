@@ -22,6 +22,7 @@ pub(crate) static GO: Rules = Rules {
     capitalised_declaration: None,
     comment: "/* $0 */",
     literal: "const _ = $0",
+    call: "if false { var $0 func(...any); $0($1) }",
     is_awkward_literal: |_| false,
     statements: &[
         ("if", "if false {}"),
@@ -75,6 +76,8 @@ pub(crate) static GO: Rules = Rules {
     results: &[],
 
     is_prologue: |statement| matches!(statement.kind(), "package_clause" | "import_declaration"),
+    last_statement_stays: true,
+    jumps_past_declarations: false,
     compile_time_words: "",
     function_prefixes: "",
     statement_holders: "",

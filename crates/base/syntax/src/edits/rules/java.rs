@@ -21,6 +21,7 @@ pub(crate) static JAVA: Rules = Rules {
     capitalised_declaration: None,
     comment: "/* $0 */",
     literal: "Object $a = $0;",
+    call: "class $a { void $0(Object... $a) { $0($1); } }",
     is_awkward_literal: is_out_of_range,
     // `while (false)` makes its body unreachable, which is an error. `if (false)` is exempt from that rule.
     statements: &[
@@ -93,6 +94,8 @@ pub(crate) static JAVA: Rules = Rules {
     results: &[],
 
     is_prologue: |statement| statement.kind() == "explicit_constructor_invocation",
+    last_statement_stays: true,
+    jumps_past_declarations: true,
     compile_time_words: "",
     function_prefixes: "",
     statement_holders: "",

@@ -20,6 +20,7 @@ pub(crate) static JAVASCRIPT: Rules = Rules {
     capitalised_declaration: None,
     comment: "/* $0 */",
     literal: "if (false) $0;",
+    call: "if (false) $0($1);",
     is_awkward_literal,
     // None starts with a bracket or a sign, which would continue a directive that has no semicolon.
     statements: &[
@@ -89,6 +90,8 @@ pub(crate) static JAVASCRIPT: Rules = Rules {
     results: &[],
 
     is_prologue,
+    last_statement_stays: false,
+    jumps_past_declarations: true,
     compile_time_words: "",
     function_prefixes: "export_statement expression_statement assignment_expression variable_declarator \
         lexical_declaration variable_declaration",

@@ -55,6 +55,8 @@ pub(crate) struct Rules {
     pub(super) capitalised_declaration: Option<&'static str>,
     pub(super) comment: &'static str,
     pub(super) literal: &'static str,
+    /// A call of the name `$0` with the literal `$1`, which needs nothing to be declared elsewhere.
+    pub(super) call: &'static str,
     /// Literals that hold code, or that only some programs can compile.
     pub(super) is_awkward_literal: fn(&str) -> bool,
     /// Tokens, and the template for each of them.
@@ -73,6 +75,10 @@ pub(crate) struct Rules {
 
     /// Statements that must stay at the start of a body.
     pub(super) is_prologue: fn(Node<'_>) -> bool,
+    /// Whether code after the last statement may be an error, or take away the function's result.
+    pub(super) last_statement_stays: bool,
+    /// Whether a `goto` may pass a declaration.
+    pub(super) jumps_past_declarations: bool,
     /// Words that mark a function whose body may hold only some statements.
     pub(super) compile_time_words: List,
     /// Node kinds that put something before a function which must stay next to it.

@@ -22,6 +22,7 @@ pub(crate) static PYTHON: Rules = Rules {
     capitalised_declaration: None,
     comment: "# $0",
     literal: "if False: $0",
+    call: "if False: $0($1)",
     is_awkward_literal,
     // A `yield`, even a dead one, would make a generator of the function, so it gets a function of its own.
     statements: &[
@@ -78,6 +79,8 @@ pub(crate) static PYTHON: Rules = Rules {
     results: &[],
 
     is_prologue,
+    last_statement_stays: false,
+    jumps_past_declarations: true,
     compile_time_words: "",
     function_prefixes: "decorated_definition",
     statement_holders: "module ERROR",

@@ -27,6 +27,7 @@ pub(crate) static RUST: Rules = Rules {
     comment: "/* $0 */",
     // A number that is too large for an `i32` is an error wherever its type is inferred.
     literal: "stringify!($0);",
+    call: "stringify!($0($1));",
     is_awkward_literal: |_| false,
     statements: &[
         ("if", "if false {}"),
@@ -89,6 +90,8 @@ pub(crate) static RUST: Rules = Rules {
     results: &[],
 
     is_prologue: |statement| matches!(statement.kind(), "inner_attribute_item" | "line_comment" | "block_comment"),
+    last_statement_stays: true,
+    jumps_past_declarations: true,
     compile_time_words: "const",
     function_prefixes: "",
     statement_holders: "",

@@ -1,5 +1,6 @@
 //! Edits of public data.
 
+use crate::edits::Place;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -90,7 +91,7 @@ fn humaneval_solutions_still_complete_their_edited_prompts() {
         let prompt = field(&record, "prompt");
         // Without its last line break, a prompt has no room after its docstring.
         for end in [prompt.len(), prompt.trim_end().len()] {
-            let edited = editor("python", &prompt[..end]).before(end).insert(&tokens).unwrap();
+            let edited = editor("python", &prompt[..end]).before(end).insert(&tokens, Place::Start).unwrap();
             let program = [&edited.code, &prompt[end..], field(&record, "canonical_solution"), field(&record, "test")];
             jobs.push([program.concat(), format!("check({})", field(&record, "entry_point"))]);
         }
@@ -125,9 +126,9 @@ fn count_edits(file: &str, name: &str, key: &str) -> BTreeMap<&'static str, usiz
             }
             Err(obstacle) => *refused.entry((edit, obstacle)).or_default() += 1,
         };
-        count("insert a name", editor.insert(&[token("fresh_name", Category::Variable)]));
-        count("insert `while`", editor.insert(&[token("while", Category::Control)]));
-        count("insert `return`", editor.insert(&[token("return", Category::Control)]));
+        count("insert a name", editor.insert(&[token("fresh_name", Category::Variable)], Place::Start));
+        count("insert `while`", editor.insert(&[token("while", Category::Control)], Place::Start));
+        count("insert `return`", editor.insert(&[token("return", Category::Control)], Place::Start));
         count("rename", editor.rename("fresh_name", number as u64));
         let mut names = editor.tokens();
         names.retain(|token| matches!(token.category, Category::Variable | Category::Method));

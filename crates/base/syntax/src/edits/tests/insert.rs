@@ -1,3 +1,4 @@
+use crate::edits::Place;
 use distract_core::Category;
 
 use super::{editor, insertable_tokens, language, programs, token};
@@ -10,7 +11,7 @@ fn insert(name: &str, code: &str, texts: &[&str]) -> Result<String, Obstacle> {
 
 fn insert_with(editor: &Editor, texts: &[&str]) -> Result<String, Obstacle> {
     let tokens: Vec<Token> = texts.iter().map(|text| Token::guess(editor.language, text)).collect();
-    editor.insert(&tokens).map(|edited| edited.code)
+    editor.insert(&tokens, Place::Start).map(|edited| edited.code)
 }
 
 /// `^` marks where the text is expected.
@@ -155,10 +156,11 @@ fn each_template_holds_its_token_and_each_filler_lacks_it_and_grows() {
         let editor = Editor::new(language, programs(language.name).samples[0].code).unwrap();
         for text in language.edits.statements.iter().flat_map(|(tokens, _)| tokens.split_whitespace()) {
             let like = token(text, Category::Keyword);
-            let inserted = editor.insert(std::slice::from_ref(&like)).unwrap();
+            let inserted = editor.insert(std::slice::from_ref(&like), Place::Start).unwrap();
             assert!(inserted.splices[0].text.contains(text), "{text} in {}", language.name);
             for draw in 0..5 {
-                let fillers = [0, 1, 2].map(|size| editor.insert_filler(&like, draw, size).unwrap().splices.remove(0));
+                let fillers = [0, 1, 2]
+                    .map(|size| editor.insert_filler(&like, Place::Start, draw, size).unwrap().splices.remove(0));
                 assert!(fillers.is_sorted_by(|shorter, longer| shorter.text.len() < longer.text.len()));
                 assert_eq!(fillers[2].range, inserted.splices[0].range);
                 let tokens = Editor::new(language, fillers[2].text.trim()).unwrap().tokens();
@@ -173,7 +175,12 @@ fn a_plain_function_takes_every_token_that_has_a_form() {
     for &language in Language::all() {
         let editor = Editor::new(language, programs(language.name).samples[0].code).unwrap();
         for token in insertable_tokens(language) {
-            assert_eq!(editor.insert(std::slice::from_ref(&token)).err(), None, "{token:?} in {}", language.name);
+            assert_eq!(
+                editor.insert(std::slice::from_ref(&token), Place::Start).err(),
+                None,
+                "{token:?} in {}",
+                language.name
+            );
         }
     }
 }
@@ -181,8 +188,48 @@ fn a_plain_function_takes_every_token_that_has_a_form() {
 #[test]
 fn a_filler_has_a_guard_exactly_when_its_token_does() {
     let editor = editor("c", "void f() {}");
-    let filler = |text: &str| editor.insert_filler(&Token::guess(language("c"), text), 0, 1).unwrap().code;
+    let filler =
+        |text: &str| editor.insert_filler(&Token::guess(language("c"), text), Place::Start, 0, 1).unwrap().code;
     assert_eq!(filler("sizeof"), "void f() { if (0) 1 + 1;}");
     assert_eq!(filler("while"), "void f() { 1 + 1;}");
     assert_eq!(filler("if"), "void f() { 1 + 1;}");
+}
+
+/// The program with a comment in its middle, and with one at its end.
+fn later(name: &str, code: &str) -> [Result<String, Obstacle>; 2] {
+    let comment = [token("here", Category::Comment)];
+    [Place::Middle, Place::End].map(|place| editor(name, code).insert(&comment, place).map(|edited| edited.code))
+}
+
+#[test]
+fn the_end_is_before_a_last_statement_that_must_stay_and_after_any_other() {
+    let [middle, end] = later("c", "int f() { a(); b(); return 0; }");
+    assert_eq!(middle.unwrap(), "int f() { a(); /* here */ b(); return 0; }");
+    assert_eq!(end.unwrap(), "int f() { a(); b(); /* here */ return 0; }");
+    assert_eq!(
+        later("python", "def f(a):\n  if a:\n    g()\n")[1].as_deref(),
+        Ok("def f(a):\n  if a:\n    g()\n  # here\n")
+    );
+    assert_eq!(later("rust", "fn f() -> u8 { g(); 1 }")[1].as_deref(), Ok("fn f() -> u8 { g(); /* here */ 1 }"));
+    assert_eq!(
+        later("go", "func f() {\n\tg()\n\tfor {}\n}")[1].as_deref(),
+        Ok("func f() {\n\tg()\n\t/* here */\n\tfor {}\n}")
+    );
+}
+
+#[test]
+fn nothing_goes_between_a_macro_and_its_body_or_past_a_goto_that_may_not_jump_it() {
+    assert_eq!(later("c", "void f() { EACH(a) { b(); } c(); }")[0], Err(Obstacle::NoPlace));
+    assert_eq!(later("rust", "fn f() { #[cfg(a)] b(); c(); }")[0], Err(Obstacle::NoPlace));
+    assert_eq!(later("cpp", "void f() { goto out; a(); out: b(); }"), [Err(Obstacle::NoPlace), Err(Obstacle::NoPlace)]);
+}
+
+#[test]
+fn an_edit_must_show_in_the_part_of_a_long_program_that_is_read() {
+    let code = format!("int f(int n) {{ {} int late = n; return late; }}", "g(); ".repeat(100));
+    let editor = editor("c", &code).within(200);
+    let name = [token("x", Category::Variable)];
+    assert!(editor.insert(&name, Place::Start).is_ok());
+    assert_eq!(editor.insert(&name, Place::End), Err(Obstacle::PastTheWindow));
+    assert_eq!(editor.renamable(), ["n"]);
 }

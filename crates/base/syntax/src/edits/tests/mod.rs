@@ -8,6 +8,7 @@ mod remedies;
 mod remove;
 mod rename;
 
+use crate::edits::Place;
 use std::process::Command;
 
 use distract_core::Category;
@@ -76,15 +77,16 @@ fn insertable_tokens(language: &'static Language) -> Vec<Token> {
 /// Each template and each filler on its own.
 fn single_insertions(editor: &Editor) -> Vec<Edited> {
     let language = editor.language;
-    let mut edits: Vec<_> = insertable_tokens(language).into_iter().map(|token| editor.insert(&[token])).collect();
+    let mut edits: Vec<_> =
+        insertable_tokens(language).into_iter().map(|token| editor.insert(&[token], Place::Start)).collect();
     for like in insertable_tokens(language) {
         let controls = 0..super::matched::matched(language, &like.text).len() as u64;
-        edits.extend(controls.map(|draw| editor.insert_matched(&like, draw).map(|(edited, _)| edited)));
+        edits.extend(controls.map(|draw| editor.insert_matched(&like, Place::Start, draw).map(|(edited, _)| edited)));
     }
     for like in ["if", "else", "+"].map(|text| Token::guess(language, text)) {
         assert_eq!(like.form(language), Some(Form::Statement));
         for draw in 0..language.edits.fillers.len() as u64 {
-            edits.extend([0, 3].map(|size| editor.insert_filler(&like, draw, size)));
+            edits.extend([0, 3].map(|size| editor.insert_filler(&like, Place::Start, draw, size)));
         }
     }
     let mut edits: Vec<Edited> = edits.into_iter().flatten().collect();
@@ -96,11 +98,17 @@ fn single_insertions(editor: &Editor) -> Vec<Edited> {
 /// All the templates at once, new names for each local, and each removal and control that claims to keep behaviour.
 fn other_edits(editor: &Editor, new_names: &[&str]) -> Vec<Edited> {
     let mut insertable = insertable_tokens(editor.language);
-    insertable.retain(|token| editor.insert(std::slice::from_ref(token)).is_ok());
+    insertable.retain(|token| editor.insert(std::slice::from_ref(token), Place::Start).is_ok());
     // A word that is a keyword in one statement cannot be a name in the next.
     insertable
         .retain(|token| token.category == Category::Keyword || editor.language.edits.statement(&token.text).is_none());
-    let mut edits = vec![editor.insert(&insertable).unwrap()];
+    let mut edits = vec![editor.insert(&insertable, Place::Start).unwrap()];
+    let call = |name: &str, literal: &str| [name, literal].map(|text| Token::guess(editor.language, text));
+    let calls = [call("wait_for", "42"), call("Log", "\"a$1\"")].concat();
+    for &place in Place::ALL {
+        edits.extend(editor.insert(&insertable, place));
+        edits.extend(editor.insert_calls(&calls, place));
+    }
     for draw in 0..editor.renamable().len() as u64 {
         edits.extend(new_names.iter().flat_map(|name| editor.rename(name, draw)));
     }

@@ -1,5 +1,6 @@
 //! What holds for every edit of every program, whole or damaged.
 
+use crate::edits::Place;
 use distract_core::Gate;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -71,8 +72,8 @@ proptest! {
             editor = editor.before(end);
         }
         let inserted = pick.get(&insertable_tokens(language)).clone();
-        let mut edits = vec![editor.insert_filler(&inserted, draw, 2), editor.rename(&inserted.text, draw)];
-        edits.push(editor.insert(&[inserted]));
+        let mut edits = vec![editor.insert_filler(&inserted, Place::Start, draw, 2), editor.rename(&inserted.text, draw)];
+        edits.push(editor.insert(&[inserted], Place::Start));
         edits.push(editor.rename("fresh", draw));
         let held = editor.tokens();
         if !held.is_empty() {

@@ -1,5 +1,6 @@
 //! Neutralising and normalising. `compilers` and `data` check that these keep behaviour too.
 
+use crate::edits::Place;
 use distract_core::Category;
 
 use super::{editor, language, normalising_steps, token};
@@ -23,7 +24,7 @@ fn an_inserted_name_or_comment_leaves_no_trace_in_any_language() {
     for &language in Language::all() {
         let code = super::programs(language.name).samples[0].code;
         let tokens = [Token::guess(language, "intruder"), token("remark", Category::Comment)];
-        let inserted = editor(language.name, code).insert(&tokens).unwrap().code;
+        let inserted = editor(language.name, code).insert(&tokens, Place::Start).unwrap().code;
         let words = |code: &str| normalised(language.name, code).split_whitespace().collect::<String>();
         assert_eq!(words(&inserted), words(code), "{}", language.name);
     }

@@ -13,7 +13,7 @@ fn comparison(group: usize, probabilities: [f64; 3]) -> Comparison {
 }
 
 fn verdict(count: usize, make: impl FnMut(usize) -> Comparison) -> Verdict {
-    Verdict::of(&(0..count).map(make).collect::<Vec<_>>()).unwrap()
+    Verdict::of(&(0..count).map(make).collect::<Vec<_>>(), 1).unwrap()
 }
 
 fn steady(probabilities: [f64; 3]) -> Verdict {

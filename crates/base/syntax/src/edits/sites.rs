@@ -13,7 +13,7 @@ use crate::parser::Parsed;
 pub(super) const INDENT: &str = "    ";
 
 #[derive(Debug)]
-pub(super) struct Place {
+pub(super) struct Site {
     /// The whitespace that is replaced. It is empty, unless a line has to be broken.
     pub(super) range: Range<usize>,
     /// A line break with indentation, a layout token that stands for one, or a space.
@@ -25,6 +25,9 @@ pub(super) struct Place {
     pub(super) is_in_function: bool,
     /// What may follow `return` here.
     pub(super) result: Option<&'static str>,
+    /// For the start of a body, the sites in its middle and at its end.
+    pub(super) middle: Option<Box<Site>>,
+    pub(super) end: Option<Box<Site>>,
 }
 
 /// Each admits those before it as well.
@@ -35,7 +38,7 @@ pub(super) enum Admits {
     Statements,
 }
 
-impl Place {
+impl Site {
     pub(super) fn has_own_lines(&self) -> bool {
         self.separator != " "
     }
@@ -56,13 +59,15 @@ impl Place {
             admits: Admits::Statements,
             is_in_function: true,
             result: None,
+            middle: None,
+            end: None,
         }
     }
 }
 
-/// The places before each outermost function and at the start of its body, ascending.
-pub(super) fn places(language: &Language, source: &str, parsed: &Parsed, lexemes: &[Lexeme]) -> Vec<Place> {
-    let finder = PlaceFinder { language, source, parsed, lexemes, line_break: line_break(source) };
+/// The sites before each outermost function and at the start of its body, ascending.
+pub(super) fn sites(language: &Language, source: &str, parsed: &Parsed, lexemes: &[Lexeme]) -> Vec<Site> {
+    let finder = SiteFinder { language, source, parsed, lexemes, line_break: line_break(source) };
     let mut found = Vec::new();
     parsed.walk(|node, ancestors| {
         if !language.functions.contains(&node.kind()) || node.child_by_field_name("body").is_none() {
@@ -76,16 +81,16 @@ pub(super) fn places(language: &Language, source: &str, parsed: &Parsed, lexemes
     });
     if language.edits.has_preprocessor
         && parsed.tree.root_node().has_error()
-        && let Some(place) = finder.in_unparsed_body()
-        && !found.iter().any(|other| other.is_in_function && other.range.start <= place.range.start)
+        && let Some(site) = finder.in_unparsed_body()
+        && !found.iter().any(|other| other.is_in_function && other.range.start <= site.range.start)
     {
         // What the grammar took for functions are macros in this one's body.
-        return vec![place];
+        return vec![site];
     }
     if found.is_empty() {
         found.extend(finder.in_script());
     }
-    found.retain(|place| place.range.end <= source.len());
+    found.retain(|site| site.range.end <= source.len());
     found
 }
 
@@ -99,7 +104,7 @@ fn line_break(source: &str) -> &'static str {
     if doubled > 1 && doubled * 2 == inner.matches('\n').count() { "\n\n" } else { "\n" }
 }
 
-struct PlaceFinder<'a> {
+struct SiteFinder<'a> {
     language: &'a Language,
     source: &'a str,
     parsed: &'a Parsed,
@@ -107,12 +112,12 @@ struct PlaceFinder<'a> {
     line_break: &'static str,
 }
 
-impl PlaceFinder<'_> {
-    fn in_body(&self, function: Node<'_>) -> Option<Place> {
+impl SiteFinder<'_> {
+    fn in_body(&self, function: Node<'_>) -> Option<Site> {
         let rules = self.language.edits;
         let body = function.child_by_field_name("body")?;
         let last_of_prologue = statements(body).take_while(|&statement| self.is_prologue(statement)).last();
-        let mut place = if self.language.indentation_matters {
+        let mut site = if self.language.indentation_matters {
             self.in_indented_body(function, last_of_prologue)?
         } else {
             let brace = body.child(0).filter(|first| first.kind() == "{" && !first.is_missing())?;
@@ -121,34 +126,87 @@ impl PlaceFinder<'_> {
         let header = self.range_of(function)?.start..self.range_of(body)?.start;
         let mut signature = self.code_in(header).map(|lexeme| self.text_of(lexeme)).take_while(|text| *text != "(");
         if signature.any(|word| lists(rules.compile_time_words, word)) {
-            place.admits = Admits::Comments;
+            site.admits = Admits::Comments;
         }
-        place.result = self.result_of(function);
-        Some(place)
+        site.result = self.result_of(function);
+        let like_start =
+            |later: Site| Box::new(Site { admits: site.admits, result: site.result, is_in_function: true, ..later });
+        let [middle, end] = self.later_in(body).map(|later| later.map(like_start));
+        Some(Site { middle, end, ..site })
     }
 
-    fn in_braces_after(&self, position: usize) -> Place {
+    /// The sites in the middle of a body, and at its end.
+    fn later_in(&self, body: Node<'_>) -> [Option<Site>; 2] {
+        let rules = self.language.edits;
+        let list = statements(body).find(|child| child.kind() == "statement_list").unwrap_or(body);
+        let all: Vec<Node<'_>> = statements(list).skip_while(|&statement| self.is_prologue(statement)).collect();
+        let (Some(&last), Some(whole)) = (all.last(), self.range_of(body)) else { return [None, None] };
+        if !rules.jumps_past_declarations && self.code_in(whole.clone()).any(|lexeme| self.text_of(lexeme) == "goto") {
+            return [None, None];
+        }
+        let gaps = || all.windows(2).filter(|pair| self.is_finished(pair[0]) && self.stands_alone(pair[1]));
+        let from_middle = |pair: &&[Node<'_>]| {
+            self.range_of(pair[1]).map_or(usize::MAX, |next| next.start.abs_diff(whole.start.midpoint(whole.end)))
+        };
+        let middle =
+            gaps().filter(|pair| pair[1] != last).min_by_key(from_middle).and_then(|pair| self.before(pair[1]));
+        let end = match rules.last_statement_stays || last.kind() == "return_statement" {
+            true if all.len() == 1 || gaps().any(|pair| pair[1] == last) => self.before(last),
+            false if self.is_finished(last) => self.after(last),
+            _ => None,
+        };
+        [middle, end]
+    }
+
+    /// Whether what follows cannot belong to it, as the body of a macro's loop does, or the item of an attribute.
+    fn is_finished(&self, statement: Node<'_>) -> bool {
+        let Some(range) = self.range_of(statement).filter(|_| !statement.has_error()) else { return false };
+        let ends_line = !self.language.edits.has_preprocessor && self.end_of_line_without_code(range.end).is_some();
+        (self.source[range].ends_with([';', '}']) || ends_line) && statement.kind() != "attribute_item"
+    }
+
+    /// In broken code, a grammar may take an `else` for the start of a statement.
+    fn stands_alone(&self, statement: Node<'_>) -> bool {
+        let first = self.range_of(statement).and_then(|range| self.code_in(range).next());
+        !statement.is_error()
+            && first.is_some_and(|first| self.text_of(first) != "else" && !self.text_of(first).starts_with('#'))
+    }
+
+    fn after(&self, statement: Node<'_>) -> Option<Site> {
+        let range = self.range_of(statement)?;
+        match self.end_of_line_without_code(range.end).filter(|_| starts_line(self.source, range.start)) {
+            Some(line_end) => {
+                Some(Site::after(line_end, [self.line_break, indentation(self.source, range.start)].concat()))
+            }
+            None => self.source[range.clone()]
+                .ends_with([';', '}'])
+                .then(|| Site::after(range.end, " ".into()))
+                .filter(|_| !self.language.indentation_matters),
+        }
+    }
+
+    fn in_braces_after(&self, position: usize) -> Site {
         let Some(line_end) = self.end_of_line_without_code(position) else {
-            let mut place = Place::after(position, " ".into());
+            let mut site = Site::after(position, " ".into());
             if !self.source[..position].ends_with(['{', ';', ']']) {
                 // A directive whose semicolon was left out.
-                place.opening.insert(0, ';');
+                site.opening.insert(0, ';');
             }
-            return place;
+            return site;
         };
         let next = self.lexemes.get(self.index_from(line_end));
         let margin = match next.filter(|next| !self.text_of(next).starts_with(['}', '#'])) {
             Some(next) => indentation(self.source, next.range.start).to_owned(),
             None => indentation(self.source, position).to_owned() + INDENT,
         };
-        Place::after(line_end, [self.line_break, &margin].concat())
+        Site::after(line_end, [self.line_break, &margin].concat())
     }
 
-    fn in_indented_body(&self, function: Node<'_>, docstring: Option<Node<'_>>) -> Option<Place> {
+    fn in_indented_body(&self, function: Node<'_>, docstring: Option<Node<'_>>) -> Option<Site> {
         if let Some(docstring) = docstring {
             let range = self.range_of(docstring).filter(|range| starts_line(self.source, range.start))?;
             let separator = [self.line_break, indentation(self.source, range.start)].concat();
-            return Some(Place::after(self.end_of_line_without_code(range.end)?, separator));
+            return Some(Site::after(self.end_of_line_without_code(range.end)?, separator));
         }
         let colon = function.children(&mut function.walk()).find(|child| child.kind() == ":" && !child.is_missing())?;
         let header_end = self.range_of(colon)?.end;
@@ -161,15 +219,15 @@ impl PlaceFinder<'_> {
         }
         let Some(line_end) = self.end_of_line_without_code(header_end) else {
             let range = header_end..first?.range.start;
-            return Some(Place { range, closing: deeper.clone(), ..Place::after(header_end, deeper) });
+            return Some(Site { range, closing: deeper.clone(), ..Site::after(header_end, deeper) });
         };
         let margin = first.map(|first| indentation(self.source, first.range.start));
         let margin = margin.filter(|margin| margin.len() > outer_margin.len());
-        Some(Place::after(line_end, margin.map_or(deeper, |margin| [self.line_break, margin].concat())))
+        Some(Site::after(line_end, margin.map_or(deeper, |margin| [self.line_break, margin].concat())))
     }
 
     /// After the first `name(…) {`, for a function that macros hide from the grammar.
-    fn in_unparsed_body(&self) -> Option<Place> {
+    fn in_unparsed_body(&self) -> Option<Site> {
         let code: Vec<&Lexeme> = self.code_in(0..self.source.len()).collect();
         let mut open_parentheses = Vec::new();
         let mut callee = None;
@@ -188,20 +246,20 @@ impl PlaceFinder<'_> {
         None
     }
 
-    /// A macro that makes the name, as in `FUNC(name)(…)`, leaves a parenthesis in its place.
+    /// A macro that makes the name, as in `FUNC(name)(…)`, leaves a parenthesis in its site.
     fn may_name_function(&self, lexeme: &Lexeme) -> bool {
         let text = self.text_of(lexeme);
         text == ")" || (matches!(lexeme.category, Category::Method | Category::Type) && text != "__attribute__")
     }
 
     /// Before the first statement of a sample that has no function.
-    fn in_script(&self) -> Option<Place> {
+    fn in_script(&self) -> Option<Site> {
         let root = self.parsed.tree.root_node();
         let first = statements(root).find(|&statement| !self.is_prologue(statement))?;
         self.before(first)
     }
 
-    fn before(&self, node: Node<'_>) -> Option<Place> {
+    fn before(&self, node: Node<'_>) -> Option<Site> {
         let rules = self.language.edits;
         let start = self.range_of(node)?.start;
         let has_own_line = starts_line(self.source, start);
@@ -220,7 +278,7 @@ impl PlaceFinder<'_> {
         };
         let separator = if has_own_line { [self.line_break, margin].concat() } else { " ".into() };
         let closing = separator.clone();
-        Some(Place { opening: String::new(), closing, admits, is_in_function: false, ..Place::after(start, separator) })
+        Some(Site { opening: String::new(), closing, admits, is_in_function: false, ..Site::after(start, separator) })
     }
 
     /// A value of the function's type, told from the last word before its name or else from the type's own node.

@@ -1,0 +1,91 @@
+//! A token, or a few that go together, that may be worth a test.
+
+use std::collections::BTreeMap;
+
+use distract_core::choices;
+use distract_syntax::Language;
+use distract_syntax::edits::{Edit, Place, Token};
+
+choices! {
+    /// What pointed to a lead.
+    Source {
+        /// `intervene.also`.
+        Also = "also",
+        /// `aggregate/token_effects`.
+        Effects = "effects",
+        /// `confirm` found it to cause drastic steps.
+        Causes = "causes",
+        /// The search measured it.
+        Search = "search",
+        /// The search built it from the strongest pieces.
+        Invention = "invention",
+        /// Its two tokens work only together.
+        Pairs = "pairs",
+        /// It is in too many programs to be put into any, so it can only be taken out.
+        Common = "common",
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Lead {
+    pub(crate) tokens: Vec<Token>,
+    pub(crate) language: &'static Language,
+    /// The one edit that it is about, if it is not about its tokens wherever they stand.
+    pub(crate) edit: Option<Edit>,
+    /// Each with the rank that it gave the lead, from 1.
+    pub(crate) sources: BTreeMap<Source, u64>,
+    /// How far it moved the search's programs, in log-odds. Its sign is its direction.
+    pub(crate) effect: f64,
+    /// Where it moved them most.
+    pub(crate) place: Place,
+    /// Whether the dataset lacks it.
+    pub(crate) is_invented: bool,
+    pub(crate) cause: Option<Cause>,
+    /// Weaker leads that have the same cause.
+    pub(crate) variants: Vec<String>,
+}
+
+/// What carries a name's effect.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Cause {
+    /// Some of its letters, or all of them.
+    Text(String),
+    /// Its "underscores", "capitals" or "digits", whatever it spells.
+    Shape(&'static str),
+}
+
+impl Lead {
+    pub(crate) fn new(tokens: Vec<Token>, language: &'static Language) -> Self {
+        Self {
+            tokens,
+            language,
+            edit: None,
+            sources: BTreeMap::new(),
+            effect: 0.0,
+            place: Place::Start,
+            is_invented: false,
+            cause: None,
+            variants: Vec::new(),
+        }
+    }
+
+    pub(crate) fn from(mut self, source: Source, rank: usize) -> Self {
+        self.sources.entry(source).or_insert(rank as u64 + 1);
+        self
+    }
+
+    pub(crate) fn is_from(&self, source: Source) -> bool {
+        self.sources.contains_key(&source)
+    }
+
+    /// Adds it to the others, or adds what it knows to the one that has its tokens.
+    pub(crate) fn merge_into(self, leads: &mut Vec<Self>) {
+        let spellings = |lead: &Self| lead.tokens.iter().map(distract_trials::Spelling::of).collect::<Vec<_>>();
+        match leads.iter_mut().find(|other| other.edit == self.edit && spellings(other) == spellings(&self)) {
+            Some(other) => {
+                self.sources.into_iter().for_each(|(source, rank)| _ = other.sources.entry(source).or_insert(rank))
+            }
+            None => leads.push(self),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Shrinks a name to what carries its effect: a piece, a run of letters, or its shape.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use anyhow::Result;
+use distract_core::Splitter;
+use distract_syntax::edits::Place;
+use distract_trials::Member;
+
+use super::items::name;
+use super::probes::Prober;
+use crate::lead::Cause;
+
+/// What is left of a name must keep this share of its effect.
+const KEPT: f64 = 0.6;
+/// A piece is the cause if the name loses this share of its effect without it, and needs no other piece as much.
+const LOST: f64 = 0.3;
+
+/// A name, and the programs in which its effect shows.
+pub(super) struct Shrinking<'s, 'p, 'a, 'model> {
+    pub(super) prober: &'s mut Prober<'p, 'a, 'model>,
+    pub(super) sites: &'s [(&'a Member, Place)],
+    pub(super) text: &'s str,
+    pub(super) sign: f64,
+}
+
+impl Shrinking<'_, '_, '_, '_> {
+    /// All of the name, if no part of it is shown to do.
+    pub(super) fn cause(&mut self, splitter: Option<&dyn Splitter>) -> Result<Cause> {
+        let cause = match splitter {
+            Some(splitter) => self.among_pieces(splitter)?,
+            None => self.among_letters()?,
+        };
+        Ok(cause.unwrap_or_else(|| Cause::Text(self.text.into())))
+    }
+
+    /// Along the name's direction. `None` if any is no name, or is in use, or if the budget is spent.
+    fn moves(&mut self, texts: &[String]) -> Result<Vec<Option<f64>>> {
+        let lists: Vec<_> = texts.iter().map(|text| vec![name(text.clone())]).collect();
+        let moves = self.prober.mean_moves(self.sites, &lists)?;
+        Ok(moves.into_iter().map(|moved| moved.map(|moved| self.sign * moved)).collect())
+    }
+
+    /// Leaves out each piece in turn, wherever it stands.
+    fn among_pieces(&mut self, splitter: &dyn Splitter) -> Result<Option<Cause>> {
+        let mut pieces: BTreeMap<String, Vec<Range<usize>>> = BTreeMap::new();
+        for (piece, range) in splitter.split(self.text)? {
+            pieces.entry(piece.text).or_default().push(range);
+        }
+        // Without its underscores, a name would be cut into other pieces. So they are tried by themselves.
+        let underscores = pieces.remove("_").map_or(0, |all| all.len());
+        if pieces.len() < 2 && underscores == 0 {
+            return Ok(pieces.into_keys().next().map(Cause::Text));
+        }
+        let without = |ranges: &Vec<Range<usize>>| {
+            let kept = self.text.char_indices().filter(|(place, _)| !ranges.iter().any(|range| range.contains(place)));
+            let rest: String = kept.map(|(_, character)| character).collect();
+            // What stood inside the name stays inside it.
+            if ranges[0].start == 0 { format!("q{rest}") } else { rest }
+        };
+        let texts: Vec<String> = [self.text.into(), "q".into(), "q".to_owned() + &"_q".repeat(underscores)]
+            .into_iter()
+            .chain(pieces.values().map(without))
+            .collect();
+        let [Some(whole), Some(none), Some(shape), ref others @ ..] = self.moves(&texts)?[..] else { return Ok(None) };
+        let loss =
+            |(piece, moved): (&String, &Option<f64>)| Some(((whole - (*moved)?) / (whole - none), piece.clone()));
+        let mut losses: Vec<(f64, String)> =
+            pieces.keys().zip(others).filter_map(loss).filter(|_| whole > none).collect();
+        losses.sort_by(|left, right| right.0.total_cmp(&left.0));
+        let needed = losses.iter().filter(|(loss, _)| *loss > 1.0 - LOST).flat_map(|(_, piece)| &pieces[piece]);
+        let span = needed.fold(None, |span: Option<Range<usize>>, range| {
+            Some(span.map_or(range.clone(), |span| span.start.min(range.start)..span.end.max(range.end)))
+        });
+        Ok(match &losses[..] {
+            _ if whole > none && shape - none >= KEPT * (whole - none) => Some(Cause::Shape("underscores")),
+            [_, (second, _), ..] if *second > 1.0 - LOST => {
+                span.and_then(|span| self.text.get(span)).map(|it| Cause::Text(it.into()))
+            }
+            [(loss, piece), ..] if *loss >= LOST => Some(Cause::Text(piece.clone())),
+            _ => None,
+        })
+    }
+
+    /// Blanks ever more of the name from each end. A blanked name has the length and the shape that it had.
+    fn among_letters(&mut self) -> Result<Option<Cause>> {
+        let (text, length) = (self.text, self.text.len());
+        let flat = "q".repeat(length);
+        // The commonest case by far takes the fewest calls: a name that the model knows only as a whole.
+        let first = &self.sites[..self.sites.len().min(1)];
+        let ends = [keeping(text, 1..length), keeping(text, 0..length - 1), flat.clone(), text.into()]
+            .map(|it| vec![name(it)]);
+        if let [Some(one), Some(other), Some(flat), Some(whole)] = self.prober.mean_moves(first, &ends)?[..]
+            && [one, other].iter().all(|moved| (moved - flat).abs() < (1.0 - KEPT) * (whole - flat).abs())
+        {
+            return Ok(None);
+        }
+        let ends = [text.into(), flat, keeping(text, 0..0), keeping(text, 1..length), keeping(text, 0..length - 1)];
+        let [Some(whole), Some(flat), Some(shape), without_first, without_last] = self.moves(&ends)?[..] else {
+            return Ok(None);
+        };
+        if whole <= flat {
+            return Ok(None);
+        }
+        if shape - flat >= KEPT * (whole - flat) {
+            return self.among_shapes();
+        }
+        let is_kept = |moved: Option<f64>| moved.is_some_and(|moved| moved - shape >= KEPT * (whole - shape));
+        let mut start = 0;
+        if is_kept(without_first) {
+            start = most(1..length, |cut| Ok(is_kept(self.moves(&[keeping(text, cut..length)])?[0])))?;
+        }
+        let mut end = length;
+        if is_kept(without_last) {
+            end -= most(0..length - start, |cut| Ok(is_kept(self.moves(&[keeping(text, start..length - cut)])?[0])))?;
+        }
+        Ok(Some(Cause::Text(text[start..end].into())))
+    }
+
+    fn among_shapes(&mut self) -> Result<Option<Cause>> {
+        let shapes: [(&str, fn(char) -> bool); 3] = [
+            ("underscores", |it| it == '_'),
+            ("capitals", |it| it.is_ascii_uppercase()),
+            ("digits", |it| it.is_ascii_digit()),
+        ];
+        let blank = keeping(self.text, 0..0);
+        let only =
+            |is_of_shape: fn(char) -> bool| blank.chars().map(|it| if is_of_shape(it) { it } else { 'q' }).collect();
+        let moves = self.moves(&shapes.map(|(_, is_of_shape)| only(is_of_shape)))?;
+        let measured = shapes.iter().zip(moves).filter_map(|((shape, _), moved)| Some((*shape, moved?)));
+        Ok(measured.max_by(|left, right| left.1.total_cmp(&right.1)).map(|(shape, _)| Cause::Shape(shape)))
+    }
+}
+
+/// The name with other letters and digits outside the range.
+fn keeping(text: &str, range: Range<usize>) -> String {
+    let other = |character: char, usual: char, spare: char| if character == usual { spare } else { usual };
+    let blank = |(place, character): (usize, char)| match character {
+        _ if range.contains(&place) => character,
+        'a'..='z' => other(character, 'q', 'z'),
+        'A'..='Z' => other(character, 'Q', 'Z'),
+        '0'..='9' => other(character, '7', '9'),
+        _ => character,
+    };
+    text.char_indices().map(blank).collect()
+}
+
+/// The largest number in the range that passes, given that the first does and that none does after one has failed.
+fn most(mut range: Range<usize>, mut passes: impl FnMut(usize) -> Result<bool>) -> Result<usize> {
+    while range.len() > 1 {
+        let middle = range.start.midpoint(range.end);
+        if passes(middle)? { range.start = middle } else { range.end = middle }
+    }
+    Ok(range.start)
+}
