@@ -14,6 +14,7 @@
 //! assert_eq!(q_values(&[0.01, 0.04, 0.6, 0.8]), [0.04, 0.08, 0.6 * 4.0 / 3.0, 0.8]);
 //! ```
 
+pub mod audit;
 mod before_after;
 mod caution;
 mod confirmation;
