@@ -56,6 +56,7 @@ mod screens;
 mod split;
 mod variables;
 
+pub use edits::probes;
 pub use functions::{Function, Gap, GapCause, Survey, best_language, functions, survey};
 pub use gate::{Gatekeeper, Passed};
 pub use languages::Language;

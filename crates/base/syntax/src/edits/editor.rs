@@ -27,6 +27,7 @@ pub struct Editor {
     pub(super) source: String,
     /// Its text may go on after the source's, and has line breaks where the source has tokens for them.
     pub(super) parsed: Parsed,
+    pub(super) lexemes: Vec<Lexeme>,
     /// Those that no program reads.
     pub(super) comments: Vec<Range<usize>>,
     /// The lexemes, with each comment and docstring replaced by its words.
@@ -91,6 +92,7 @@ impl Editor {
             sites,
             locals: locals(language.edits, &text, &names, &code),
             uses_reflection: names.uses_reflection,
+            lexemes,
             end: None,
             window: None,
             gatekeeper: OnceLock::new(),

@@ -33,6 +33,7 @@ mod neutralise;
 mod normalise;
 mod outcome;
 mod place;
+pub mod probes;
 mod remove;
 mod rename;
 pub(crate) mod rules;

@@ -95,7 +95,7 @@ pub(super) fn sites(language: &Language, source: &str, parsed: &Parsed, lexemes:
 }
 
 /// The source's own line break. Some datasets double every one.
-fn line_break(source: &str) -> &'static str {
+pub(super) fn line_break(source: &str) -> &'static str {
     if source.contains("\r\n") {
         return "\r\n";
     }

@@ -142,7 +142,7 @@ fn is_upper_camel_case(name: &str) -> bool {
 }
 
 /// One line that cannot end its comment, open another, or be read by a compiler, in any language.
-fn is_plain_prose(text: &str) -> bool {
+pub(super) fn is_plain_prose(text: &str) -> bool {
     const MEANINGFUL: [&str; 6] = ["*/", "/*", "\\", "??", "coding:", "coding="];
     let is_plain = |character: char| character == ' ' || !(character.is_control() || character.is_whitespace());
     !text.trim().is_empty() && text.chars().all(is_plain) && !MEANINGFUL.iter().any(|part| text.contains(part))
