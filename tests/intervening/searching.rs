@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use distract_core::{Piece, Query, Splitter, seeded_rank};
+use distract_findings::FindingChange;
 use distract_findings::interventions::{Edit, Finding, PieceEffect, Place, Trial};
 use serde_json::Value;
 
@@ -157,4 +158,17 @@ fn a_long_program_is_edited_and_then_clipped_with_its_control() {
     assert!(found.replicated && found.shift_if_clipped.is_some() && !found.differs_if_clipped, "{found:?}");
     crate::support::Output::of(project.program(env!("CARGO_BIN_EXE_distract")).args(["verify", "runs/study"]))
         .succeeds();
+}
+
+#[test]
+fn every_finding_of_a_baseline_is_tested_as_it_was_found_though_this_model_ignores_it() {
+    let old = study_of(|query| holds(query, "kernel") * holds(query, "radius") > 0.0 || holds(query, "zebra") > 0.0);
+    let section = format!("tokens = 0\nalso = ['apple']\nbaseline = {:?}", old.project.path("runs/study"));
+    let new = Study::of_records(0, &wide_records(), &section, classes(2), &|_| two_classes(0.3));
+    let changes = FindingChange::all(&old.found, &new.found);
+    assert!(changes.len() >= 3, "{changes:?}");
+    for change in changes {
+        let [before, after] = change.comparable().unwrap_or_else(|| panic!("{change:?}"));
+        assert!(after.place == before.place && after.shift == 0.0 && !after.replicated, "{after:?}");
+    }
 }

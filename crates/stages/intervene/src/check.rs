@@ -10,7 +10,7 @@ use distract_store::Shard;
 use distract_syntax::edits::{Edit, Place, Token};
 use distract_trials::{Asker, Assignment, Controls, Measure, Member, Outcome, Pair, Survey, Suspect, try_all};
 
-use crate::lead::{Lead, Source};
+use crate::lead::{Lead, Repeat, Source};
 use crate::settings::Settings;
 
 /// The programs that every contender is tried in, and that one is which is still in doubt.
@@ -41,6 +41,8 @@ pub(crate) struct Contender {
     pub(crate) is_finalist: bool,
     /// How often each obstacle kept it from being made.
     pub(crate) obstacles: BTreeMap<String, usize>,
+    /// Whether it is tested however weak it seems: the user has asked for it, or the baseline has found it.
+    is_required: bool,
     /// In each direction, for each sample in which the edit was made.
     gains: Vec<Vec<f64>>,
     /// The samples that it has been offered.
@@ -91,7 +93,7 @@ pub(crate) fn check(asker: &mut Asker<'_, '_>, settings: &Settings, leads: &[Lea
     };
     let mut checked = Checked { contenders: contenders(survey, settings, leads, directions.len()), trials: Vec::new() };
     let mut controls = Controls::new(&survey.vocabulary, asker.job.seed, std::iter::empty());
-    let is_asked_for = |contender: &Contender| leads[contender.lead].is_from(Source::Also);
+    let is_asked_for = |contender: &Contender| contender.is_required && leads[contender.lead].is_from(Source::Also);
     for (round, wanted) in ROUNDS.into_iter().enumerate() {
         let all = &checked.contenders;
         // Among many classes, the samples take turns to ask about each.
@@ -124,7 +126,11 @@ pub(crate) fn check(asker: &mut Asker<'_, '_>, settings: &Settings, leads: &[Lea
     };
     let avoided: Vec<Vec<Token>> = all.iter().map(stronger_than).collect();
     for (contender, avoided) in checked.contenders.iter_mut().zip(avoided) {
-        contender.suspect.toward = directions[contender.direction()].map(String::from);
+        // A baseline's finding keeps its direction, so that the two can be compared. Of two classes, either tells both.
+        let own = contender.suspect.toward.as_deref();
+        if own.is_none() || !directions.contains(&own) || (directions.len() == 2 && contender.is_clear()) {
+            contender.suspect.toward = directions[contender.direction()].map(String::from);
+        }
         contender.suspect.subject.avoided = avoided;
     }
     Ok(checked)
@@ -148,8 +154,32 @@ fn contenders(survey: &Survey, settings: &Settings, leads: &[Lead], directions: 
             (None, [token]) => edit.suits(token, lead.language),
             (None, tokens) => *edit == Edit::INSERT && tokens.iter().all(|token| edit.suits(token, lead.language)),
         };
+        let mut add = |suspect, is_required| {
+            let (obstacles, gains) = (BTreeMap::new(), vec![Vec::new(); directions]);
+            contenders.push(Contender {
+                lead: number,
+                suspect,
+                is_finalist: true,
+                is_required,
+                obstacles,
+                gains,
+                offered: 0,
+            });
+        };
+        for Repeat { edit, place, toward } in &lead.repeats {
+            let mut suspect =
+                Suspect { toward: toward.clone(), ..Suspect::new(*edit, lead.tokens.clone(), lead.language) };
+            suspect.subject.place = *place;
+            add(suspect, true);
+        }
+        let is_open = |edit: &Edit| {
+            let is_only_repeated = lead.sources.keys().eq(&[Source::Baseline]);
+            !is_only_repeated && lead.repeats.iter().all(|repeat| repeat.edit != *edit)
+        };
         let mut has_one = false;
-        for edit in settings.edits().filter(suits).filter(|edit| can_add || is_asked_for || !edit.has_place()) {
+        for edit in
+            settings.edits().filter(suits).filter(is_open).filter(|edit| can_add || is_asked_for || !edit.has_place())
+        {
             let mut suspect = Suspect::new(edit, lead.tokens.clone(), lead.language);
             let is_wanted = match edit.takes_out() {
                 true => {
@@ -170,15 +200,7 @@ fn contenders(survey: &Survey, settings: &Settings, leads: &[Lead], directions: 
             for &place in Place::ALL {
                 if place == Place::Start || (edit.has_place() && (is_thorough || place == lead.place)) {
                     suspect.subject.place = place;
-                    let (suspect, gains) = (suspect.clone(), vec![Vec::new(); directions]);
-                    contenders.push(Contender {
-                        lead: number,
-                        suspect,
-                        is_finalist: true,
-                        obstacles: BTreeMap::new(),
-                        gains,
-                        offered: 0,
-                    });
+                    add(suspect.clone(), is_asked_for);
                 }
             }
         }
@@ -280,7 +302,7 @@ impl Checked {
                 && matters
                 && contender.strength() >= SHARE_OF_STRONGEST * strongest[&sort(contender)];
             let fills_up = taken.len() < FEWEST_TESTED && contender.samples() >= MIN_GROUPS;
-            contender.is_finalist = (lead.is_from(Source::Also) || (is_strong && taken.len() < most) || fills_up)
+            contender.is_finalist = (contender.is_required || (is_strong && taken.len() < most) || fills_up)
                 && taken.insert((contender.lead, contender.suspect.edit));
         }
     }

@@ -1,16 +1,17 @@
-//! The leads that come from outside the search: the user's own suspects, and what the reductions blamed.
+//! The leads that come from outside the search: the user's own suspects, a baseline's findings, and what the reductions blamed.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use distract_core::Category;
+use distract_findings::interventions::Finding;
 use distract_findings::{TokenEffect, Trace};
 use distract_store::{Cause, Job, Outcome, Stage, Status, Table};
 use distract_syntax::Language;
 use distract_syntax::edits::{Token, tokens_of};
 use distract_trials::{Spelling, Survey};
 
-use crate::lead::{Lead, Source};
+use crate::lead::{Lead, Repeat, Source};
 use crate::settings::Settings;
 
 /// From each of the reductions' rankings.
@@ -19,7 +20,7 @@ const MOST_EACH: usize = 6;
 /// Each is taken for code, unless it has a comment's marker. One that the dataset holds only in comments is taken for
 /// both.
 pub(crate) fn asked_for(settings: &Settings, survey: &Survey) -> Vec<Lead> {
-    let language = survey.search.first().map_or(Language::all()[0], |member| member.language);
+    let language = language_of(survey);
     let mut leads = Vec::new();
     for (rank, texts) in settings.also.iter().map(|suspect| suspect.texts()).enumerate() {
         let guesses: Vec<Token> = texts.iter().map(|text| Token::guess(language, text)).collect();
@@ -37,6 +38,23 @@ pub(crate) fn asked_for(settings: &Settings, survey: &Survey) -> Vec<Lead> {
         }
     }
     leads
+}
+
+pub(crate) fn of_baseline<'a>(findings: &'a [Finding], survey: &'a Survey) -> impl Iterator<Item = Lead> + 'a {
+    findings.iter().enumerate().map(|(rank, finding)| {
+        let tokens = finding.edited_tokens(language_of(survey));
+        let language =
+            survey.vocabulary.get(&Spelling::of(&tokens[0])).map_or(language_of(survey), |word| word.language);
+        let repeat =
+            Repeat { edit: finding.edit, place: finding.place.unwrap_or_default(), toward: finding.toward.clone() };
+        let edit = (tokens.len() > 1).then_some(finding.edit);
+        Lead { edit, is_invented: finding.invented, repeats: vec![repeat], ..Lead::new(tokens, language) }
+            .from(Source::Baseline, rank)
+    })
+}
+
+fn language_of(survey: &Survey) -> &'static Language {
+    survey.search.first().map_or(Language::all()[0], |member| member.language)
 }
 
 pub(crate) fn from_reductions(job: Job<'_>, survey: &Survey) -> Result<Vec<Lead>> {

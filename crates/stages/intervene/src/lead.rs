@@ -11,6 +11,8 @@ choices! {
     Source {
         /// `intervene.also`.
         Also = "also",
+        /// A finding of `intervene.baseline`.
+        Baseline = "baseline",
         /// `aggregate/token_effects`.
         Effects = "effects",
         /// `confirm` found it to cause drastic steps.
@@ -43,6 +45,15 @@ pub(crate) struct Lead {
     pub(crate) cause: Option<Cause>,
     /// Weaker leads that have the same cause.
     pub(crate) variants: Vec<String>,
+    /// The ways in which the baseline found it, each of which must be tested.
+    pub(crate) repeats: Vec<Repeat>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Repeat {
+    pub(crate) edit: Edit,
+    pub(crate) place: Place,
+    pub(crate) toward: Option<String>,
 }
 
 /// What carries a name's effect.
@@ -66,6 +77,7 @@ impl Lead {
             is_invented: false,
             cause: None,
             variants: Vec::new(),
+            repeats: Vec::new(),
         }
     }
 
@@ -81,9 +93,11 @@ impl Lead {
     /// Adds it to the others, or adds what it knows to the one that has its tokens.
     pub(crate) fn merge_into(self, leads: &mut Vec<Self>) {
         let spellings = |lead: &Self| lead.tokens.iter().map(distract_trials::Spelling::of).collect::<Vec<_>>();
-        match leads.iter_mut().find(|other| other.edit == self.edit && spellings(other) == spellings(&self)) {
+        let is_call = |lead: &Self| lead.edit == Some(Edit::CALL);
+        match leads.iter_mut().find(|other| is_call(other) == is_call(&self) && spellings(other) == spellings(&self)) {
             Some(other) => {
-                self.sources.into_iter().for_each(|(source, rank)| _ = other.sources.entry(source).or_insert(rank))
+                self.sources.into_iter().for_each(|(source, rank)| _ = other.sources.entry(source).or_insert(rank));
+                other.repeats.extend(self.repeats);
             }
             None => leads.push(self),
         }

@@ -1,4 +1,5 @@
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use distract_core::listed;
@@ -26,6 +27,9 @@ pub struct Settings {
     pub invent: bool,
     /// The most model calls for the search.
     pub budget: usize,
+    /// The folder of another run, whose findings are tested too.
+    #[schemars(extend("x-affects-results" = false))]
+    pub baseline: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -59,6 +63,7 @@ impl Default for Settings {
             edits: Edit::ALL.into(),
             invent: true,
             budget: 12_000,
+            baseline: None,
         }
     }
 }

@@ -1,10 +1,13 @@
 //! What the pipeline needs to know about this stage.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, ensure};
-use distract_core::Overlong;
-use distract_findings::interventions::{Candidate, Finding, STAGE, Trial};
+use distract_core::{Digest, Overlong};
+use distract_findings::interventions::{Candidate, Finding, Interventions, STAGE, Trial};
 use distract_stage::{Experiment, Outline, StageDefinition, Work, swapped};
-use distract_store::{Folder, Inputs, Job, Shard, Table};
+use distract_store::{Folder, Inputs, Job, Run, Shard, Table};
 
 use crate::Settings;
 use crate::study::{self, OtherSettings};
@@ -38,6 +41,10 @@ impl StageDefinition for Intervene {
         }
     }
 
+    fn paths(settings: &mut Settings) -> BTreeMap<&'static str, &mut PathBuf> {
+        settings.baseline.iter_mut().map(|path| ("intervene.baseline", path)).collect()
+    }
+
     fn new(settings: Settings, experiment: &Experiment) -> Result<Self> {
         settings.validate()?;
         let is_swapped = experiment.setting::<Option<Vec<String>>>("intervene.command")?.is_some();
@@ -47,7 +54,10 @@ impl StageDefinition for Intervene {
         );
         let is_cut = !experiment.setting::<Vec<String>>("infer.cut_after")?.is_empty();
         let clips = experiment.setting::<Option<Overlong>>(OVERLONG)? == Some(Overlong::Clip);
-        Ok(Self { settings, others: OtherSettings { fdr: experiment.setting(FDR)?, is_cut, clips } })
+        Ok(Self {
+            settings,
+            others: OtherSettings { fdr: experiment.setting(FDR)?, is_cut, clips, baseline: Vec::new() },
+        })
     }
 
     fn run(&self, work: Work<'_>) -> Result<()> {
@@ -63,8 +73,35 @@ impl StageDefinition for Intervene {
         true
     }
 
+    fn locate(&mut self, _may_download: bool) -> Result<bool> {
+        if let Some(folder) = &self.settings.baseline {
+            let found = Interventions::in_folder(folder);
+            let found = found.with_context(|| format!("cannot use intervene.baseline, {}", folder.display()))?;
+            self.others.baseline = found.replicated().cloned().collect();
+        }
+        Ok(true)
+    }
+
+    fn check_samples(&self, run: &Run) -> Result<()> {
+        let own = run.path().canonicalize()?;
+        let is_own =
+            self.settings.baseline.as_ref().is_some_and(|folder| folder.canonicalize().is_ok_and(|it| it == own));
+        ensure!(
+            !is_own,
+            "intervene.baseline is this run's own folder, whose findings would be replaced; give another --out"
+        );
+        Ok(())
+    }
+
     fn other_inputs(&self) -> Result<Inputs> {
-        Ok(Inputs::from([(FDR.into(), self.others.fdr.into()), (OVERLONG.into(), self.others.clips.into())]))
+        let mut inputs =
+            Inputs::from([(FDR.into(), self.others.fdr.into()), (OVERLONG.into(), self.others.clips.into())]);
+        if !self.others.baseline.is_empty() {
+            let tested: Vec<_> =
+                self.others.baseline.iter().map(|it| (&it.token, it.category, it.edit, it.place, &it.toward)).collect();
+            inputs.insert("the findings of intervene.baseline".into(), Digest::of(&tested)?.to_string().into());
+        }
+        Ok(inputs)
     }
 
     fn import(&self, job: Job<'_>, written: &Folder) -> Result<()> {

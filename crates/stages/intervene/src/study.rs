@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use distract_findings::LabelSpace;
-use distract_findings::interventions::{LeftOut, Trial};
+use distract_findings::interventions::{Finding, LeftOut, Trial};
 use distract_stage::Answers;
 use distract_store::{Folder, Job, Part, Shard};
 use distract_syntax::edits::{Edit, Subject};
@@ -22,11 +22,13 @@ const FOR_THE_CHECK: f64 = 0.18;
 /// The names of a direction that are also inserted together.
 const COMBINED: usize = 3;
 
-/// What the stage takes from other sections of the manifest.
+/// What the stage takes from outside its own section.
 pub(crate) struct OtherSettings {
     pub(crate) fdr: f64,
     pub(crate) is_cut: bool,
     pub(crate) clips: bool,
+    /// The findings of `intervene.baseline`.
+    pub(crate) baseline: Vec<Finding>,
 }
 
 pub(crate) fn is_done(out: &Folder, shard: Shard) -> bool {
@@ -34,27 +36,28 @@ pub(crate) fn is_done(out: &Folder, shard: Shard) -> bool {
 }
 
 pub(crate) fn run(job: Job<'_>, settings: &Settings, others: &OtherSettings, answers: &mut Answers<'_>) -> Result<()> {
-    let OtherSettings { fdr, is_cut, clips } = *others;
+    let OtherSettings { is_cut, clips, .. } = *others;
     let mut survey =
         Survey::take(job, Design { holdout: settings.holdout, most_held_out: settings.samples.get(), is_cut, clips })?;
     // Whoever comes second finds every answer stored.
     let _alone = job.run.wait_for("screening")?;
-    if !study(&mut Asker::new(job, &survey, answers), settings, fdr)? {
+    if !study(&mut Asker::new(job, &survey, answers), settings, others)? {
         survey.labels = LabelSpace::Open;
-        study(&mut Asker::new(job, &survey, answers), settings, fdr)?;
+        study(&mut Asker::new(job, &survey, answers), settings, others)?;
     }
     Ok(())
 }
 
 /// `false`, before the test, if a model that seemed to keep to two classes has answered with another label.
-fn study(asker: &mut Asker<'_, '_>, settings: &Settings, fdr: f64) -> Result<bool> {
-    let (job, survey) = (asker.job, asker.survey);
+fn study(asker: &mut Asker<'_, '_>, settings: &Settings, others: &OtherSettings) -> Result<bool> {
+    let (job, survey, fdr) = (asker.job, asker.survey, others.fdr);
     let mut searched = Searched::default();
     if settings.tokens > 0 {
         searched = search(asker, settings, ((1.0 - FOR_THE_CHECK) * settings.budget as f64) as usize)?;
         hints::from_reductions(job, survey)?.into_iter().for_each(|lead| lead.merge_into(&mut searched.leads));
     }
     hints::asked_for(settings, survey).into_iter().for_each(|lead| lead.merge_into(&mut searched.leads));
+    hints::of_baseline(&others.baseline, survey).for_each(|lead| lead.merge_into(&mut searched.leads));
     let checked = check(asker, settings, &searched.leads, settings.budget)?;
     if let LabelSpace::Classes(classes) = &survey.labels
         && !survey.has_listed_classes

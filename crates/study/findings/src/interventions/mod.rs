@@ -5,7 +5,9 @@ mod paired;
 mod tables;
 mod verdict;
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
 use distract_store::{Run, Table};
 pub use distract_syntax::edits::{Edit, Facts, Place};
 pub use paired::{Difference, PairedTest};
@@ -93,6 +95,14 @@ impl Interventions {
             occurrences: rows(run)?,
             examples: rows(run)?,
         }))
+    }
+
+    /// Those of the run in a folder, which must have finished the stage.
+    pub fn in_folder(folder: &Path) -> Result<Self> {
+        let run = Run::open_existing(folder)?;
+        ensure!(run.has::<Finding>(), "it has tested no token; add [intervene] to its manifest, and run it again");
+        run.check_whole(&[STAGE])?;
+        Ok(Self::of(&run)?.unwrap_or_default())
     }
 
     pub fn replicated(&self) -> impl Iterator<Item = &Finding> {

@@ -4,7 +4,8 @@
 
 use distract_core::{Category, choices, null_as_default};
 use distract_store::{AboutSample, Stage, Table};
-use distract_syntax::edits::{Edit, Facts, Place, Wording};
+use distract_syntax::Language;
+use distract_syntax::edits::{Edit, Facts, Place, Token, Wording};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -86,6 +87,15 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// What its edit is made with. The table need not say a token's category, which is then guessed for the language.
+    pub fn edited_tokens(&self, language: &'static Language) -> Vec<Token> {
+        match (self.category, &self.tokens[..]) {
+            (Some(category), _) => vec![Token { text: self.token.clone(), category }],
+            (None, []) => vec![Token::guess(language, &self.token)],
+            (None, texts) => texts.iter().map(|text| Token::guess(language, text)).collect(),
+        }
+    }
+
     pub fn wording(&self) -> Wording {
         self.edit.wording(Facts {
             is_name: self.is_name == Some(true),
