@@ -3,6 +3,7 @@
 mod behaviour;
 mod files;
 mod judging;
+mod kinds;
 mod retraining;
 
 use serde_json::Value;

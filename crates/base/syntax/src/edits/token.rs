@@ -77,15 +77,6 @@ impl Token {
         self.form(language) == Some(Form::Statement) && matched(language, &self.text).is_empty()
     }
 
-    /// The token whose dead statement this is, as [`Token::statement`] shows it.
-    pub fn of_statement(statement: &str) -> Option<Self> {
-        Language::all().iter().find_map(|language| {
-            let texts = language.edits.statements.iter().flat_map(|(tokens, _)| tokens.split_whitespace());
-            let mut tokens = texts.map(|text| Self { text: text.into(), category: Category::Keyword });
-            tokens.find(|token| token.statement(language).as_deref() == Some(statement))
-        })
-    }
-
     /// Whether it is a comment of more than a single word.
     pub fn is_sentence(&self) -> bool {
         self.category == Category::Comment && words(&self.text).next() != Some(&self.text)
