@@ -50,6 +50,8 @@ class Function:
     tolerance: float = 1e-5
     classes: list[str] | None = None
     max_length: int | None = None
+    # The text of its tokenizer.json.
+    tokenizer: str | None = None
     # Whether nothing keeps long programs from it, and it is not known to read them whole.
     may_truncate: bool = False
     # The dataset's label for each of its own.
@@ -115,6 +117,7 @@ class Function:
             "max_length": self.max_length,
             "tolerance": self.tolerance,
             "classes": self.classes,
+            "tokenizer": self.tokenizer,
             "counts_subwords": self.subwords is not None,
         }
 

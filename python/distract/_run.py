@@ -45,7 +45,7 @@ def run(
             another study has that name.
         settings: Any keys of a manifest, as in `{"reduce.limit": 200}`. `None` removes a key.
         intervene: Whether to test the suspects on held-out programs, which is what gives `Study.findings`.
-        tokenizer: That of a transformers model, or the path of one for a source.
+        tokenizer: That of a transformers model, or the path of one for a source or a function.
         subwords: For a function: another that gives each program's length in the model's subwords. Programs that are
             longer than the setting `model.max_length` are then kept from the model, and controls are matched by it.
         version: A name for this state of a function's weights and code. Two versions never share stored answers.

@@ -64,6 +64,9 @@ class Setup:
             return
         is_query_meant = any(self.get(key) is not None for key in ["ingest.fields.query", "infer.reference"])
         name = None if version is None else str(version)
+        if is_path(tokenizer) and not (_transformers.is_pipeline(model) or _transformers.is_network(model)):
+            self.set("model.tokenizer", tokenizer)
+            tokenizer = None
         function = _as_function(model, tokenizer, subwords, name, batch_size, is_query_meant)
         self.function = function
         self.set("model.source", f"python:{function.name}")
@@ -128,6 +131,9 @@ def _as_function(
             "pipeline or model"
         )
     if tokenizer is not None:
-        raise ManifestError("a function is given text, and has no use for tokenizer; to count with it, pass subwords=")
+        raise ManifestError(
+            "with a function as the model, tokenizer must be a file, a folder, a hub id or a URL; to count with a "
+            "loaded one, pass subwords="
+        )
     name = getattr(model, "__name__", type(model).__name__).strip("<>")
     return Function(name, model, subwords, version, batch_size)

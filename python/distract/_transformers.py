@@ -56,6 +56,7 @@ def as_function(model: Any, tokenizer: Any, version: str | None, batch_size: int
         tolerance=_HALF_PRECISION_TOLERANCE if is_half else _TOLERANCE,
         classes=classifier.reading.classes,
         max_length=classifier.window(),
+        tokenizer=classifier.tokenizer_json(),
     )
 
 
@@ -81,6 +82,13 @@ class _Classifier:
     def can_pad(self) -> bool:
         """Padding on the left moves every subword."""
         return self.reading.has_padding and self.tokenizer.padding_side == "right"
+
+    def tokenizer_json(self) -> str | None:
+        """None for a tokenizer that is written in Python, as a whole or in one of its steps."""
+        try:
+            return str(self.tokenizer.backend_tokenizer.to_str())
+        except Exception:  # For a step in Python, the library raises no narrower kind.
+            return None
 
     def digest(self) -> str:
         import torch

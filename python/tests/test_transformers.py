@@ -7,7 +7,7 @@ import pytest
 import torch
 import transformers
 from conftest import REPOSITORY, run_briefly
-from planted import records
+from planted import NAMES, predict, records
 
 import distract
 
@@ -108,3 +108,18 @@ def test_a_query_that_no_one_has_named_is_not_joined_to_the_code(tmp_path: Path,
     vars(loaded[0].config).pop("sentence_transformers", None)
     with pytest.raises(distract.ManifestError, match="drop the column"):
         run_briefly(tmp_path, loaded, [row | {"query": "SELECT 1"} for row in SHORT])
+
+
+def test_a_model_tells_its_subwords_and_a_function_can_name_them(tmp_path: Path, loaded: tuple[Any, Any]) -> None:
+    model, tokenizer = loaded
+    tokenizer.save_pretrained(tmp_path / "saved")
+
+    def searches_subwords(name: str, **arguments: Any) -> bool:
+        settings = {"skip": ["reduce", "report"], "intervene.budget": 600, "intervene.samples": 8}
+        rows = [{"code": f"int f(int {name}) {{ return {number}; }}"} for number, name in enumerate(NAMES * 3)]
+        study = distract.run(rows, language="c", settings=settings, out=tmp_path / name, **arguments)
+        return not study.table("intervene/pieces").starts_word.all()
+
+    assert searches_subwords("model", model=model, tokenizer=tokenizer)
+    assert searches_subwords("named", model=predict, tokenizer=tmp_path / "saved")
+    assert not searches_subwords("plain", model=predict)

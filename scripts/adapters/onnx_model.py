@@ -3,6 +3,7 @@
 
 [model]
 command = ["python3", "scripts/adapters/onnx_model.py", "model.onnx", "--tokenizer", "FOLDER_OR_HUB_ID"]
+tokenizer = "FOLDER_OR_HUB_ID"
 """
 
 import argparse

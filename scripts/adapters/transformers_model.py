@@ -3,6 +3,7 @@
 
 [model]
 command = ["python3", "scripts/adapters/transformers_model.py", "FOLDER_OR_HUB_ID"]
+tokenizer = "FOLDER_OR_HUB_ID"
 """
 
 import argparse

@@ -2,11 +2,12 @@
 
 use std::fs;
 
-use distract_findings::interventions::{Candidate, Finding, STAGE, Trial};
+use distract_findings::interventions::{Candidate, Finding, Phase, PieceEffect, STAGE, Trial};
 use distract_store::{Outcome, Run, Shard, Status};
+use serde_json::json;
 
 use super::study::records;
-use crate::support::{Output, Project, mock};
+use crate::support::{Output, Project, mock, repository};
 
 /// The mock says "no" to any program that holds `zebra`.
 fn project(model_arguments: &str) -> Project {
@@ -129,4 +130,87 @@ fn wrong_settings_are_refused_before_any_work() {
     project.run(&["intervene.edits=['delete']"]).fails(2, &["insert, rename, remove"]);
     project.run(&["model.source=replay"]).fails(2, &["a replay cannot"]);
     assert!(!project.path("runs").exists());
+}
+
+#[test]
+fn a_named_tokenizer_has_its_subwords_searched_and_repeats_no_answer() {
+    let project = swayed();
+    project.run(&[]).succeeds();
+    let has_inner_piece = || project.table::<PieceEffect>().iter().any(|row| !row.starts_word);
+    assert!(!has_inner_piece());
+    let code_of = |query: &serde_json::Value| json!([query["sample"], query["code"], query["target"]]).to_string();
+    let asked: std::collections::BTreeSet<String> = project.take_queries().iter().map(code_of).collect();
+
+    let saved =
+        |fixture: &str| fs::read(repository(&format!("crates/backends/models/fixtures/{fixture}/tokenizer.json")));
+    project.write("own.json", saved("roberta").unwrap());
+    let told = ["model.tokenizer=own.json", "intervene.also=['zebra']"];
+    assert_eq!(project.pending(&told[..1]), ["intervene", "report"]);
+    project.run(&told).succeeds();
+    assert!(has_inner_piece() && project.take_queries().iter().all(|query| !asked.contains(&code_of(query))));
+    assert!(project.table::<Finding>().iter().any(|finding| finding.replicated && finding.token == "zebra"));
+
+    let splitter = distract_models::splitter_of_json(&String::from_utf8(saved("roberta").unwrap()).unwrap()).unwrap();
+    let is_of_zebra = |trial: &&Trial| trial.phase == Phase::Test && trial.token == "zebra";
+    let trials = project.table::<Trial>();
+    let controls: Vec<&String> = trials.iter().filter(is_of_zebra).filter_map(|it| it.control_token.as_ref()).collect();
+    assert!(
+        controls.iter().all(|text| splitter.count(text).unwrap() == splitter.count("zebra").unwrap()),
+        "{controls:?}"
+    );
+    assert!(controls.iter().any(|text| text.len() != "zebra".len()), "{controls:?}");
+
+    assert_eq!(project.pending(&told), [""; 0]);
+    project.write("own.json", saved("bert").unwrap());
+    assert_eq!(project.pending(&told), ["intervene", "report"]);
+    project.write("own.json", "{}");
+    project.run(&[told[0], "--out=runs/other"]).fails(1, &["cannot read the tokenizer", "own.json"]);
+    assert!(!project.path("runs/other/infer").exists());
+}
+
+#[test]
+fn a_dry_run_says_the_most_that_the_search_takes_and_the_run_keeps_to_it() {
+    let project = swayed();
+    let shown = |settings: &[&str]| project.run(&[settings, &["--dry-run"]].concat()).succeeds().stdout;
+    let small = ["intervene.budget=1234"];
+    assert!(shown(&small).contains("at most 1,234 model calls") && shown(&small).contains("The test takes roughly"));
+    let own = shown(&["intervene={ tokens = 0, also = ['zebra'], edits = ['insert'], samples = 50 }"]);
+    assert!(own.contains("There is no search") && own.contains("roughly 100 to 100"), "{own}");
+    assert!(!shown(&["intervene="]).contains("search") && !shown(&["--until=reduce"]).contains("search"));
+
+    project.run(&small).succeeds();
+    assert!(project.json("intervene/summary.json")["search_calls"].as_u64().unwrap() <= 1234);
+    assert!(!shown(&small).contains("search"));
+}
+
+#[test]
+fn a_planted_name_is_found_in_every_language() {
+    const FUNCTIONS: [(&str, &str); 7] = [
+        ("c", "int f(int $0) {\n  int $1 = $0 * $n;\n  int $2 = $1 + 1;\n  return $2;\n}"),
+        ("cpp", "int f(const int &$0) {\n  auto $1 = $0 * $n;\n  auto $2 = $1 + 1;\n  return $2;\n}"),
+        ("go", "func f($0 int) int {\n\t$1 := $0 * $n\n\t$2 := $1 + 1\n\treturn $2\n}"),
+        ("java", "int f(int $0) {\n  int $1 = $0 * $n;\n  int $2 = $1 + 1;\n  return $2;\n}"),
+        ("javascript", "function f($0) {\n  let $1 = $0 * $n;\n  const $2 = $1 + 1;\n  return $2;\n}"),
+        ("python", "def f($0):\n    $1 = $0 * $n\n    $2 = $1 + 1\n    return $2\n"),
+        ("rust", "fn f($0: i32) -> i32 {\n    let $1 = $0 * $n;\n    let $2 = $1 + 1;\n    return $2;\n}"),
+    ];
+    for (language, function) in FUNCTIONS {
+        let mut random = fastrand::Rng::with_seed(0);
+        let mut names: Vec<&str> = "amount buffer cursor depth entry first group height index jump kernel length \
+            margin node offset parent queue radius source total upper value width zebra"
+            .split(' ')
+            .collect();
+        let record = |number: usize| {
+            random.shuffle(&mut names);
+            let code = function.replace("$0", names[0]).replace("$1", names[1]).replace("$2", names[2]);
+            json!({ "code": code.replace("$n", &number.to_string()) })
+        };
+        let records: Vec<_> = (0..80).map(record).collect();
+        let rest = format!("[tokenize]\nlanguage = '{language}'\n[intervene]\nbudget = 1500\n");
+        let project = Project::with_records(&records, &(rest + &mock("--weight zebra 0.3")));
+        project.run(&["skip=['reduce', 'report']"]).succeeds();
+        let found: Vec<Finding> = project.table::<Finding>().into_iter().filter(|it| it.replicated).collect();
+        assert!(found.iter().any(|it| it.token == "zebra" && (it.shift - 0.3).abs() < 0.01), "{language}: {found:?}");
+        assert!(found.iter().all(|it| it.token.contains("zebra")), "{language}: {found:?}");
+    }
 }

@@ -62,6 +62,7 @@ pub use builtin::{Builtin, BuiltinDefaults, builtin_defaults};
 pub use checkpoint::Checkpoint;
 pub use repository::NotCached;
 pub use search::Alternatives;
+pub use subwords::{LoneTokenizer, splitter_of_json};
 
 #[cfg(test)]
 mod parity;

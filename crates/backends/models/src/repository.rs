@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use distract_download::{Cached, Hub, cached_download, is_offline, is_url};
+use distract_download::{Cached, Hub, cached_download, check_sha256, is_offline, is_url};
 
 /// A file is not in the cache, and downloading was not allowed.
 #[derive(Debug)]
@@ -25,6 +25,11 @@ pub(crate) fn local_copy(key: &str, place: &str, sha256: Option<&str>, download:
     }
     let path = cached_download(place, sha256, download).with_context(|| key.to_owned())?;
     Ok(path.ok_or_else(|| NotCached(place.into()))?.to_string_lossy().into_owned())
+}
+
+pub(crate) fn verify(file: &Path, sha256: &str, key: &str) -> Result<()> {
+    check_sha256(file, sha256)
+        .map_err(|error| anyhow!("{}: {error:#}; if another file is meant, change or remove {key}", file.display()))
 }
 
 pub(crate) enum Repository {

@@ -1,9 +1,12 @@
 //! A made-up model that stands in for a server, to count what a study would ask of it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use anyhow::Result;
-use distract_core::{Answer, Labels, Model, Prediction, Query, ServerKind, ServerModel, ServerTask, seeded_rank};
+use distract_core::{
+    Answer, Labels, Model, Prediction, Query, ServerKind, ServerModel, ServerTask, Splitter, seeded_rank,
+};
 
 use crate::template::fill;
 
@@ -37,12 +40,13 @@ impl Cost {
 /// It gives each token a weight by its hash, so that its label and score follow the code as a real model's might.
 pub struct Rehearsal {
     model: ServerModel,
+    splitter: Option<Arc<dyn Splitter>>,
     cost: Cost,
 }
 
 impl Rehearsal {
-    pub fn new(model: &ServerModel) -> Self {
-        Self { model: model.clone(), cost: Cost::default() }
+    pub fn new(model: &ServerModel, splitter: Option<Arc<dyn Splitter>>) -> Self {
+        Self { model: model.clone(), splitter, cost: Cost::default() }
     }
 
     /// The cost since this was last called.
@@ -105,6 +109,10 @@ impl Model for Rehearsal {
             ServerTask::Prompt { classes: Some(classes), .. } => Labels::Classes(classes.clone()),
             ServerTask::Prompt { words, .. } => Labels::Classes(words.iter().map(|word| word.trim().into()).collect()),
         }
+    }
+
+    fn splitter(&self) -> Option<Arc<dyn Splitter>> {
+        self.splitter.clone()
     }
 
     fn subwords(&self, query: &Query<'_>) -> Result<Option<usize>> {

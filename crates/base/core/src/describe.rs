@@ -17,7 +17,7 @@ use serde_json::Value;
 use crate::{
     BuiltinModel, Chat, CheckpointModel, CheckpointPlaces, CommandModel, Competitors, Compute, Device, Dtype,
     FunctionModel, InputFormat, ModelDescription, ModelSettings, Overlong, Preprocessing, SearchTask, Task,
-    TaskDescription, TrainingFacts, canonical_label, listed,
+    TaskDescription, ToldTokenizer, TrainingFacts, canonical_label, listed,
 };
 
 /// Long enough to load a large model, or to score a full batch with one on a CPU.
@@ -103,6 +103,7 @@ impl ModelSettings {
             timeout: Duration::from_secs(self.timeout.take().map_or(TIMEOUT_SECONDS, |seconds| seconds.get())),
             max_length: self.max_length.take(),
             classes: self.take_classes()?,
+            tokenizer: self.take_tokenizer()?,
         })
     }
 
@@ -111,7 +112,14 @@ impl ModelSettings {
             name: source[FUNCTION.len()..].into(),
             max_length: self.max_length.take(),
             classes: self.take_classes()?,
+            tokenizer: self.take_tokenizer()?,
         })
+    }
+
+    fn take_tokenizer(&mut self) -> Result<Option<ToldTokenizer>> {
+        let Some(place) = self.tokenizer.take() else { return Ok(None) };
+        let sha256 = checksum("model.tokenizer_sha256", self.tokenizer_sha256.take())?;
+        Ok(Some(ToldTokenizer { place, sha256, lower_case: self.lower_case.take() }))
     }
 
     fn take_builtin(&mut self, source: String) -> Result<BuiltinModel> {
@@ -285,6 +293,8 @@ mod tests {
             (json!({ "source": "replay", "max_length": 9 }), "model.max_length"),
             (json!({ "source": "replay", "classes": [1, 0] }), "model.classes"),
             (json!({ "command": ["x"], "preset": "linevul" }), "model.preset"),
+            (json!({ "command": ["x"], "lower_case": true }), "model.lower_case"),
+            (json!({ "source": "builtin:code2vec", "tokenizer": "t" }), "model.tokenizer"),
             (json!({ "command": ["x"], "device": "cuda" }), "model.device"),
             (json!({ "source": "builtin:code2vec", "template": "{code}" }), "model.template"),
             (json!({ "command": ["x"], "unused": ["gate"] }), "model.unused"),

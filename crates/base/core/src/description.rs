@@ -28,6 +28,7 @@ pub struct CommandModel {
     /// The program learns it from its environment.
     pub max_length: Option<NonZeroUsize>,
     pub classes: Option<Vec<String>>,
+    pub tokenizer: Option<ToldTokenizer>,
 }
 
 /// A generative model behind a server.
@@ -53,6 +54,7 @@ pub struct ServerModel {
     /// Whether a sample that is too long will be clipped, for which the server must count subwords.
     pub clips: bool,
     pub task: ServerTask,
+    pub tokenizer: Option<ToldTokenizer>,
 }
 
 /// How a label is read from a server.
@@ -78,6 +80,7 @@ pub struct FunctionModel {
     pub name: String,
     pub max_length: Option<NonZeroUsize>,
     pub classes: Option<Vec<String>>,
+    pub tokenizer: Option<ToldTokenizer>,
 }
 
 /// One of the paper's small architectures.
@@ -118,6 +121,25 @@ pub struct CheckpointPlaces {
     pub tokenizer_sha256: Option<String>,
     /// The model that a LoRA adapter was trained on.
     pub base: Option<String>,
+}
+
+/// The tokenizer of a model that is no checkpoint. It tells the model's subwords, and has no part in an answer.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ToldTokenizer {
+    pub place: String,
+    pub sha256: Option<String>,
+    pub lower_case: Option<bool>,
+}
+
+impl ModelDescription {
+    pub fn told_tokenizer(&self) -> Option<&ToldTokenizer> {
+        match self {
+            Self::Command(model) => model.tokenizer.as_ref(),
+            Self::Server(model) => model.tokenizer.as_ref(),
+            Self::Function(model) => model.tokenizer.as_ref(),
+            Self::Replay | Self::Builtin(_) | Self::Checkpoint(_) => None,
+        }
+    }
 }
 
 /// What the user states about a checkpoint's training, where its files leave that in doubt.

@@ -41,7 +41,7 @@ pub use change::reaches;
 pub use classes::with_classes;
 pub use description::{
     BuiltinModel, Chat, CheckpointModel, CheckpointPlaces, CommandModel, Competitors, Compute, FunctionModel,
-    InputFormat, ModelDescription, SearchTask, ServerModel, ServerTask, TaskDescription, TrainingFacts,
+    InputFormat, ModelDescription, SearchTask, ServerModel, ServerTask, TaskDescription, ToldTokenizer, TrainingFacts,
 };
 pub use digest::{Digest, mix, seeded_rank};
 pub use label::{Labels, canonical_label, deserialize_label};

@@ -142,7 +142,7 @@ pub struct ModelSettings {
     /// Another place for config.json.
     #[schemars(extend("x-affects-results" = false))]
     pub config: Option<String>,
-    /// Another file, folder, hub id or URL for the tokenizer.
+    /// A file, folder, hub id or URL for the tokenizer. With a command, a server or a function, it tells the subwords.
     #[schemars(extend("x-affects-results" = false))]
     pub tokenizer: Option<String>,
     /// What becomes of a sample that is longer than the model's window.

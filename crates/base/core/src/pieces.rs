@@ -19,4 +19,9 @@ pub trait Splitter: Send + Sync {
 
     /// Those of a word that follows a space, each with its bytes in the word.
     fn split(&self, word: &str) -> Result<Vec<(Piece, Range<usize>)>>;
+
+    /// How many subwords a text has after a space, with any that stand for whitespace alone.
+    fn count(&self, text: &str) -> Result<usize> {
+        Ok(self.split(text)?.len())
+    }
 }

@@ -92,7 +92,9 @@ fn run(RunArguments { manifests, until, dry_run, out, tuning }: RunArguments) ->
     for (manifest, folder) in experiments {
         let run = Run::open(folder)?;
         if dry_run {
-            print(&status::text(&manifest, &run, &library::status(&manifest, &run, until, &Terminal::new())?))?;
+            let stages = library::status(&manifest, &run, until, &Terminal::new())?;
+            print(&status::text(&manifest, &run, &stages))?;
+            print(&library::intervene_calls(&manifest, &stages)?.map(status::intervene_calls).unwrap_or_default())?;
             print(&library::estimate(&manifest, &run, until)?.as_ref().map(status::estimate).unwrap_or_default())?
         } else {
             run_stages(&manifest, &run, until.map(Stages::Until))?

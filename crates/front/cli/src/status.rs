@@ -1,7 +1,9 @@
 //! What `distract status` and `distract run --dry-run` print.
 
 use distract_core::excerpt;
-use distract_library::{Cost, Estimate, Manifest, Run, StageCost, StageStatus, model_stages, table, title};
+use distract_library::{
+    Cost, Estimate, InterveneCalls, Manifest, Run, StageCost, StageStatus, model_stages, table, title,
+};
 use indicatif::HumanCount;
 use serde_json::json;
 
@@ -25,6 +27,15 @@ pub(crate) fn json(manifest: &Manifest, run: &Run, stages: &[StageStatus]) -> St
         "model_stages": model_stages(manifest),
     });
     format!("{status:#}\n")
+}
+
+pub(crate) fn intervene_calls(InterveneCalls { search, test }: InterveneCalls) -> String {
+    let search = match search {
+        0 => "There is no search, since intervene.tokens is 0".into(),
+        most => format!("The search takes at most {} model calls (intervene.budget)", HumanCount(most as u64)),
+    };
+    let [least, most] = [test.start(), test.end()].map(|&calls| rounded(calls as u64));
+    format!("\n{search}.\nThe test takes roughly {least} to {most}, by what is found, and fewer on a small dataset.\n")
 }
 
 pub(crate) fn estimate(estimate: &Estimate) -> String {

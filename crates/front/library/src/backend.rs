@@ -4,23 +4,27 @@ mod child;
 mod function;
 mod recorded;
 mod server;
+pub(crate) mod tokenizer;
 pub(crate) mod trust;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use distract_core::{
-    CheckpointModel, Competitors, Digest, Model, ModelDescription, ModelSettings, TaskDescription, seeded_rank,
+    CheckpointModel, Competitors, Digest, Model, ModelDescription, ModelSettings, Splitter, TaskDescription,
+    seeded_rank,
 };
 use distract_external::{Replay, Supplied};
 use distract_infer::Infer;
 use distract_ingest::{Format, Ingest};
-use distract_models::{Alternatives, Builtin, Checkpoint, NotCached};
+use distract_models::{Alternatives, Builtin, Checkpoint, NotCached, splitter_of_json};
 use distract_pipeline::{Backend, Identity, Manifest, ManifestError};
 use distract_store::{Inputs, Part, Progress, Run};
 use serde_json::json;
 
 use self::child::Child;
+use self::tokenizer::WithSplitter;
 
 /// Raised when a release changes what a transformers checkpoint answers, and no other kind of model.
 const CHECKPOINT_REVISION: u32 = 3;
@@ -146,6 +150,28 @@ impl<'a> Models<'a> {
         Ok(Alternatives { queries: lowest.into_iter().map(|(_, query)| query).collect(), count })
     }
 
+    /// For a model that is no checkpoint: the tokenizer that is named, or else a function's own, as the text of a
+    /// tokenizer.json. It is read before the model starts, so that a wrong one stops the run before any work.
+    fn splitter(&self, own: Option<&str>) -> Result<Option<Arc<dyn Splitter>>> {
+        let is_used = self.manifest.registry.outlines().any(|it| it.uses_subwords && self.manifest.runs(it.stage));
+        if !is_used || matches!(self.purpose, Purpose::Verifying) {
+            return Ok(None);
+        }
+        if let Some(named) = tokenizer::find(self.manifest, true)? {
+            return named.load().map(Some);
+        }
+        // Python's library may be newer than ours, and the model can be studied without.
+        let warn = |error: &anyhow::Error| self.progress.warn(&format!("{error:#}; only whole tokens are searched"));
+        Ok(own.and_then(|text| splitter_of_json(text).inspect_err(warn).ok()))
+    }
+
+    fn keep(&mut self, model: Box<dyn Model>, splitter: Option<Arc<dyn Splitter>>) {
+        self.model = Some(match splitter {
+            Some(splitter) => Box::new(WithSplitter { model, splitter }),
+            None => model,
+        });
+    }
+
     fn load(&self, run: &Run) -> Result<Box<dyn Model>> {
         match self.manifest.model.describe()? {
             ModelDescription::Replay => Ok(Box::new(Replay::load(run)?)),
@@ -170,24 +196,29 @@ impl Backend for Models<'_> {
             }
             ModelDescription::Command(model) => {
                 let child = Child { model: &model, manifest: self.manifest, run, progress: self.progress };
+                if !fetch {
+                    return child.last_identity();
+                }
+                let splitter = self.splitter(None)?;
                 let (identity, started) = match self.purpose {
-                    _ if !fetch => return child.last_identity(),
                     Purpose::Work(part) => child.start(part)?,
                     Purpose::Verifying => child.start_as_reader()?,
                 };
-                self.model = Some(started);
+                self.keep(started, splitter);
                 Ok(Some(identity))
             }
             ModelDescription::Server(model) if !fetch => Ok(server::last_identity(&model, run)),
             ModelDescription::Server(model) => {
+                let splitter = self.splitter(None)?;
                 let (identity, connected) = server::connect(&model, run, self.progress)?;
-                self.model = Some(connected);
+                self.keep(connected, splitter);
                 Ok(Some(identity))
             }
             ModelDescription::Function(model) => {
                 let Some(supplied) = self.function.take() else { return function::as_recorded(&model, run, fetch) };
+                let splitter = self.splitter(supplied.facts.tokenizer.as_deref())?;
                 let (identity, checked) = function::check(supplied, &model, self.manifest, run, self.progress)?;
-                self.model = Some(checked);
+                self.keep(checked, splitter);
                 Ok(Some(identity))
             }
             ModelDescription::Replay => {
@@ -200,6 +231,10 @@ impl Backend for Models<'_> {
                 identity => identity.map(Some),
             },
         }
+    }
+
+    fn subword_inputs(&mut self, fetch: bool) -> Result<Option<Inputs>> {
+        tokenizer::inputs(self.manifest, fetch)
     }
 
     fn model(&mut self, run: &Run) -> Result<&mut dyn Model> {

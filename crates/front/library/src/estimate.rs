@@ -1,19 +1,23 @@
-//! What a study will ask of a server, for `distract run --dry-run`.
+//! What a study will ask of its model, for `distract run --dry-run`.
 //!
-//! The real stages are run in a temporary folder, on a share of the samples, with a made-up model. So the estimate
+//! For a server, the real stages are run in a temporary folder, on a share of the samples, with a made-up model. So the estimate
 //! follows every setting without knowing any, and the server is sent nothing.
 
 use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result};
 use distract_core::{Model, ModelDescription, ServerModel};
+use distract_findings::interventions::STAGE;
 use distract_infer::Infer;
 use distract_ingest::Ingest;
-use distract_pipeline::{Backend, Identity, Manifest, Stages, State, execute};
+use distract_models::NotCached;
+use distract_pipeline::{Backend, Identity, Manifest, StageStatus, Stages, State, execute};
 use distract_reduce::{Reduce, count_eligible};
 use distract_server::{Cost, Rehearsal};
 use distract_store::{Outcome, Run, Stage, Status, Table};
 
+use crate::backend::tokenizer;
 use crate::experiment::model_stages;
 use crate::quiet::Quiet;
 use crate::running::status;
@@ -21,6 +25,35 @@ use crate::running::status;
 /// Enough to fill the held-out part of `intervene`.
 const MOST_SAMPLES: NonZeroUsize = NonZeroUsize::new(2_000).unwrap();
 const MOST_REDUCED: NonZeroUsize = NonZeroUsize::new(64).unwrap();
+
+/// The edits that a search usually hands on to the test, and the programs after which an edit's test usually stops.
+const USUAL_EDITS: RangeInclusive<usize> = 12..=40;
+const USUAL_PROGRAMS: RangeInclusive<usize> = 72..=160;
+
+/// The model calls of `intervene`, by its settings alone.
+pub struct InterveneCalls {
+    /// The most that the search takes. 0 where there is none.
+    pub search: usize,
+    /// What the test usually takes, if the dataset fills the held-out part.
+    pub test: RangeInclusive<usize>,
+}
+
+/// `None` unless `stages` show that it will run, as our own program.
+pub fn intervene_calls(manifest: &Manifest, stages: &[StageStatus]) -> Result<Option<InterveneCalls>> {
+    let section = serde_json::to_value(manifest)?[STAGE.as_str()].take();
+    if section["command"].is_array() || !stages.iter().any(|status| status.stage == STAGE && !status.up_to_date) {
+        return Ok(None);
+    }
+    let number = |key: &str| section[key].as_u64().unwrap_or(0) as usize;
+    let length = |key: &str| section[key].as_array().map_or(0, Vec::len);
+    let searches = number("tokens") > 0;
+    // Each program is asked about with the edit, and with its control.
+    let calls = |edits: usize, programs: usize| 2 * edits * programs.min(number("samples"));
+    let found = |edits: usize, programs: usize| if searches { calls(edits, programs) } else { 0 };
+    let least = found(*USUAL_EDITS.start(), *USUAL_PROGRAMS.start()) + calls(length("also"), *USUAL_PROGRAMS.end());
+    let most = found(*USUAL_EDITS.end(), *USUAL_PROGRAMS.end()) + calls(length("also") * length("edits"), usize::MAX);
+    Ok(Some(InterveneCalls { search: if searches { number("budget") } else { 0 }, test: least..=most }))
+}
 
 pub enum Estimate {
     /// Those of the stages that are not up to date.
@@ -65,7 +98,12 @@ pub fn estimate(manifest: &Manifest, run: &Run, until: Option<Stage>) -> Result<
 fn rehearse(manifest: &Manifest, model: &ServerModel, stages: &[Stage]) -> Result<Vec<StageCost>> {
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let run = Run::open(scratch.path().join("run"))?;
-    let mut backend = Rehearsing(Rehearsal::new(model));
+    // One that has yet to be downloaded is done without, since a dry run fetches nothing.
+    let splitter = match tokenizer::find(manifest, false) {
+        Err(error) if error.is::<NotCached>() => None,
+        found => found?.map(|tokenizer| tokenizer.load()).transpose()?,
+    };
+    let mut backend = Rehearsing(Rehearsal::new(model, splitter));
     let mut run_until = |manifest: &Manifest, stage: Stage| {
         // Even a warning would be about the made-up model.
         execute(manifest, &run, Stages::Until(stage), &mut backend, &Quiet(None))?;

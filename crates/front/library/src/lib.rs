@@ -43,7 +43,7 @@ pub use distract_store::{Part, Progress, Run, Stage};
 
 pub use crate::answer::FINDINGS_SHOWN;
 pub use crate::compare::{Comparison, compare};
-pub use crate::estimate::{Estimate, StageCost, estimate};
+pub use crate::estimate::{Estimate, InterveneCalls, StageCost, estimate, intervene_calls};
 pub use crate::experiment::{RUNS, default_folder, manifest, model_stages};
 pub use crate::explain::{Snippet, explain};
 pub use crate::explanation::{Explanation, Passage};

@@ -25,6 +25,12 @@ pub trait Backend {
     /// identity cannot be known until then.
     fn identify(&mut self, run: &Run, fetch: bool) -> Result<Option<Identity>>;
 
+    /// What tells the model's subwords, where its identity does not cover that. It decides no answer, so it is an input
+    /// only of the stages that go by subwords. `None` as for [`identify`](Self::identify).
+    fn subword_inputs(&mut self, _fetch: bool) -> Result<Option<Inputs>> {
+        Ok(Some(Inputs::new()))
+    }
+
     /// The model, loaded on the first call.
     fn model(&mut self, run: &Run) -> Result<&mut dyn Model>;
 }

@@ -33,8 +33,8 @@ pub(crate) fn resolve(manifest: &mut Manifest, overrides: &[Override]) -> Result
         ("model.base", &mut model.base),
     ] {
         // A server's name for its model may well be that of a file here.
-        if model.url.is_some() {
-            break;
+        if model.url.is_some() && key == "model.source" {
+            continue;
         }
         let Some(source) = setting.as_mut().filter(|source| *source != "replay" && !source.starts_with("builtin:"))
         else {

@@ -140,7 +140,11 @@ impl<'a> Planner<'a> {
             identity.inputs.extend(self.manifest.remedy_inputs(self.run)?);
         }
         let model = self.identity.as_ref().filter(|_| planned.asks_model);
-        let inputs = inputs::of_stage(self.manifest, planned, &self.earlier, model)?;
+        let mut inputs = inputs::of_stage(self.manifest, planned, &self.earlier, model)?;
+        if planned.asks_model && planned.outline().uses_subwords {
+            let Some(own) = backend.subword_inputs(self.fetching != Fetching::Nothing)? else { return Ok(None) };
+            inputs.extend(own);
+        }
         if let Some(digest) = inputs.get(DATASET) {
             self.dataset_digest = Some(digest.clone());
         }

@@ -37,6 +37,7 @@ impl StageDefinition for Intervene {
             is_optional: true,
             splits: true,
             uses_model: true,
+            uses_subwords: true,
             ..Outline::new(STAGE, "Tests which tokens sway the model, by editing programs that the search never saw")
         }
     }

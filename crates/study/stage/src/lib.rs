@@ -79,6 +79,8 @@ pub struct Outline {
     pub splits: bool,
     /// Its results depend on the model. They are dear, so those of earlier settings are kept.
     pub uses_model: bool,
+    /// Its results also depend on how the model cuts text into subwords.
+    pub uses_subwords: bool,
     /// It says how the whole run was made. So it reads every other stage, and goes stale with their settings, even if
     /// their tables stay.
     pub shows_run: bool,
@@ -96,6 +98,7 @@ impl Outline {
             is_optional: false,
             splits: false,
             uses_model: false,
+            uses_subwords: false,
             shows_run: false,
         }
     }

@@ -35,7 +35,7 @@ pub struct CheckedFunction {
 impl CheckedFunction {
     /// Asks the function again about the witnesses in `folder`. Unless it repeats them all, a new generation starts.
     pub fn open(supplied: Supplied, overlong: Overlong, folder: &Path, progress: &dyn Progress) -> Result<Self> {
-        let Facts { edition, batch_size, max_length, tolerance, classes } = supplied.facts;
+        let Facts { edition, batch_size, max_length, tolerance, classes, .. } = supplied.facts;
         let may_clip = overlong == Overlong::Clip && max_length.is_some();
         // A refusal that was stored without clipping does not say how much would fit, so it must not be used with.
         let file_of = |edition: Option<&Identity>| {

@@ -52,4 +52,6 @@ pub struct Facts {
     pub tolerance: f64,
     /// Its labels by class index, if they are known without asking it.
     pub classes: Option<Vec<String>>,
+    /// Its own tokenizer, as the text of a tokenizer.json. Its edition changes with that.
+    pub tokenizer: Option<String>,
 }

@@ -39,7 +39,8 @@ fn open(folder: &Path, version: Option<&str>, rule: impl Fn(&str) -> f64 + 'stat
 
 fn open_edition(folder: &Path, edition: Identity, function: impl Function + 'static) -> Result<CheckedFunction> {
     let max_length = NonZeroUsize::new(3);
-    let facts = Facts { edition, batch_size: NonZeroUsize::MIN, max_length, tolerance: 1e-5, classes: None };
+    let facts =
+        Facts { edition, batch_size: NonZeroUsize::MIN, max_length, tolerance: 1e-5, classes: None, tokenizer: None };
     CheckedFunction::open(Supplied { function: Box::new(function), facts }, Overlong::Clip, folder, &Silent)
 }
 

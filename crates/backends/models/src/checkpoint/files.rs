@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use distract_core::{CheckpointModel, Digest, TaskDescription, excerpt, listed};
-use distract_download::{check_sha256, is_url};
+use distract_download::is_url;
 use serde_json::Value;
 
 use super::adapter::{ADAPTER_FILES, AdapterConfig};
@@ -15,7 +15,7 @@ use crate::advice::toml_text;
 use crate::architectures;
 use crate::config::Config;
 use crate::engine::Engine;
-use crate::repository::{Repository, local_copy};
+use crate::repository::{Repository, local_copy, verify};
 use crate::search::SentenceFiles;
 use crate::subwords::TokenizerFiles;
 use crate::weights::{LoraScale, WeightFiles};
@@ -179,11 +179,7 @@ impl Finder<'_> {
         let sha256 = model.places.tokenizer_sha256.as_deref();
         let find = |repository: &mut Repository| TokenizerFiles::find(repository, model.format.chat.is_some());
         let found = if let Some(place) = &model.places.tokenizer {
-            let place = local_copy(KEY, place, sha256, self.download)?;
-            match TokenizerFiles::of_lone_file(Path::new(&place))? {
-                Some(files) => files,
-                None => self.elsewhere(KEY, &place, TokenizerFiles::KINDS, find)?,
-            }
+            TokenizerFiles::at(place, sha256, model.format.chat.is_some(), self.download, &mut self.commits)?
         } else if let Some(files) = find(&mut self.home)? {
             files
         } else if let Some(files) = self.in_base(|base, _| find(base))? {
@@ -280,12 +276,6 @@ fn with_adapters_vocabulary(mut config: Config, files: &WeightFiles, model: &Che
         config.fields.insert("vocab_size".into(), rows.into());
     }
     Ok(config)
-}
-
-fn verify(file: &Path, sha256: &str, key: &str) -> Result<()> {
-    check_sha256(file, sha256).map_err(|error| {
-        anyhow::anyhow!("{}: {error:#}; if another file is meant, change or remove {key}", file.display())
-    })
 }
 
 fn only_weights_in(key: &str, folder: &Path) -> Result<PathBuf> {

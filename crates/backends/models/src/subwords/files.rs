@@ -1,5 +1,6 @@
 //! The files in which a tokenizer is saved.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -7,7 +8,7 @@ use tokenizers::Tokenizer;
 
 use super::template::Template;
 use super::whole::read_whole;
-use crate::repository::Repository;
+use crate::repository::{Repository, local_copy};
 
 #[derive(Debug)]
 pub(super) enum Vocabulary {
@@ -38,6 +39,25 @@ impl TokenizerFiles {
     /// For messages.
     pub(crate) const KINDS: &str = "tokenizer (tokenizer.json, vocab.json and merges.txt, or vocab.txt)";
 
+    /// Those that `model.tokenizer` names. A hub repository's commit is added to `commits`.
+    pub(crate) fn at(
+        place: &str,
+        sha256: Option<&str>,
+        wants_chat: bool,
+        download: bool,
+        commits: &mut BTreeMap<String, String>,
+    ) -> Result<Self> {
+        const KEY: &str = "model.tokenizer";
+        let place = local_copy(KEY, place, sha256, download)?;
+        if let Some(files) = Self::of_lone_file(Path::new(&place))? {
+            return Ok(files);
+        }
+        let mut repository = Repository::open(KEY, &place, None, download)?;
+        let found = Self::find(&mut repository, wants_chat)?;
+        commits.extend(repository.commit());
+        found.with_context(|| format!("found no {} in {repository}; check {KEY}", Self::KINDS))
+    }
+
     pub(crate) fn find(place: &mut Repository, wants_chat: bool) -> Result<Option<Self>> {
         // transformers also downloads the vocabulary, which must not be preferred just because it is cached.
         let vocabulary = match place.optional("tokenizer.json")? {
@@ -63,7 +83,7 @@ impl TokenizerFiles {
 
     /// A file under a name of its own is read alone, since the settings beside it may be another tokenizer's. `None`
     /// for a folder, and for a file that transformers names, which stands for its folder.
-    pub(crate) fn of_lone_file(path: &Path) -> Result<Option<Self>> {
+    fn of_lone_file(path: &Path) -> Result<Option<Self>> {
         const OF_A_FOLDER: [&str; 8] = [
             "tokenizer.json",
             "vocab.json",

@@ -13,6 +13,7 @@ mod splitter;
 mod template;
 mod text_settings;
 mod tokenizer_settings;
+mod told;
 mod whole;
 
 use std::borrow::Cow;
@@ -34,6 +35,7 @@ use self::prompt::NO_QUERY;
 use self::saved::SavedTokenizer;
 use self::template::Template;
 pub(crate) use self::text_settings::TextSettings;
+pub use self::told::{LoneTokenizer, splitter_of_json};
 use self::whole::failed;
 use crate::advice::toml_text;
 

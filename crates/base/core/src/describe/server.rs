@@ -72,6 +72,7 @@ impl ModelSettings {
             max_length: self.max_length.take(),
             clips: overlong == Overlong::Clip,
             task,
+            tokenizer: self.take_tokenizer()?,
         })
     }
 
