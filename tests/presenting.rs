@@ -148,11 +148,42 @@ fn compare_tells_shared_distractors_from_one_models_own_and_warns_of_other_diffe
     assert!(read(&project, "both/tables/shared_tokens.md").contains("| second only | yours (1) |"));
     assert!(read(&project, "both/index.html").contains("<td>mine (1)</td>"));
 
+    let counts = read(&project, "both/tables/shared_distractors.csv");
+    assert!(counts.ends_with(&format!("\"first\",\"second\",1,1,1,1,{}\n", 1.0 / 3.0)), "{counts}");
+    let printed = project.distract(&["compare", "first", "second", "--json"]).succeeds().stdout;
+    let tables = &serde_json::from_str::<Value>(&printed).unwrap()["tables"];
+    assert_eq!(tables["step_to_step"][1]["decreases"], 2);
+    assert_eq!(
+        tables["top_tokens"][0],
+        json!({ "run": "first", "direction": "decrease", "rank": 1, "token": "both", "count": 1 })
+    );
+
     project.write("data.jsonl", "{\"id\": \"s\", \"code\": \"return other\"}\n");
     run("third", "mine", "tokenize.units=letters");
     let output = Output::of(&mut distract(&project, &["compare", "first", "third"])).succeeds();
     assert!(!output.logs("differ in units").logs("differ in samples (0 ").stdout.contains("Shared"));
     Output::of(&mut distract(&project, &["compare", "first", "absent"])).fails(1, &["absent", "not a run's folder"]);
+}
+
+#[test]
+fn runs_that_end_at_infer_are_compared_in_plain_numbers_but_not_one_that_stopped_inside_a_stage() {
+    let record = |number: usize| {
+        let word = if number < 2 { "doubt" } else { "calm" };
+        json!({ "code": format!("int f{number}() {{ return {word}{}; }}", " + 1".repeat(number)), "label": "yes" })
+    };
+    let project =
+        Project::with_records(&(0..8).map(record).collect::<Vec<_>>(), &format!("language = 'c'\n{}", mock("")));
+    project.run(&["--until=infer"]).succeeds();
+    let worse = mock("--unless doubt nothing").replace("[model]\n", "model.").replace(" = ", "=");
+    project.run(&[worse.trim(), "--until=infer", "--out=worse"]).succeeds();
+    let printed = project.distract(&["compare", "runs/study", "worse", "--json", "--out=both"]).succeeds().stdout;
+    let accuracy = &serde_json::from_str::<Value>(&printed).unwrap()["tables"]["accuracy"][0];
+    assert_eq!(["before", "after", "change"].map(|key| accuracy[key].as_f64().unwrap()), [1.0, 0.75, -0.25]);
+    let row = format!("\"accuracy\",1.0,0.75,-0.25,{},{},8\n", accuracy["low"], accuracy["high"]);
+    assert!(accuracy["low"].is_number() && read(&project, "both/tables/accuracy.csv").contains(&row));
+
+    project.write("worse/reduce/stage.json", json!({ "inputs": {}, "files": null }).to_string());
+    project.distract(&["compare", "runs/study", "worse"]).fails(1, &["reduce stage has not finished"]);
 }
 
 #[test]

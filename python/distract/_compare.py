@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from distract._imports import preload_tables
 from distract._setup import PathLike
@@ -15,16 +16,25 @@ class Comparison:
 
     Attributes:
         tables: Each table by its name, such as `"accuracy"`. The cells are the text that is shown.
+        numbers: The same tables with plain, unrounded numbers, as their CSV files have them.
         warnings: The ways in which the runs differ beside their models, and the findings that one did not test.
     """
 
-    def __init__(self, tables: dict[str, list[list[str]]], warnings: list[str], text: str, html: str) -> None:
+    def __init__(
+        self,
+        tables: dict[str, list[list[str]]],
+        numbers: dict[str, list[dict[str, Any]]],
+        warnings: list[str],
+        text: str,
+        html: str,
+    ) -> None:
         preload_tables()
         import pandas
 
         self.tables: dict[str, pandas.DataFrame] = {
             name: pandas.DataFrame(rows, columns=header) for name, (header, *rows) in tables.items()
         }
+        self.numbers = {name: pandas.DataFrame(records) for name, records in numbers.items()}
         self.warnings = warnings
         self._text = text
         self._html = html
@@ -37,7 +47,7 @@ class Comparison:
 
 
 def compare(*studies: PathLike | Iterable[PathLike], out: PathLike | None = None) -> Comparison:
-    """Sets finished runs side by side, and says how accuracy and each finding changed from the first to the others.
+    """Sets finished runs side by side, and says how accuracy, the audit and each finding changed from the first.
 
     Args:
         studies: Studies or runs' folders, one by one or in a list.

@@ -22,6 +22,7 @@ def run(
     out: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
     intervene: bool = True,
+    audit: bool | None = None,
     tokenizer: Any = None,
     subwords: OverPrograms | None = None,
     version: str | int | None = None,
@@ -45,6 +46,8 @@ def run(
             another study has that name.
         settings: Any keys of a manifest, as in `{"reduce.limit": 200}`. `None` removes a key.
         intervene: Whether to test the suspects on held-out programs, which is what gives `Study.findings`.
+        audit: Whether to put the audit's probes to the model, which `Study.check` needs. By default, only if the
+            manifest or the settings have that section.
         tokenizer: That of a transformers model, or the path of one for a source or a function.
         subwords: For a function: another that gives each program's length in the model's subwords. Programs that are
             longer than the setting `model.max_length` are then kept from the model, and controls are matched by it.
@@ -75,9 +78,10 @@ def run(
     if setup.get("name") is None and setup.manifest is None:
         setup.set("name", folder.name.replace("\\", " "))
 
+    stages = {"intervene": bool(intervene)} | ({} if audit is None else {"audit": bool(audit)})
     with nullcontext() if is_path(data) else as_parquet(data) as table:
         place = Place(folder)
-        with nullcontext() if out is not None else beside_others(place, setup, table, bool(intervene)):
-            arguments = {"setup": setup.for_task(), "out": place.folder, "intervene": bool(intervene), "table": table}
+        with nullcontext() if out is not None else beside_others(place, setup, table, stages):
+            arguments = {"setup": setup.for_task(), "out": place.folder, "stages": stages, "table": table}
             perform({"run": arguments}, function=setup.function, out=place.folder, jobs=jobs, progress=progress)
     return Study(place.folder)

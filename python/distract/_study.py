@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FINDINGS = "intervene/findings"
+_PROBES = "audit/probes"
+_SCORECARD = "audit/summary.json"
 _SUMMARY = "aggregate/summary.json"
 
 
@@ -66,6 +68,7 @@ class Study:
         self._files: dict[str, dict[str, str]] = opened["files"]
         self._summary = json.loads((self.path / _SUMMARY).read_bytes()) if "aggregate" in self._files else None
         self._findings = self._read(_FINDINGS).sort_values("rank") if _FINDINGS in self.tables else None
+        self._scorecard = json.loads((self.path / _SCORECARD).read_bytes()) if "audit" in self._files else None
 
     @property
     def findings(self) -> "pandas.DataFrame":
@@ -86,6 +89,20 @@ class Study:
                 "it needs; run it again without that"
             )
         return copy.deepcopy(self._summary)
+
+    @property
+    def audit(self) -> dict[str, Any]:
+        """The figures of `audit/summary.json`, such as `swayed` and `sway`."""
+        if self._scorecard is None:
+            raise RunError(f"{self.path} has no audit; run it again with audit=True")
+        return copy.deepcopy(self._scorecard)
+
+    @property
+    def probes(self) -> "pandas.DataFrame":
+        """The table `audit/probes`, by rank. `table` has the audit's others, such as `"audit/programs"`."""
+        if self._scorecard is None:
+            raise RunError(f"{self.path} has no probes; run it again with audit=True")
+        return self.table(_PROBES).sort_values("rank", ignore_index=True)
 
     @property
     def tables(self) -> list[str]:
@@ -119,6 +136,45 @@ class Study:
             study.plot().figure.savefig("findings.pdf")
         """
         return plot_findings(self._chart, set(self.findings.head(count)["rank"]), ax)
+
+    def check(
+        self,
+        *,
+        max_swayed: float | None = None,
+        max_sway: float | None = None,
+        baseline: PathLike | None = None,
+        junit: PathLike | None = None,
+    ) -> dict[str, Any]:
+        """Holds the audit to limits, or to an earlier study's, and gives what `distract check --json` prints.
+
+        Args:
+            max_swayed: The largest share of programs, from 0 to 1, whose prediction a harmless edit may turn.
+            max_sway: The most by which the worst edit may lower a prediction's probability, on average.
+            baseline: A study or a run's folder. `sway` may not be higher than there by more than chance.
+            junit: A file for the result as JUnit XML.
+
+        Raises:
+            AssertionError: The model falls short.
+            ManifestError: No limit is given, or one is wrong.
+            RunError: It cannot be decided, as for a study with no audit, or a baseline with other programs.
+
+        Example:
+            def test_the_new_model_is_no_easier_to_sway():
+                distract.run(frame, model=predict, audit=True).check(baseline="runs/released")
+        """
+        # pytest then shows the caller's line as the one that failed.
+        __tracebackhide__ = True
+        arguments = {
+            "folder": folder_of(self),
+            "max_swayed": max_swayed,
+            "max_sway": max_sway,
+            "baseline": None if baseline is None else folder_of(baseline),
+            "junit": None if junit is None else Path(junit).expanduser(),
+        }
+        checked = perform({"check": arguments})
+        if not checked["result"]["passed"]:
+            raise AssertionError(f"{self.path} fails the check\n{checked['text']}")
+        return checked["result"]
 
     def _check_unchanged(self, stage: str) -> None:
         if perform({"files": {"folder": self.path, "stage": stage}}) != self._files.get(stage):

@@ -51,7 +51,8 @@ async function assertPlainWords(reader) {
   assert.deepEqual(unexplained, []);
 }
 
-// A table has every row of its CSV file, or says how many it has of how many.
+// A report's table has every row of its CSV file, or says how many it has of how many. A comparison cuts none, and lays
+// its CSV files out in another way.
 async function assertNoTableIsCutInSilence({ page }, file) {
   const tables = await page.locator(".exhibit table").filter({ visible: true }).evaluateAll((tables) =>
     tables.map((table) => ({ name: table.dataset.name, rows: table.rows.length - 1, cut: table.closest(".exhibit").querySelector(".cut")?.innerText })),
@@ -71,7 +72,7 @@ async function assertAllRules(reader, file) {
   await assertFitsTheWidth(reader);
   await assertChartsCanBeRead(reader);
   await assertPlainWords(reader);
-  await assertNoTableIsCutInSilence(reader, file);
+  if (path.basename(path.dirname(file)) === "report") await assertNoTableIsCutInSilence(reader, file);
   await assertAccessible(reader);
 }
 

@@ -54,7 +54,7 @@ fn a_run_on_the_rewritten_dataset_is_matched_by_id() {
     assert!(stdout.contains(&format!("changed {} of them", count(0) + count(1))), "{stdout}");
 
     project.run(&["ingest.path=clean.csv", "--out=runs/after"]).succeeds();
-    let compared = compare(&project, "runs/after").logs(r#"also = ["zebra"]"#);
+    let compared = compare(&project, "runs/after").logs("baseline = \"/").logs("/runs/study\"");
     // Without the name, the model says "yes", which is the label 1.
     assert!(line(&compared, &["right", "in"]).ends_with(&format!(" {} {}", count(0), count(1))));
     let points = 100.0 * (count(1) as f64 - count(0) as f64) / 60.0;

@@ -48,7 +48,7 @@ pub(crate) enum Command {
   distract explain Cart.java --function total --model builtin:code2seq
   distract explain sort.py --model my-search-model --query 'sort a list' --html sort.html")]
     Explain(ExplainArguments),
-    /// Asks the model again about a run's steps, minimal programs and edited programs
+    /// Asks the model again about a run's steps, minimal programs, edited programs and audit
     #[command(after_help = "Example:\n  distract verify runs/study")]
     Verify {
         /// The run's folder
@@ -83,7 +83,15 @@ pub(crate) enum Command {
         /// Also write index.html here, and each table as CSV, Markdown and LaTeX
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
     },
+    /// Holds a finished run's audit to limits, or to an earlier run's; exits with 3 if it falls short
+    #[command(after_help = "Examples:
+  distract check runs/new --max-swayed 0.2
+  distract check runs/new --baseline runs/released --junit audit.xml")]
+    Check(CheckArguments),
     /// Offers a model over the model protocol, on stdin and stdout
     #[command(after_help = "Example:\n  distract serve --model builtin:vuln-rnn")]
     Serve {
@@ -145,6 +153,28 @@ pub(crate) struct RunArguments {
     pub(crate) out: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) tuning: Tuning,
+}
+
+#[derive(Args)]
+pub(crate) struct CheckArguments {
+    /// The run's folder
+    #[arg(value_name = "RUN_DIR")]
+    pub(crate) run: PathBuf,
+    /// The largest share of programs, from 0 to 1, whose prediction a harmless edit may turn
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    pub(crate) max_swayed: Option<f64>,
+    /// The most, from 0 to 1, by which the worst edit may lower a prediction's probability, on average
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    pub(crate) max_sway: Option<f64>,
+    /// Fail if sway is higher than in this run, on the same programs, by more than chance
+    #[arg(long, value_name = "RUN_DIR")]
+    pub(crate) baseline: Option<PathBuf>,
+    /// Also write the result to this file, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub(crate) junit: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub(crate) json: bool,
 }
 
 #[derive(Args)]

@@ -14,7 +14,7 @@ use crate::arguments::{
     Arguments, Command, ExportArguments, RewriteArguments, RunArguments, StageArguments, Target, Tuning,
 };
 use crate::progress::Terminal;
-use crate::{clean, explain, init, signals, status, verify};
+use crate::{check, clean, explain, init, signals, status, verify};
 
 pub(crate) fn dispatch(command: Command, demo_samples: &str) -> Result<()> {
     match command {
@@ -35,12 +35,13 @@ pub(crate) fn dispatch(command: Command, demo_samples: &str) -> Result<()> {
             print(&format!("wrote {rows} rows to {destination}\n"))
         }
         Command::Rewrite(arguments) => rewrite(arguments),
-        Command::Compare { runs, out } => {
+        Command::Compare { runs, out, json } => {
             let comparison = library::compare(&runs, out.as_deref())?;
             let terminal = Terminal::new();
             comparison.warnings.iter().for_each(|warning| terminal.warn(warning));
-            print(&comparison.text)
+            print(&if json { format!("{:#}\n", comparison.json()) } else { comparison.text })
         }
+        Command::Check(arguments) => check::check(arguments),
         Command::Serve { model, tuning } => serve(&model, tuning),
         Command::Init { folder, example } => init::init(&folder, example, demo_samples),
         Command::Fetch(target) => {

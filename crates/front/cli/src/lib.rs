@@ -1,9 +1,10 @@
 //! The command line, a door to `distract_library`: arguments in, tables and messages out.
 //!
 //! Results go to stdout, and progress and warnings to stderr. The exit code is 0 on success, 2 for a wrong call or
-//! manifest, 3 if `verify` finds a claim that does not hold, and 1 otherwise.
+//! manifest, 3 if `verify` or `check` finds something that does not hold, and 1 otherwise.
 
 mod arguments;
+mod check;
 mod clean;
 mod commands;
 mod explain;
@@ -17,7 +18,7 @@ use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 
 use clap::{CommandFactory, FromArgMatches, Parser};
-use distract_library::{FalseClaims, ManifestError, Registry, Stage, message};
+use distract_library::{FailedCheck, FalseClaims, ManifestError, Registry, Stage, message};
 
 use crate::arguments::{Arguments, StageArguments};
 
@@ -49,7 +50,7 @@ fn exit(result: anyhow::Result<()>) -> u8 {
     writeln!(std::io::stderr(), "error: {}", message(&error)).ok();
     match error {
         _ if error.is::<ManifestError>() => 2,
-        _ if error.is::<FalseClaims>() => 3,
+        _ if error.is::<FalseClaims>() || error.is::<FailedCheck>() => 3,
         _ => 1,
     }
 }

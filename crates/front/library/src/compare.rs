@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use distract_core::{excerpt, listed};
-use distract_findings::FindingChange;
+use distract_findings::{AuditChange, FindingChange};
 use distract_present::{BeforeAfter, ComparedRun, ComparisonPage, Grid};
 use distract_store::Folder;
+use serde_json::{Value, json};
 
 use self::compared::{Compared, Reductions};
 use self::grids::ReducedRun;
@@ -20,6 +21,8 @@ use crate::text::{harmless, table};
 
 /// Finished runs, side by side.
 pub struct Comparison {
+    /// What the tables call the runs.
+    pub names: Vec<String>,
     /// As `distract compare` prints it.
     pub text: String,
     /// Where the runs differ, as the page words it.
@@ -27,6 +30,14 @@ pub struct Comparison {
     pub grids: Vec<Grid>,
     /// The ways in which the runs differ beside their models, and the findings that one did not test.
     pub warnings: Vec<String>,
+}
+
+impl Comparison {
+    /// As `distract compare --json` prints it.
+    pub fn json(&self) -> Value {
+        let tables: Value = self.grids.iter().map(|grid| (grid.name.clone(), json!(grid.records))).collect();
+        json!({ "runs": self.names, "sentences": self.sentences, "warnings": self.warnings, "tables": tables })
+    }
 }
 
 /// There must be at least one run. A page and the tables' files are written to `out`.
@@ -42,17 +53,18 @@ pub fn compare(paths: &[PathBuf], out: Option<&Path>) -> Result<Comparison> {
     let mut warnings = Vec::new();
     let unreduced: Vec<&String> = runs.iter().filter(|run| run.reductions.is_none()).map(|run| &run.name).collect();
     if (1..runs.len()).contains(&unreduced.len()) {
-        warnings
-            .push(format!("no reductions are compared, since skip leaves their figures out of {}", listed(unreduced)));
+        warnings.push(format!("no reductions are compared, since their figures are left out of {}", listed(unreduced)));
         runs.iter_mut().for_each(|run| run.reductions = None);
     }
     let reduced: Vec<ReducedRun<'_>> = runs
         .iter()
         .filter_map(|run| Some(ReducedRun { name: &run.name, reductions: run.reductions.as_ref()? }))
         .collect();
-    let changes: Vec<BeforeAfter<'_>> = runs[1..].iter().map(|later| beside(&runs[0], later)).collect();
     warnings.extend(differences(&runs, &reduced));
-    warnings.extend(changes.iter().filter_map(BeforeAfter::advice));
+    let changes: Vec<BeforeAfter<'_>> = runs[1..].iter().map(|later| beside(&runs[0], later, &mut warnings)).collect();
+    // A manifest's paths start from its own folder, which may be any.
+    let first_folder = std::path::absolute(&paths[0])?.display().to_string();
+    warnings.extend(changes.iter().filter_map(|change| change.advice(&first_folder)));
 
     let ending = |number: usize| if changes.len() == 1 { String::new() } else { format!("_{number}") };
     let mut grids: Vec<Grid> = (2..).zip(&changes).flat_map(|(number, change)| change.grids(&ending(number))).collect();
@@ -65,6 +77,7 @@ pub fn compare(paths: &[PathBuf], out: Option<&Path>) -> Result<Comparison> {
     let Overlaps { shared, counts, tokens } = Overlaps::of(&named);
     grids.extend([counts, tokens]);
     grids.retain(|grid| !grid.is_empty());
+    let names = runs.iter().map(|run| run.name.clone()).collect();
     let runs = runs.iter().map(on_page).collect();
     let page = ComparisonPage { runs, changes: &changes, shared: &shared, warnings: &warnings, grids: &grids };
     if let Some(out) = out {
@@ -72,7 +85,7 @@ pub fn compare(paths: &[PathBuf], out: Option<&Path>) -> Result<Comparison> {
     }
     let tables: Vec<String> = grids.iter().map(|grid| table(grid.rows.clone(), grid.first_number)).collect();
     let warnings = warnings.iter().map(|warning| harmless(warning)).collect();
-    Ok(Comparison { text: tables.join("\n"), sentences: page.sentences(), grids, warnings })
+    Ok(Comparison { names, text: tables.join("\n"), sentences: page.sentences(), grids, warnings })
 }
 
 fn on_page(run: &Compared) -> ComparedRun<'_> {
@@ -81,18 +94,46 @@ fn on_page(run: &Compared) -> ComparedRun<'_> {
         subject: &run.subject,
         summary: run.reductions.as_ref().map(|reductions| &reductions.summary),
         interventions: run.interventions.as_ref(),
+        audit: run.audited.as_ref().map(|audited| &audited.audit.scorecard),
     }
 }
 
-fn beside<'a>(first: &'a Compared, later: &'a Compared) -> BeforeAfter<'a> {
+fn beside<'a>(first: &'a Compared, later: &'a Compared, warnings: &mut Vec<String>) -> BeforeAfter<'a> {
     let both = first.interventions.as_ref().zip(later.interventions.as_ref());
     BeforeAfter {
         before: &first.name,
         after: &later.name,
         accuracy: first.predictions.change_to(&later.predictions),
         findings: both.map(|(before, after)| FindingChange::all(before, after)).unwrap_or_default(),
+        audit: audit_change(first, later, warnings),
         label_names: &first.label_names,
     }
+}
+
+/// Where there is an audit and nothing to set beside it, a warning says why.
+fn audit_change(first: &Compared, later: &Compared, warnings: &mut Vec<String>) -> Option<AuditChange> {
+    let both = format!("the audits of {} and {}", first.name, later.name);
+    let (before, after) = match (&first.audited, &later.audited) {
+        (None, None) => return None,
+        (Some(before), Some(after)) => (before, after),
+        (before, _) => {
+            let lacking = if before.is_none() { &first.name } else { &later.name };
+            warnings.push(format!("{both} are not compared, since {lacking} has none"));
+            return None;
+        }
+    };
+    let differences = before.differences(after);
+    if !differences.is_empty() {
+        warnings.push(format!("{both} are not compared, since {}", differences.join("; ")));
+        return None;
+    }
+    let change = AuditChange::between(&before.audit, &after.audit);
+    match change.map(|change| change.unpaired) {
+        None => warnings.push(format!("{both} are not compared, since they have no program in common")),
+        Some(0) => {}
+        Some(unpaired) => warnings.push(format!("{both} are compared without {unpaired} programs that only one has")),
+    }
+    change
 }
 
 /// The ways, other than the model, in which the runs differ.

@@ -15,7 +15,10 @@
 //! ```
 
 mod answer;
+mod audit;
+mod audited;
 mod backend;
+mod check;
 mod compare;
 mod estimate;
 mod experiment;
@@ -42,6 +45,7 @@ pub use distract_server::Cost;
 pub use distract_store::{Part, Progress, Run, Stage};
 
 pub use crate::answer::FINDINGS_SHOWN;
+pub use crate::check::{Check, Condition, FailedCheck, Limits, check};
 pub use crate::compare::{Comparison, compare};
 pub use crate::estimate::{Estimate, InterveneCalls, StageCost, estimate, intervene_calls};
 pub use crate::experiment::{RUNS, default_folder, manifest, model_stages};

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use distract_findings::audit::{self, Audit};
 use distract_findings::interventions::{self, Interventions};
 use distract_pipeline::{Manifest, Registry};
 use distract_present::Subject;
@@ -23,6 +24,7 @@ pub struct Study {
     /// What should make a reader doubt it.
     pub warnings: Vec<String>,
     pub interventions: Option<Interventions>,
+    pub audit: Option<Audit>,
     /// For each finished stage, the digest of each of its files.
     pub files: Map<String, Value>,
 }
@@ -35,9 +37,11 @@ impl Study {
 
     fn of(run: &Run) -> Result<Self> {
         let manifest = Manifest::of_run(run)?;
-        let last = if run.has_finished(Stage::REPORT) { Stage::REPORT } else { interventions::STAGE };
+        let last = stages(&manifest).rfind(|&stage| stage != Stage::REPORT || run.has_finished(stage));
         let cautions = RefCell::new(Vec::new());
-        let text = summary::findings(&manifest, run, last, &|caution| cautions.borrow_mut().push(caution.into()))?;
+        let text = summary::findings(&manifest, run, last.unwrap_or(Stage::REPORT), &|caution| {
+            cautions.borrow_mut().push(caution.into())
+        })?;
         let mut warnings = distract_pipeline::warnings(&manifest, run)?;
         warnings.extend(cautions.into_inner());
         let record = run.record()?.unwrap_or_default();
@@ -46,6 +50,7 @@ impl Study {
             text,
             warnings: warnings.iter().map(|warning| harmless(warning)).collect(),
             interventions: if manifest.runs(interventions::STAGE) { Interventions::of(run)? } else { None },
+            audit: if manifest.runs(audit::STAGE) { Audit::of(run)? } else { None },
             files: stages(&manifest).filter_map(|stage| Some((stage.to_string(), files(run, stage)?))).collect(),
             manifest,
         })

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use distract_aggregate::Aggregate;
 use distract_core::{excerpt, listed};
+use distract_findings::audit::{self, Audit};
 use distract_findings::interventions::{self, Interventions};
 use distract_findings::{Inference, NamedLift, Summary, TokenRow, cautions, optional_table};
 use distract_infer::Metrics;
@@ -20,11 +21,12 @@ const VALUES_SHOWN: usize = 12;
 /// The findings of the stages up to `last`.
 pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn Fn(&str)) -> Result<String> {
     let has_run = |stage: Stage| manifest.runs(stage) && manifest.registry.reaches(last, stage);
-    let mut stages_read = vec![Stage::INGEST, Stage::INFER, Stage::AGGREGATE, interventions::STAGE];
+    let mut stages_read = vec![Stage::INGEST, Stage::INFER, Stage::AGGREGATE, interventions::STAGE, audit::STAGE];
     stages_read.retain(|&stage| has_run(stage));
     run.check_whole(&stages_read)?;
     let summary = if has_run(Stage::AGGREGATE) { Summary::of(&run.folder(Stage::AGGREGATE))? } else { None };
     let found = if has_run(interventions::STAGE) { Interventions::of(run)? } else { None };
+    let audit = if has_run(audit::STAGE) { Audit::of(run)? } else { None };
 
     let mut facts = data_line(run)?;
     let joined = match &summary {
@@ -55,6 +57,7 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
         sections.extend(weak.map(|model| format!("\n{}", no_better(&model, label_names))));
     }
     sections.extend(found.map(|found| answer::text(&found, label_names)));
+    sections.extend(audit.map(|audit| crate::audit::text(&audit, label_names)));
     sections.push(facts);
     if let Some(summary) = &summary {
         sections.extend(trace_sections(run, summary, manifest)?);

@@ -1,5 +1,6 @@
 //! Asking the model again about a run.
 
+mod claims;
 mod traces;
 mod trials;
 
@@ -7,7 +8,7 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use distract_findings::interventions;
+use distract_findings::{audit, interventions};
 use distract_pipeline::{Backend, Manifest, ManifestError, Reporter};
 use distract_reduce::Reduce;
 use distract_store::{Flaw, NotWhole, Run, Stage, StageRecord};
@@ -15,16 +16,17 @@ use distract_store::{Flaw, NotWhole, Run, Stage, StageRecord};
 pub use self::traces::TraceVerification;
 use self::traces::verify_traces;
 pub use self::trials::TrialVerification;
-use self::trials::verify_trials;
+use self::trials::verify_claims;
 use crate::backend::{Models, Purpose, trust};
 
 const FAULTS_SHOWN: usize = 20;
 
-/// What the model says today about a run's traces and trials, of which it may lack one.
+/// What the model says today about a run's traces, trials and audit, as far as it has them.
 #[derive(Debug)]
 pub struct Verification {
     pub traces: Option<TraceVerification>,
     pub trials: Option<TrialVerification>,
+    pub audit: Option<TrialVerification>,
     /// Why the run is not whole, if its traces were edited. There are then faults too.
     flaw: Option<String>,
 }
@@ -51,8 +53,10 @@ pub fn verify(
     let cannot_verify = || format!("cannot verify {}", folder.display());
     let run = Run::open_existing(folder).with_context(cannot_verify)?;
     let manifest = Manifest::of_run(&run).with_context(cannot_verify)?;
-    let Some(first) = [Stage::REDUCE, interventions::STAGE].into_iter().find(|&stage| manifest.runs(stage)) else {
-        bail!("{}: it has neither reduce nor intervene, whose results are what is checked", cannot_verify());
+    let Some(first) =
+        [Stage::REDUCE, interventions::STAGE, audit::STAGE].into_iter().find(|&stage| manifest.runs(stage))
+    else {
+        bail!("{}: it has neither reduce nor intervene nor audit, whose results are what is checked", cannot_verify());
     };
     // The report's files are users' to edit.
     let counts = |&stage: &Stage| stage == first || (stage != Stage::REPORT && run.has_finished(stage));
@@ -111,9 +115,10 @@ fn ask_again(
         let traces = has_traces
             .then(|| verify_traces(run, manifest.settings::<Reduce>().gate, tolerance, model, reporter))
             .transpose()?;
-        let has_trials = run.has_finished(interventions::STAGE);
-        let trials = has_trials.then(|| verify_trials(run, tolerance, model, reporter)).transpose()?;
-        Ok(Verification { traces, trials, flaw: None })
+        let mut ask = |claims| verify_claims(run, claims, tolerance, model, reporter);
+        let trials = run.has_finished(interventions::STAGE).then(|| ask(claims::of_intervene(run)?)).transpose()?;
+        let audit = run.has_finished(audit::STAGE).then(|| ask(claims::of_audit(run)?)).transpose()?;
+        Ok(Verification { traces, trials, audit, flaw: None })
     })?;
     reporter.end();
     Ok(found)
@@ -123,7 +128,7 @@ impl Verification {
     /// A line for each claim that does not hold.
     pub fn faults(&self) -> impl Iterator<Item = &String> {
         let of_traces = self.traces.iter().flat_map(|traces| &traces.faults);
-        of_traces.chain(self.trials.iter().flat_map(|trials| &trials.faults))
+        of_traces.chain(self.trials.iter().chain(&self.audit).flat_map(|trials| &trials.faults))
     }
 
     /// Says what holds. It fails with [`FalseClaims`] if anything does not, and otherwise if nothing was checked.
@@ -131,7 +136,7 @@ impl Verification {
         let faults = self.faults().count();
         let flaw = self.flaw.as_ref().map(|flaw| format!(", and {flaw}")).unwrap_or_default();
         ensure!(faults == 0, FalseClaims(format!("{faults} of the run's claims do not hold{flaw}")));
-        let has_trials = self.trials.as_ref().is_some_and(|checked| checked.trials > 0);
+        let has_trials = self.trials.iter().chain(&self.audit).any(|checked| checked.trials > 0);
         match &self.traces {
             Some(traces) if traces.samples > 0 || has_trials => Ok("every score, label and minimal program holds"),
             Some(_) => bail!("no sample was reduced, so there is nothing to verify"),
@@ -150,8 +155,9 @@ impl fmt::Display for Verification {
             writeln!(out, "checked {checked}, in {model_calls} model calls")?;
             writeln!(out, "largest difference in a score: {largest_difference:.1e}")?;
         }
-        if let Some(TrialVerification { trials, model_calls, largest_difference, .. }) = &self.trials {
-            writeln!(out, "checked {trials} edited programs, in {model_calls} model calls")?;
+        for (checked, whose) in [(&self.trials, ""), (&self.audit, " of the audit")] {
+            let Some(TrialVerification { trials, model_calls, largest_difference, .. }) = checked else { continue };
+            writeln!(out, "checked {trials} edited programs{whose}, in {model_calls} model calls")?;
             writeln!(out, "largest difference in their scores: {largest_difference:.1e}")?;
         }
         self.faults().take(FAULTS_SHOWN).try_for_each(|fault| writeln!(out, "{fault}"))

@@ -32,6 +32,7 @@ pub(crate) fn compare(folders: &[PathBuf], out: Option<&Path>) -> Result<Value> 
     let comparison = library::compare(folders, out)?;
     Ok(json!({
         "tables": comparison.grids.iter().map(|grid| (grid.name.clone(), json!(grid.rows))).collect::<Value>(),
+        "numbers": comparison.json()["tables"],
         "html": notebook::comparison(&comparison)?,
         "text": comparison.text,
         "warnings": comparison.warnings,

@@ -1,11 +1,11 @@
 //! Making and opening a run's folder.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use distract_findings::interventions;
 use distract_library::{self as library, Ingest, Manifest, Report, Run, Study};
 use distract_present::Answer;
 use distract_store::Folder;
@@ -20,13 +20,22 @@ const INPUTS: &str = "from-python";
 const TABLE: &str = "data.parquet";
 const MANIFEST: &str = "manifest.toml";
 
-pub(crate) fn run(mut setup: Setup, out: &Path, intervene: bool, table: Option<&Path>, link: &Arc<Link>) -> Result<()> {
+pub(crate) fn run(
+    mut setup: Setup,
+    out: &Path,
+    stages: &BTreeMap<String, bool>,
+    table: Option<&Path>,
+    link: &Arc<Link>,
+) -> Result<()> {
     if table.is_some() {
         setup.set("ingest.path", json!(out.join(INPUTS).join(TABLE)));
     }
-    // A section that the settings have made already is left as it is.
-    if intervene != setup.manifest()?.runs(interventions::STAGE) {
-        setup.set(interventions::STAGE.as_str(), if intervene { json!({}) } else { Value::Null });
+    for (name, &is_wanted) in stages {
+        let manifest = setup.manifest()?;
+        // A section that the settings have made already is left as it is.
+        if is_wanted != manifest.registry.named(name).is_some_and(|stage| manifest.runs(stage)) {
+            setup.set(name, if is_wanted { json!({}) } else { Value::Null });
+        }
     }
     let manifest = setup.manifest()?;
     let run = Run::open(out)?;

@@ -1,11 +1,12 @@
 //! What Python can ask for. Each task is a call of the library, and gives its result as JSON.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use distract_library::{self as library, CsvUse, Remedy, Rewriting, Snippet};
+use distract_library::{self as library, CsvUse, Limits, Progress, Remedy, Rewriting, Snippet};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -19,7 +20,8 @@ pub(crate) enum Task {
     Run {
         setup: Setup,
         out: PathBuf,
-        intervene: bool,
+        /// The optional stages that are to be added to the manifest, or taken out of it.
+        stages: BTreeMap<String, bool>,
         /// A Parquet file that the run is to keep, and to read as its dataset.
         table: Option<PathBuf>,
     },
@@ -50,13 +52,20 @@ pub(crate) enum Task {
         folders: Vec<PathBuf>,
         out: Option<PathBuf>,
     },
+    Check {
+        folder: PathBuf,
+        max_swayed: Option<f64>,
+        max_sway: Option<f64>,
+        baseline: Option<PathBuf>,
+        junit: Option<PathBuf>,
+    },
 }
 
 impl Task {
     pub(crate) fn perform(self, link: &Arc<Link>) -> Result<Value> {
         match self {
-            Self::Run { setup, out, intervene, table } => {
-                study::run(setup, &out, intervene, table.as_deref(), link)?;
+            Self::Run { setup, out, stages, table } => {
+                study::run(setup, &out, &stages, table.as_deref(), link)?;
                 Ok(Value::Null)
             }
             Self::Open { folder } => study::open(&folder),
@@ -76,6 +85,11 @@ impl Task {
                 remedies::rewrite(&setup.manifest()?, &rewriting, link)
             }
             Self::Compare { folders, out } => remedies::compare(&folders, out.as_deref()),
+            Self::Check { folder, max_swayed, max_sway, baseline, junit } => {
+                let check = library::check(&folder, &Limits { max_swayed, max_sway, baseline }, junit.as_deref())?;
+                check.warnings.iter().for_each(|warning| link.warn(warning));
+                Ok(json!({ "result": check.json(), "text": check.to_string() }))
+            }
         }
     }
 }

@@ -5,16 +5,17 @@ use distract_core::excerpt;
 use distract_findings::interventions::{Finding, Interventions};
 use distract_findings::{Caution, Direction, Inference, Summary, cautions};
 use distract_present::{
-    Answer, Captions, Chart, ChartRow, Colour, Measure, RowGroup, RowStyle, Sentence, counted, given_name, markup,
-    no_better, percent_estimate, render, share_with_drastic_step,
+    Answer, AuditAnswer, Captions, Chart, ChartRow, Colour, Measure, RowGroup, RowStyle, Sentence, counted, given_name,
+    markup, no_better, percent_estimate, render, share_with_drastic_step,
 };
 use minijinja::{Value, context};
 
 use crate::rankings::Rankings;
 use crate::study::Study;
-use crate::{cards, findings};
+use crate::{audit, cards, findings};
 
 const FINDINGS_CHARTED: usize = 8;
+const PROBES_STATED: usize = 2;
 const LEADS_NAMED: usize = 5;
 
 /// `warnings` are those of the earlier stages.
@@ -26,17 +27,19 @@ pub(crate) fn view(study: &Study<'_>, rankings: &Rankings, warnings: &[String]) 
         }
         warnings.push(caution.to_string());
     }
-    let answer = match (study.answer(), study.reduced()) {
-        (Some(answer), _) => from_edits(study, &answer)?,
-        (None, Some(summary)) => from_reductions(study, summary, rankings)?,
-        (None, None) if study.summary.is_some() => context! { headline => "No sample was reduced", chart => false },
-        (None, None) => context! { headline => "This run only measures the model", chart => false },
+    let answer = match (study.answer(), study.audit_answer(), study.reduced()) {
+        (Some(answer), ..) => from_edits(study, &answer)?,
+        (None, Some(audit), _) => from_audit(study, &audit)?,
+        (None, None, Some(summary)) => from_reductions(study, summary, rankings)?,
+        _ if study.summary.is_some() => context! { headline => "No sample was reduced", chart => false },
+        _ => context! { headline => "This run only measures the model", chart => false },
     };
     let values = context! {
         answer,
         no_better => Inference::of(study.job.run)?.no_better_than_commonest().map(|it| no_better(&it, study.label_names)),
         has_reductions => study.reduced().is_some(),
         has_edits => study.found.is_some(),
+        audit => study.audit_answer().map(|audit| audit.headline()),
         model => &study.subject.model,
         dataset => &study.subject.dataset,
         cards => cards::all(study)?,
@@ -74,6 +77,18 @@ fn from_edits(study: &Study<'_>, answer: &Answer<'_>) -> Result<Value> {
         coverage => answer.coverage().iter().map(html).collect::<Value>(),
         suspects => answer.suspects().iter().map(html).collect::<Value>(),
         chart,
+    })
+}
+
+/// For a run that has an audit, and made no search.
+fn from_audit(study: &Study<'_>, answer: &AuditAnswer<'_>) -> Result<Value> {
+    let probes = &answer.probes;
+    let leads = probes.strongest().into_iter().take(PROBES_STATED).map(|probe| audit::evidence(study, probes, probe));
+    Ok(context! {
+        headline => answer.headline(),
+        leads => leads.collect::<Result<Value>>()?,
+        tested => answer.notes().first().map(|note| markup(note.html())),
+        chart => probes.chart("probes_strongest", FINDINGS_CHARTED).map(|chart| study.chart(&chart)).transpose()?,
     })
 }
 

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 use distract_core::excerpt;
+use distract_findings::audit::Audit;
 use distract_findings::interventions::{Interventions, Overview};
 use distract_findings::{Inference, Summary};
 use distract_present::{counted, label_name, share, whole_percent};
@@ -23,9 +24,10 @@ struct Card {
 }
 
 pub(crate) fn all(study: &Study<'_>) -> Result<Value> {
-    let certainty = match &study.found {
-        Some(found) => Some(certainty_of_edits(found)),
-        None => study.reduced().map(|_| certainty_of_reductions()),
+    let certainty = match (&study.found, &study.audit) {
+        (Some(found), _) => Some(certainty_of_edits(found)),
+        (None, Some(audit)) => Some(certainty_of_probes(audit)),
+        (None, None) => study.reduced().map(|_| certainty_of_reductions()),
     };
     let cards = [Some(performance(study)?), certainty, Some(left_out(study)?)];
     Ok(cards
@@ -80,6 +82,15 @@ fn certainty_of_edits(found: &Interventions) -> Card {
         });
     }
     Card { title, figure: format!("{replicated} of {} held up", counted(tested, "edit")), sentences }
+}
+
+fn certainty_of_probes(Audit { scorecard, probes, .. }: &Audit) -> Card {
+    let mut sentences = vec!["A longer search could turn more of them.".to_owned()];
+    if probes.iter().any(|probe| probe.replicated) {
+        let rate = exact_percent(scorecard.fdr);
+        sentences.push(format!("At most {rate} of the probes that held are expected to be chance."));
+    }
+    Card { title: "How sure we are", figure: format!("{} tried", counted(scorecard.programs, "program")), sentences }
 }
 
 /// A rate that the user chose, which must not be rounded.
@@ -193,7 +204,8 @@ fn usage_without_reductions(samples: u64, study: &Study<'_>, overview: Option<&O
     let mut omissions: Vec<Omission> = study.skipped_by_reason().into_iter().map(omission).collect();
     let predicted = samples - study.unpredicted.len() as u64;
     let Some(&Overview { search_samples, held_out_samples, .. }) = overview else {
-        return Usage { used: predicted, how: were(predicted, "predicted"), omissions };
+        let audited = study.audit.as_ref().map(|audit| format!(", and {} of those audited", audit.scorecard.programs));
+        return Usage { used: predicted, how: were(predicted, "predicted") + &audited.unwrap_or_default(), omissions };
     };
     let used = search_samples + held_out_samples;
     omissions.push(Omission::new(predicted.saturating_sub(used), "predicted, but in neither the search nor the test"));

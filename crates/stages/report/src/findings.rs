@@ -3,14 +3,11 @@
 use anyhow::Result;
 use distract_core::excerpt;
 use distract_findings::interventions::Finding;
-use distract_present::{Answer, Chart, Exhibit, Sentence, Span, changed_lines, markup, q_value, render};
+use distract_present::{Answer, Chart, Exhibit, Sentence, markup, q_value, render};
 use minijinja::{Value, context};
 
+use crate::example::{Example, Said};
 use crate::study::Study;
-
-/// Longer lines, and longer examples, are cut, so that none can fill the page.
-const LONGEST_LINE: usize = 400;
-const MOST_LINES: usize = 60;
 
 const TABLE_NOTE: &str = "“Flips” is the share of predictions that the edit turned, of those that it could have.";
 const INVENTED_NOTE: &str = "The dataset holds none of these. They show what someone could do to the model.";
@@ -64,30 +61,15 @@ fn evidence(study: &Study<'_>, answer: &Answer<'_>, finding: &Finding) -> Result
 pub(crate) fn example(study: &Study<'_>, answer: &Answer<'_>, finding: &Finding) -> Result<Option<Value>> {
     let mut examples = study.found.iter().flat_map(|found| &found.examples);
     let Some(example) = examples.find(|example| example.rank == finding.rank) else { return Ok(None) };
-    let said = |label: &str, score: f64| context! { label => answer.quoted(label), score => format!("{score:.2}") };
-    let side =
-        |title: &str, said: Value, code: &str, other: &str| context! { title, said, lines => lines(code, other) };
-    let values = context! {
-        colour => answer.colour(finding).themed(),
-        sample => excerpt(&example.sample_id, 200),
-        control => said(&example.control_label, example.control_score),
-        sides => [
-            side("Before the edit", said(&example.before_label, example.before_score), &example.before, &example.after),
-            side("After the edit", said(&example.after_label, example.after_score), &example.after, &example.before),
+    let example = Example {
+        sample_id: &example.sample_id,
+        programs: [&example.before, &example.after],
+        answers: [
+            Said { label: &example.before_label, score: example.before_score },
+            Said { label: &example.after_label, score: example.after_score },
         ],
+        control: Some(Said { label: &example.control_label, score: example.control_score }),
+        colour: answer.colour(finding),
     };
-    render(include_str!("../templates/example.html"), values).map(|html| Some(markup(html)))
-}
-
-/// Each line as its spans.
-fn lines(code: &str, other: &str) -> Value {
-    let span = |&Span { text, is_changed }: &Span<'_>| {
-        context! { text => excerpt(&text.replace('\t', "    "), LONGEST_LINE), is_changed }
-    };
-    let mut lines = changed_lines(code, other);
-    if lines.len() > MOST_LINES {
-        lines.truncate(MOST_LINES);
-        lines.push(vec![Span::GAP]);
-    }
-    lines.iter().map(|spans| spans.iter().map(span).collect::<Value>()).collect()
+    example.html(study).map(Some)
 }

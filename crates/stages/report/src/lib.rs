@@ -4,7 +4,9 @@
 //! they are opened, so a thousand samples cost only their data. The cost is that those need JavaScript.
 
 mod answer;
+mod audit;
 mod cards;
+mod example;
 mod figures;
 mod findings;
 mod page;

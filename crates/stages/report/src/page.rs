@@ -7,7 +7,7 @@ use minijinja::context;
 use crate::rankings::Rankings;
 use crate::samples::Samples;
 use crate::study::Study;
-use crate::{answer, figures, findings, record};
+use crate::{answer, audit, figures, findings, record};
 
 pub const PAGE: &str = "index.html";
 
@@ -43,13 +43,14 @@ pub(crate) fn write(study: &Study<'_>, megabytes: u32, warnings: &[String]) -> R
     let rankings = Rankings::load(study)?;
     let answer = answer::view(study, &rankings, warnings)?;
     let findings = findings::view(study)?;
+    let audit = audit::view(study)?;
     let record = record::view(study, samples.as_mut().map(|samples| std::mem::take(&mut samples.skipped)))?;
 
     let mut reductions = ReductionViews::default();
     if let Some((summary, mut samples)) = study.reduced().zip(samples) {
         let rankings = rankings.view(study, summary)?;
         let figures = figures::view(study, summary, &samples.histogram)?;
-        let rest: usize = [&answer, &findings, &rankings, &figures, &record].map(String::len).iter().sum();
+        let rest: usize = [&answer, &findings, &audit, &rankings, &figures, &record].map(String::len).iter().sum();
         samples.fit(room.saturating_sub(rest.saturating_sub(ROOM_OF_THE_REST)));
         reductions = ReductionViews {
             rankings,
@@ -66,13 +67,14 @@ pub(crate) fn write(study: &Study<'_>, megabytes: u32, warnings: &[String]) -> R
     let values = context! {
         name,
         has_findings => study.found.is_some(),
+        has_audit => study.audit.is_some(),
         has_reductions => study.reduced().is_some(),
-        first_view => if is_of_one_sample && study.found.is_none() { "samples" } else { "answer" },
+        first_view => if is_of_one_sample && study.found.is_none() && study.audit.is_none() { "samples" } else { "answer" },
     };
     let header = render(include_str!("../templates/header.html"), values)?;
     let page = Page {
         title: &format!("{name}: what sways the model"),
-        body: &[&header, "<main>", &answer, &findings, &rankings, &samples, &figures, &record, "</main>"],
+        body: &[&header, "<main>", &answer, &findings, &audit, &rankings, &samples, &figures, &record, "</main>"],
         style: include_str!("../templates/report.css"),
         data: data.as_deref(),
         scripts: &[&[include_str!("../templates/address.js")], scripts, &[include_str!("../templates/views.js")]]

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use distract_findings::Summary;
+use distract_findings::audit::Audit;
 use distract_findings::interventions::Interventions;
-use distract_present::{Answer, Chart, Exhibit, Subject, markup};
+use distract_present::{Answer, AuditAnswer, Chart, Exhibit, Subject, markup};
 use distract_store::{Job, Predicted, Skip, Stage, Table};
 use minijinja::Value;
 
@@ -32,6 +33,8 @@ pub(crate) struct Study<'a> {
     pub(crate) unpredicted: Vec<Predicted>,
     /// `None` for a run without `intervene`.
     pub(crate) found: Option<Interventions>,
+    /// `None` for a run without `audit`.
+    pub(crate) audit: Option<Audit>,
 }
 
 impl<'a> Study<'a> {
@@ -54,6 +57,7 @@ impl<'a> Study<'a> {
             summary,
             unpredicted,
             found: Interventions::of(job.run)?,
+            audit: Audit::of(job.run)?,
         })
     }
 
@@ -72,6 +76,10 @@ impl<'a> Study<'a> {
 
     pub(crate) fn answer(&self) -> Option<Answer<'_>> {
         self.found.as_ref().map(|found| Answer::new(found, self.label_names))
+    }
+
+    pub(crate) fn audit_answer(&self) -> Option<AuditAnswer<'_>> {
+        self.audit.as_ref().map(|audit| AuditAnswer::new(audit, self.label_names))
     }
 
     /// Writes its files, and gives it for the page.

@@ -15,6 +15,7 @@
 //! ```
 
 pub mod audit;
+mod audit_change;
 mod before_after;
 mod caution;
 mod confirmation;
@@ -37,6 +38,7 @@ mod tables;
 mod token_effects;
 mod trace;
 
+pub use audit_change::{AuditChange, PairedMean};
 pub use before_after::{AccuracyChange, FindingChange, Predictions, Quality};
 pub use caution::{Caution, cautions};
 pub use confirmation::Confirmation;

@@ -45,6 +45,13 @@ pub fn changed_lines<'a>(code: &'a str, other: &str) -> Vec<Vec<Span<'a>>> {
     shown
 }
 
+/// Two programs as they are or, if only their whitespace differs, with that written out. A diff would else show nothing.
+pub fn with_layout_shown(programs: [&str; 2]) -> [String; 2] {
+    let [one, other] = programs.map(|code| code.split_whitespace().collect::<String>());
+    let shown = |code: &str| code.replace(' ', "·").replace('\t', "→").replace('\r', "\\r").replace('\n', "¶\n");
+    programs.map(|code| if one == other { shown(code) } else { code.into() })
+}
+
 /// Some lines, each split where it has words and signs that the lines in their place lack.
 fn changed_words<'a>(own: &[&'a str], others: &[&str]) -> Vec<Vec<Span<'a>>> {
     let (own_words, other_words) = (words_of(own), words_of(others));
@@ -125,6 +132,17 @@ mod tests {
         let after = before.replace('g', "new\ng");
         assert_eq!(shown(&after, &before), "…|c|d|e|f|[new]|g|h|i|j|…");
         assert_eq!(shown(&before, &after), "…|c|d|e|f|g|h|i|j|…");
+    }
+
+    #[test]
+    fn a_change_of_layout_alone_is_written_out() {
+        let layout = |before, after| {
+            let [before, after] = with_layout_shown([before, after]);
+            shown(&after, &before)
+        };
+        assert_eq!(layout("a\n b", "a\n\n\tb"), "a¶|[¶]|[→]b");
+        assert_eq!(layout("a\nb", "a\r\nb"), "a[\\r]¶|b");
+        assert_eq!(layout("a b", "a c"), "a [c]");
     }
 
     #[test]

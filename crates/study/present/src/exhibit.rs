@@ -53,9 +53,9 @@ impl Exhibit {
     }
 
     fn shown(&self) -> Grid {
-        let Grid { name, rows, first_number } = &self.grid;
+        let Grid { name, rows, first_number, .. } = &self.grid;
         let rows = rows.iter().take(self.most_rows.saturating_add(1)).cloned().collect();
-        Grid { name: name.clone(), rows, first_number: *first_number }
+        Grid { name: name.clone(), rows, first_number: *first_number, records: Vec::new() }
     }
 
     fn cut(&self) -> Option<String> {

@@ -104,6 +104,33 @@ pub fn interval(low: Option<f64>, high: Option<f64>, number: impl Fn(f64) -> Str
     low.zip(high).map_or("no interval".into(), |(low, high)| format!("{}–{}", number(low), number(high)))
 }
 
+/// A shift's 95% interval.
+pub(crate) fn shift_range(low: Option<f64>, high: Option<f64>) -> String {
+    match low.zip(high) {
+        // A dash beside a minus sign is hard to read.
+        Some((low, high)) if low < 0.0 => format!("{} to {}", thousandths(low), thousandths(high)),
+        _ => interval(low, high, thousandths),
+    }
+}
+
+/// A shift for a table's cell.
+pub(crate) fn shift_and_log_odds(shift: f64, log_odds: Option<f64>, at_least: Option<bool>) -> String {
+    let shift = thousandths(shift);
+    match log_odds {
+        Some(log_odds) => format!("{shift} ({log_odds:.1} in log-odds)"),
+        None if at_least == Some(true) => format!("at least {shift}"),
+        None => shift,
+    }
+}
+
+/// A share of flips with its count, as in "41% of 212".
+pub(crate) fn flips_of(rate: Option<f64>, samples: Option<u64>) -> String {
+    match (rate, samples) {
+        (Some(rate), Some(all)) => format!("{} of {all}", whole_percent(rate)),
+        (rate, _) => rate.map_or(NO_CASES.into(), whole_percent),
+    }
+}
+
 pub fn headline_name(headline: Headline) -> &'static str {
     match headline {
         Headline::WithDistractor => "samples with a distractor",

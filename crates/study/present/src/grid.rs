@@ -6,6 +6,7 @@ use distract_store::Folder;
 use minijinja::{Value, context};
 
 use crate::escape::{csv_writer, latex, markdown, spreadsheet};
+use crate::table_file::csv_cell;
 use crate::template::render_own;
 
 #[derive(Debug, Clone)]
@@ -16,12 +17,19 @@ pub struct Grid {
     pub rows: Vec<Vec<String>>,
     /// Columns from this one on are set to the right.
     pub first_number: usize,
+    /// The same for a program to read: objects with the same keys, whose numbers are plain and unrounded. If there are
+    /// any, the CSV file holds them in place of the text.
+    pub records: Vec<serde_json::Value>,
 }
 
 impl Grid {
     pub fn new(name: &str, header: &[&str], first_number: usize, rows: impl IntoIterator<Item = Vec<String>>) -> Self {
         let header = header.iter().map(|&title| title.into()).collect();
-        Self { name: name.into(), rows: [header].into_iter().chain(rows).collect(), first_number }
+        Self { name: name.into(), rows: [header].into_iter().chain(rows).collect(), first_number, records: Vec::new() }
+    }
+
+    pub fn with_records(self, records: impl IntoIterator<Item = serde_json::Value>) -> Self {
+        Self { records: records.into_iter().collect(), ..self }
     }
 
     /// From named columns, all of which have the same named rows.
@@ -71,8 +79,15 @@ impl Grid {
 
     fn csv(&self) -> Result<String> {
         let mut writer = csv_writer(Vec::new());
-        for row in &self.rows {
-            writer.write_record(row.iter().map(|cell| spreadsheet(cell)))?;
+        let records: Vec<_> = self.records.iter().filter_map(serde_json::Value::as_object).collect();
+        match records.first() {
+            Some(first) => {
+                writer.write_record(first.keys())?;
+                records.iter().try_for_each(|record| writer.write_record(record.values().map(csv_cell)))?;
+            }
+            None => {
+                self.rows.iter().try_for_each(|row| writer.write_record(row.iter().map(|cell| spreadsheet(cell))))?;
+            }
         }
         Ok(String::from_utf8(writer.into_inner()?)?)
     }

@@ -11,6 +11,7 @@
 //! ```
 
 mod answer;
+mod audit;
 mod before_after;
 mod chart;
 mod comparison;
@@ -30,11 +31,12 @@ mod template;
 mod unfinished;
 
 pub use answer::{Answer, Statement, no_better};
-pub use before_after::BeforeAfter;
+pub use audit::{AuditAnswer, AuditFigure, Probes};
+pub use before_after::{BeforeAfter, change_in_sway};
 pub use chart::{Captions, Chart, ChartRow, Colour, EarlierValue, Measure, RowGroup, RowStyle, Series};
 pub use comparison::{ComparedRun, ComparisonPage, SharedDistractors};
 pub use dataset_file::{DatasetFile, Formulas};
-pub use diff::{Span, changed_lines};
+pub use diff::{Span, changed_lines, with_layout_shown};
 pub use escape::html;
 pub use exhibit::Exhibit;
 pub use figures::{

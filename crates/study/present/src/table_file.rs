@@ -111,7 +111,7 @@ impl TableFile {
     }
 }
 
-fn csv_cell(value: &Value) -> String {
+pub(crate) fn csv_cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => without_formula(text),

@@ -5,24 +5,26 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use distract_core::{Digest, excerpt, listed};
+use distract_findings::audit;
 use distract_findings::interventions::{self, Interventions};
 use distract_findings::{CategoryRow, Predictions, Summary, TokenLift, TokenRow, Trace, optional_table};
-use distract_pipeline::Manifest;
 use distract_present::Subject;
 use distract_store::{Run, Stage, Table, Tokenized};
 use serde_json::Value;
 
 use super::overlap::{Distractors, distractors};
+use crate::audited::Audited;
 
 pub(super) struct Compared {
     pub(super) name: String,
     pub(super) subject: Subject,
     pub(super) predictions: Predictions,
     pub(super) interventions: Option<Interventions>,
+    pub(super) audited: Option<Audited>,
     pub(super) label_names: BTreeMap<String, String>,
     /// The keys of all its samples.
     pub(super) samples: BTreeSet<u128>,
-    /// `None` for a run that leaves out `aggregate`.
+    /// `None` for a run that leaves out `aggregate`, or ends before it.
     pub(super) reductions: Option<Reductions>,
 }
 
@@ -43,14 +45,14 @@ pub(super) struct Reductions {
 impl Compared {
     pub(super) fn load(path: &Path) -> Result<Self> {
         let run = Run::open_existing(path)?;
-        let is_aggregated = Manifest::of_run(&run).ok().is_none_or(|manifest| manifest.runs(Stage::AGGREGATE));
-        run.check_whole(&[if is_aggregated { Stage::AGGREGATE } else { Stage::INFER }])?;
-        let interventions = Interventions::of(&run)?;
-        if interventions.is_some() {
-            run.check_whole(&[interventions::STAGE])?;
-        }
         let record = run.record()?.unwrap_or_default();
         let manifest = &record["manifest"];
+        // A run may end at any stage from `infer` on, but not in the middle of one.
+        let has_begun = |stage: &Stage| manifest[stage.as_str()].is_object() && run.folder(*stage).path().exists();
+        let later = [Stage::REDUCE, Stage::CONFIRM, Stage::AGGREGATE, interventions::STAGE, audit::STAGE];
+        let stages: Vec<Stage> = [Stage::INFER].into_iter().chain(later.into_iter().filter(has_begun)).collect();
+        run.check_whole(&stages)?;
+        let is_aggregated = stages.contains(&Stage::AGGREGATE);
         let mut samples = BTreeSet::new();
         for shard in run.shards() {
             samples.extend(run.read::<Tokenized>(shard)?.iter().map(|row| key(&row.sample_id, &row.source)));
@@ -60,7 +62,8 @@ impl Compared {
             subject: Subject::of(manifest, &record["model"]),
             reductions: is_aggregated.then(|| Reductions::load(&run, manifest)).transpose()?,
             predictions: Predictions::of(&run)?,
-            interventions,
+            interventions: if stages.contains(&interventions::STAGE) { Interventions::of(&run)? } else { None },
+            audited: if stages.contains(&audit::STAGE) { Audited::of(&run)? } else { None },
             label_names: serde_json::from_value(manifest["report"]["label_names"].clone()).unwrap_or_default(),
             samples,
         })

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use distract_core::excerpt;
 use distract_findings::{Direction, Trace};
 use distract_present::{Grid, SharedDistractors, percent, share};
+use serde_json::json;
 
 const TOP_TOKENS: usize = 5;
 
@@ -96,24 +97,36 @@ impl Overlaps {
         self.shared.push(shared);
         let names = [first, second].map(|run| runs[run].name.to_owned());
         let numbers = [samples, shared.in_both, shared.first_only, shared.second_only].map(|count| count.to_string());
-        let overlap = percent(share(shared.in_both, shared.in_either()));
-        self.counts.rows.push([&names[..], &numbers, &[overlap]].concat());
+        let overlap = share(shared.in_both, shared.in_either());
+        self.counts.rows.push([&names[..], &numbers, &[percent(overlap)]].concat());
+        self.counts.records.push(json!({
+            "first": names[0],
+            "second": names[1],
+            "samples": samples,
+            "in_both": shared.in_both,
+            "first_only": shared.first_only,
+            "second_only": shared.second_only,
+            "overlap": overlap,
+        }));
         for (kind, found) in [("both", both), ("first only", first_only), ("second only", second_only)] {
-            self.tokens.rows.push([&names[..], &[kind.into(), commonest(&found)]].concat());
+            let top = commonest(&found);
+            let shown: Vec<_> = top.iter().map(|(token, count)| format!("{} ({count})", excerpt(token, 16))).collect();
+            let shown = if shown.is_empty() { "none".into() } else { shown.join("   ") };
+            self.tokens.rows.push([&names[..], &[kind.into(), shown]].concat());
+            self.tokens.records.extend(top.iter().map(|(token, count)| {
+                json!({ "first": names[0], "second": names[1], "found_in": kind, "token": token, "count": count })
+            }));
         }
     }
 }
 
-fn commonest(found: &[&Distractor]) -> String {
-    if found.is_empty() {
-        return "none".into();
-    }
+fn commonest<'a>(found: &[&'a Distractor]) -> Vec<(&'a str, u64)> {
     let mut counts: BTreeMap<&str, u64> = BTreeMap::new();
     for distractor in found {
         *counts.entry(&distractor.token).or_default() += 1;
     }
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_by_key(|&(_, count)| Reverse(count));
-    let top = counts.iter().take(TOP_TOKENS).map(|(token, count)| format!("{} ({count})", excerpt(token, 16)));
-    top.collect::<Vec<_>>().join("   ")
+    counts.truncate(TOP_TOKENS);
+    counts
 }

@@ -1,14 +1,14 @@
-//! Asking the model again about the edited programs of `intervene`.
+//! Asking the model again about edited programs.
 
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use distract_core::{Answer, Digest, Model, Query, UnitIndex, ask, excerpt};
-use distract_findings::interventions::{STAGE, Trial};
 use distract_stage::Case;
-use distract_store::{Progress, Run, Table};
+use distract_store::{Progress, Run};
 use rayon::prelude::*;
 
+use super::claims::Claim;
 use super::traces::BATCH;
 
 #[derive(Debug, Default)]
@@ -27,15 +27,14 @@ struct Rebuilt {
 }
 
 /// `tolerance` is the largest difference between two scores that is no fault.
-pub(super) fn verify_trials(
+pub(super) fn verify_claims(
     run: &Run,
+    trials: Vec<Claim>,
     tolerance: f64,
     model: &mut dyn Model,
     progress: &dyn Progress,
 ) -> Result<TrialVerification> {
-    // Another program in the stage's place need not have kept to our shards.
-    let trials: Vec<Trial> = run.folder(STAGE).read_table(Trial::NAME)?;
-    let mut by_sample: HashMap<&str, Vec<&Trial>> = HashMap::new();
+    let mut by_sample: HashMap<&str, Vec<&Claim>> = HashMap::new();
     trials.iter().for_each(|trial| by_sample.entry(&trial.sample_id).or_default().push(trial));
 
     let mut found = TrialVerification { trials: trials.len() as u64, ..TrialVerification::default() };
@@ -57,11 +56,11 @@ pub(super) fn verify_trials(
 }
 
 impl TrialVerification {
-    fn check(&mut self, original: &Case, trials: &[&Trial], tolerance: f64, model: &mut dyn Model) -> Result<()> {
+    fn check(&mut self, original: &Case, trials: &[&Claim], tolerance: f64, model: &mut dyn Model) -> Result<()> {
         // Many suspects share one control.
-        let question = |trial: &Trial| Digest::of(&(&trial.code, &trial.given, &trial.target));
+        let question = |trial: &Claim| Digest::of(&(&trial.code, &trial.given, &trial.target));
         let mut places = HashMap::new();
-        let mut distinct: Vec<&Trial> = Vec::new();
+        let mut distinct: Vec<&Claim> = Vec::new();
         for &trial in trials {
             places.entry(question(trial)?).or_insert_with(|| {
                 distinct.push(trial);
@@ -84,7 +83,7 @@ impl TrialVerification {
         Ok(())
     }
 
-    fn judge(&mut self, trial: &Trial, answer: &Answer, tolerance: f64) {
+    fn judge(&mut self, trial: &Claim, answer: &Answer, tolerance: f64) {
         let fault = match answer {
             Answer::Invalid { reason, .. } => format!("cannot be read by the model: {}", excerpt(reason, 100)),
             Answer::Prediction(now) if now.label != trial.label => {
@@ -100,17 +99,11 @@ impl TrialVerification {
                 format!("has a score that is {difference:.6} from the one on record")
             }
         };
-        self.faults.push(format!(
-            "sample {}: the {} for the edit \"{} {}\" {fault}",
-            excerpt(&trial.sample_id, 200),
-            if trial.control { "control" } else { "trial" },
-            trial.edit,
-            excerpt(&trial.token, 60)
-        ));
+        self.faults.push(format!("sample {}: {} {fault}", excerpt(&trial.sample_id, 200), trial.what));
     }
 }
 
-fn rebuild(original: &Case, trial: &Trial) -> Result<Rebuilt> {
+fn rebuild(original: &Case, trial: &Claim) -> Result<Rebuilt> {
     let case = original.with_code(&trial.code, trial.given.as_deref());
     let case = case.with_context(|| format!("a trial of sample {}", excerpt(&trial.sample_id, 200)))?;
     Ok(Rebuilt { kept: case.original(), case })

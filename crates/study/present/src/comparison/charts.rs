@@ -6,13 +6,13 @@ use distract_findings::{Direction, Estimate, FindingChange};
 use super::fate::Fate;
 use super::{ComparisonPage, SharedDistractors};
 use crate::{
-    BeforeAfter, Captions, Chart, ChartRow, Colour, EarlierValue, Measure, RowGroup, RowStyle, counted, label_name,
-    percent_estimate, share, share_with_drastic_step, thousandths, whole_percent,
+    BeforeAfter, Captions, Chart, ChartRow, Colour, EarlierValue, Measure, RowGroup, RowStyle, change_in_sway, counted,
+    label_name, percent_estimate, share, share_with_drastic_step, thousandths, whole_percent,
 };
 
 /// A comparison's charts, by where the page puts them.
 pub(super) struct Charts {
-    /// Each later run's findings or, if no run has any, the reductions.
+    /// The audits and each later run's findings or, if there are none, the reductions.
     pub(super) leading: Vec<Chart>,
     pub(super) accuracy: Option<Chart>,
     pub(super) others: Vec<Chart>,
@@ -22,6 +22,7 @@ impl ComparisonPage<'_> {
     pub(super) fn charts(&self) -> Charts {
         let findings = (1..).zip(self.changes).filter_map(|(later, change)| self.findings(later, change));
         let mut leading: Vec<Chart> = findings.collect();
+        leading.splice(..0, self.sway());
         let mut others = Vec::new();
         if leading.is_empty() {
             leading.extend(self.reductions());
@@ -64,6 +65,23 @@ impl ComparisonPage<'_> {
         let name = if self.changes.len() == 1 { "findings".into() } else { format!("findings_{}", later + 1) };
         let legend = [(before, Colour::numbered(0)), (after, Colour::numbered(later))];
         (!groups.is_empty()).then(|| Chart::of_rows(&name, captions, Measure::Difference, groups).with_legend(legend))
+    }
+
+    fn sway(&self) -> Option<Chart> {
+        let row = |(number, change): (usize, &BeforeAfter<'_>)| {
+            let sway = change.audit?.sway;
+            let (low, high) = sway.test.map(|test| (test.low, test.high)).unzip();
+            Some(self.row(number, Some(Estimate { value: sway.after - sway.before, low, high }), change_in_sway(&sway)))
+        };
+        let rows: Vec<ChartRow> = (1..).zip(self.changes).filter_map(row).collect();
+        let captions = Captions {
+            title: format!("Less sway (left) or more (right) than {}", self.short_name(0)),
+            axis: "change in sway".into(),
+            note: "Measured program by program, on those that both runs audited. Lines are 95% intervals.".into(),
+        };
+        let has_rows = !rows.is_empty();
+        let groups = vec![RowGroup { heading: String::new(), rows }];
+        has_rows.then(|| Chart::of_rows("sway", captions, Measure::Difference, groups))
     }
 
     fn accuracy(&self) -> Option<Chart> {

@@ -14,10 +14,14 @@ use crate::{Chart, Colour, Exhibit, Grid, Page, counted, markup};
 const FEW_FINDINGS: usize = 16;
 
 /// What a reader needs beside each table, by the start of its name.
-const TABLE_NOTES: [(&str, &str); 12] = [
+const TABLE_NOTES: [(&str, &str); 13] = [
     (
         "accuracy",
         "On the samples that both runs predicted. Balanced accuracy and AUC expose a model that always says the same.",
+    ),
+    (
+        "audit",
+        "On the programs that both runs audited: how many a harmless edit turns, how far it lowers their label's probability, and how many stay right.",
     ),
     (
         "findings",
@@ -68,12 +72,13 @@ impl ComparisonPage<'_> {
         let run = &self.runs[number];
         let findings = run.interventions.map(|found| counted(found.replicated().count() as u64, "finding"));
         let reduced = run.summary.map(|summary| counted(summary.figures.samples, "reduced sample"));
+        let audited = run.audit.map(|scorecard| counted(scorecard.programs, "audited program"));
         context! {
             name => run.name,
             colour => Colour::numbered(number).themed(),
             model => &run.subject.model,
             dataset => &run.subject.dataset,
-            counts => findings.into_iter().chain(reduced).collect::<Vec<_>>().join(" · "),
+            counts => findings.into_iter().chain(audited).chain(reduced).collect::<Vec<_>>().join(" · "),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What a comparison is written from.
 
 use distract_findings::Summary;
+use distract_findings::audit::Scorecard;
 use distract_findings::interventions::Interventions;
 
 use crate::{BeforeAfter, Grid, Subject};
@@ -13,6 +14,7 @@ pub struct ComparedRun<'a> {
     /// `None` for a run that has no figures of reductions.
     pub summary: Option<&'a Summary>,
     pub interventions: Option<&'a Interventions>,
+    pub audit: Option<&'a Scorecard>,
 }
 
 /// The distractors of two runs, on the samples that both reduced.

@@ -1,12 +1,12 @@
 //! Where the runs differ, in words.
 
-use distract_findings::AccuracyChange;
 use distract_findings::interventions::Interventions;
+use distract_findings::{AccuracyChange, AuditChange};
 use minijinja::{Value, context};
 
 use super::ComparisonPage;
 use super::fate::Fate;
-use crate::{BeforeAfter, Colour, Sentence, counted, markup, percent, share, whole_percent};
+use crate::{BeforeAfter, Colour, Sentence, change_in_sway, counted, markup, percent, share, whole_percent};
 
 /// One thing that sets the runs apart, or does not.
 pub(super) struct Difference {
@@ -41,6 +41,7 @@ impl ComparisonPage<'_> {
         let mut differences = Vec::new();
         for (later, change) in (1..).zip(self.changes) {
             differences.extend(self.in_findings(later, change));
+            differences.extend(change.audit.map(|audit| self.in_audit(later, &audit)));
             differences.extend(change.accuracy.map(|accuracy| self.in_accuracy(later, &accuracy)));
         }
         if self.changes.iter().all(|change| change.findings.is_empty()) {
@@ -88,6 +89,29 @@ impl ComparisonPage<'_> {
             None => String::new(),
         };
         Some(Difference { colour: Colour::numbered(later), claim, detail })
+    }
+
+    fn in_audit(&self, later: usize, AuditChange { swayed, sway, is_bounded, .. }: &AuditChange) -> Difference {
+        let verdict = match sway.test {
+            None => "The programs are too few to tell that from chance.",
+            Some(_) if sway.has_risen() => "That rise is more than chance.",
+            Some(_) if sway.has_fallen() => "That drop is more than chance.",
+            Some(_) => "The difference could be chance.",
+        };
+        let at_least = if *is_bounded { "at least " } else { "" };
+        let claim = Sentence::new(format!("The audit's sway is {at_least}{:.3} in ", sway.before))
+            .stressed(self.short_name(0))
+            .words(format!(", and {at_least}{:.3} in ", sway.after))
+            .stressed(self.short_name(later))
+            .words(format!(". {verdict}"));
+        let detail = format!(
+            "On the same {}, it changes by {}, and the share that is swayed goes from {} to {}.",
+            counted(sway.count as u64, "program"),
+            change_in_sway(sway),
+            percent(Some(swayed.before)),
+            percent(Some(swayed.after)),
+        );
+        Difference { colour: Colour::numbered(later), claim, detail }
     }
 
     fn in_accuracy(&self, later: usize, change: &AccuracyChange) -> Difference {
