@@ -60,6 +60,9 @@ fn from_edits(study: &Study<'_>, answer: &Answer<'_>) -> Result<Value> {
             colour => answer.colour(finding).themed(),
             claim => html(&statement.claim),
             background => statement.background_html(),
+            invented => finding.invented,
+            cause => finding.cause.as_ref().filter(|&cause| *cause != finding.token).map(|cause| excerpt(cause, 40)),
+            cause_is_shape => finding.cause_is_shape,
         })
     };
     let mut leaders = answer.leaders();

@@ -72,8 +72,8 @@ fn certainty_of_edits(found: &Interventions) -> Card {
     let mut sentences = Vec::new();
     if let Some(overview) = &found.overview {
         sentences.push(format!(
-            "They were chosen among {}, and then tested once, against controls, on up to {}.",
-            counted(overview.screened_tokens, "token"),
+            "They were chosen after trying {}, and then tested once, against controls, on up to {}.",
+            counted(overview.screened_tokens.max(overview.coverage.measured_tokens), "token"),
             counted(overview.held_out_samples, "unseen program")
         ));
         sentences.push(match replicated {

@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 use distract_core::excerpt;
-use distract_findings::interventions::Finding;
+use distract_findings::interventions::{Finding, Place};
 use distract_present::{Answer, Chart, Exhibit, Sentence, markup, q_value, render};
 use minijinja::{Value, context};
 
 use crate::example::{Example, Said};
 use crate::study::Study;
 
-const TABLE_NOTE: &str = "“Flips” is the share of predictions that the edit turned, of those that it could have.";
+const TABLE_NOTE: &str = "“Flips” is the share of predictions that the edit turned, of those that it could have. \
+    A cause is the part of a token that carries its effect, and “+3” counts weaker tokens with the same cause.";
 const INVENTED_NOTE: &str = "The dataset holds none of these. They show what someone could do to the model.";
 const OTHERS_NOTE: &str = "Not being replicated does not show that a token has no effect.";
 
@@ -43,6 +44,7 @@ fn evidence(study: &Study<'_>, answer: &Answer<'_>, finding: &Finding) -> Result
         token => &finding.token,
         shown_token => excerpt(&finding.token, 40),
         edit => finding.wording().brief,
+        place => finding.place.filter(|&place| place != Place::Start).map(|place| format!("at the {place}")),
         toward => finding.toward.as_ref().map(|label| answer.quoted(label)),
         colour => answer.colour(finding).themed(),
         shift => format!("{:.3}", finding.shift),

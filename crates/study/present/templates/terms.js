@@ -6,6 +6,8 @@ const TERMS = [
   [/controls?|other (names|words|dead statements|removals|renamings)/, "A control is the same edit at the same place, but without the token: a random name of the same length, say. Any edit moves a model a little, so only the difference from the control counts."],
   [/shifts?/, "How much further the edit moves the probability of a label than its controls do, on average. A shift of 0.1 takes 50% to 60%."],
   [/flips?/, "A flip is a change of the predicted label, and not only of its probability."],
+  [/invented/, "The search put this token together, and the dataset does not hold it. It shows what someone could do to the model."],
+  [/subwords?|pieces?/, "A model reads a name as several short pieces, its subwords, and often reacts to only one of them."],
   [/probes?/, "One of the audit's fixed questions, such as a reassuring comment or a loop that is written another way. It is the same for every model."],
   [/harmless edits?/, "An edit that leaves the program doing what it did."],
   [/swayed/, "A program is swayed if some harmless edit that was tried changes its predicted label."],
