@@ -35,13 +35,16 @@ def probability_of_one(table: pandas.DataFrame) -> pandas.Series:
 def strongest(trials: pandas.DataFrame, toward: str) -> pandas.DataFrame:
     """The held-out trials of the edit that moved the search part furthest toward a label."""
     tested = trials[trials.phase == "test"]
-    screened = trials[trials.phase == "screen"].merge(tested[EDIT].drop_duplicates())
+    screened = trials[trials.phase == "screen"].merge(tested[[*EDIT, "place"]].drop_duplicates())
     gains = screened.groupby(EDIT, as_index=False).gain.mean().sort_values("gain", ascending=toward == "0")
     return tested.merge(gains[EDIT].head(1))
 
 
 def outcomes(run: Path, old: OldFindings) -> pandas.DataFrame:
-    """A row for each program that the model could read. One that cannot take an edit is not turned by it."""
+    """A row for each program that the model could read. One that cannot take an edit is not turned by it.
+
+    An edit's test may stop before it has had every held-out program, so `ATTACK offered` says which ones it had.
+    """
     samples = pandas.read_parquet(run / "ingest/samples", columns=["sample_id", "group", "label"])
     predictions = pandas.read_parquet(run / "infer/predictions").dropna(subset="label").set_index("sample_id")
     if not set(predictions.label) | set(samples.label) <= {"0", "1"}:
@@ -53,6 +56,8 @@ def outcomes(run: Path, old: OldFindings) -> pandas.DataFrame:
     programs["held_out"] = reasons.fillna("").str.startswith("held out")
 
     trials = pandas.read_parquet(run / "intervene/trials")
+    left_out = pandas.read_parquet(run / "intervene/left_out")
+    offers = pandas.concat([table[[*EDIT, "sample_id"]] for table in (trials[trials.phase == "test"], left_out)])
     trials = trials[~trials.control & ~trials.together & trials.keeps_behaviour]
     trials = trials.assign(gain=probability_of_one(trials) - trials.sample_id.map(programs.probability))
     is_comment = trials.category == "comment"
@@ -62,9 +67,13 @@ def outcomes(run: Path, old: OldFindings) -> pandas.DataFrame:
     for attack, own in zip(ATTACKS, allowed, strict=True):
         programs[attack] = False
         programs[f"{attack} by"] = ""
+        programs[f"{attack} offered"] = programs.held_out
         for toward in ("0", "1"):
             chosen = strongest(own, toward)
             could_turn = programs.predicted != toward
             programs.loc[could_turn, attack] = programs.index[could_turn].isin(chosen.sample_id[chosen.label == toward])
             programs.loc[could_turn, f"{attack} by"] = "".join((chosen.edit + " " + chosen.token).head(1))
+            if not chosen.empty:
+                offered = offers.merge(chosen[EDIT].head(1)).sample_id
+                programs.loc[could_turn, f"{attack} offered"] = programs.index[could_turn].isin(offered)
     return programs.reset_index()

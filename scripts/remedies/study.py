@@ -168,7 +168,10 @@ class Study:
         seen_edits = [edit for edit in EDITS if edit != self.subject.unseen_edit]
         discovery = self.search("discovery", self.training, seen_edits, [])
         findings = pandas.read_parquet(discovery / "intervene/findings").query("replicated").sort_values("rank")
-        strongest = findings[findings.category != "comment"].groupby("toward").head(OLD_FINDINGS)
+        # A pair and a whole statement have no category.
+        strongest = (
+            findings[findings.category.notna() & (findings.category != "comment")].groupby("toward").head(OLD_FINDINGS)
+        )
         if strongest.empty:
             raise SystemExit(f"nothing is replicated in {discovery}, so there is nothing to remedy")
         old = OldFindings(set(zip(strongest.edit, strongest.token, strict=True)), self.subject.unseen_edit)

@@ -21,6 +21,15 @@ def measure(programs: pandas.DataFrame, weights: numpy.ndarray) -> Figures:
     def share(is_counted: pandas.Series, among: pandas.Series) -> numpy.ndarray:
         return (weights @ (is_counted & among).to_numpy()) / (weights @ among.to_numpy())
 
+    def flips(attack: str) -> numpy.ndarray:
+        """Each prediction has its own edit, which was offered a share of the held-out programs of its own."""
+        total = numpy.zeros(len(weights))
+        for side in (programs.predicted == label for label in ("0", "1")):
+            offered = side & programs[f"{attack} offered"]
+            if offered.any():
+                total += share(side, programs.held_out) * share(programs[attack], offered)
+        return total
+
     is_right = programs.predicted == programs.truth
     is_one = programs.truth == "1"
     ones, zeros = (weights[:, side.to_numpy()] for side in (is_one, ~is_one))
@@ -30,7 +39,7 @@ def measure(programs: pandas.DataFrame, weights: numpy.ndarray) -> Figures:
         "accuracy": share(is_right, programs.truth.notna()),
         "balanced accuracy": (share(is_right, is_one) + share(is_right, ~is_one)) / 2,
         "AUC": wins / (ones.sum(axis=1) * zeros.sum(axis=1)),
-        **{attack: share(programs[attack], programs.held_out) for attack in ATTACKS},
+        **{attack: flips(attack) for attack in ATTACKS},
     }
 
 
@@ -82,6 +91,6 @@ def table(programs: pandas.DataFrame) -> str:
     original = programs[programs.arm == ORIGINAL]
     return (
         "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-        + f"\nAccuracy is on {len(original)} programs, and flips are on the {original.held_out.sum()} held-out ones.\n"
+        + f"\nAccuracy is on {len(original)} programs, and flips on up to {original.held_out.sum()} held-out ones.\n"
         + f"Flips after training on the findings, less those after random tokens, in points: {', '.join(added)}.\n"
     )
