@@ -8,7 +8,7 @@ import matplotlib
 import pandas
 import pytest
 from conftest import REPOSITORY, command, run, run_briefly
-from planted import PLANTED, predict, records
+from planted import FIELDS, PLANTED, predict, records
 
 import distract
 
@@ -69,10 +69,16 @@ def test_a_function_is_never_passed_over_for_a_server(tmp_path: Path) -> None:
 
 
 def test_a_study_keeps_the_warnings_of_every_stage(tmp_path: Path) -> None:
-    settings = {"reduce.limit": 2, "reduce.max_tests": 3, "model.max_length": 60, "model.overlong": "clip"}
-    study = run(tmp_path, predict, records(30), settings, subwords=lambda programs: [len(code) for code in programs])
-    assert any("clipped samples are not edited" in warning for warning in study.warnings)
-    assert "clipped samples are not edited" in distract.open(tmp_path)._repr_html_()
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/cut.c").write_text("int whole(int a) { return a; }\nint cut(int b) { if (b) { return\n")
+    mislabelled = [row | {"target": 1 - row["target"]} for row in records(40)]
+    for name, data, fields, words in [
+        ("ingest", tmp_path / "src", None, "functions may have been missed"),
+        ("infer", mislabelled, FIELDS, "that chance would give"),
+    ]:
+        study = run_briefly(tmp_path / name, predict, data, fields=fields)
+        assert any(words in warning for warning in study.warnings)
+        assert words in distract.open(tmp_path / name)._repr_html_()
 
 
 def test_a_folder_of_the_users_own_is_left_alone(tmp_path: Path) -> None:

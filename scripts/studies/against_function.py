@@ -4,8 +4,9 @@
     scripts/studies/against_function.py study.toml model.py --max-length 400
 
 The manifest names a model that distract runs itself. model.py defines `predict` and `subwords` for the same model, as
-docs/python.md describes them. The script prints how much time distract adds to the function's own, and fails unless
-both runs have the same replicated findings. It needs the Python package.
+docs/python.md describes them. Set model.tokenizer in the manifest, so that both runs search the same subwords. The
+script prints how much time distract adds to the function's own, and fails unless both runs have the same replicated
+findings. It needs the Python package.
 """
 
 import argparse
@@ -21,7 +22,7 @@ import distract
 
 FINDING = ["token", "category", "edit", "toward"]
 # They say how to load the manifest's own model.
-NOT_FOR_A_FUNCTION = ["preset", "config", "sha256", "tokenizer", "tokenizer_sha256", "classes"]
+NOT_FOR_A_FUNCTION = ["preset", "config", "sha256", "classes"]
 
 
 class Timed:

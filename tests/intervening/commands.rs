@@ -214,3 +214,26 @@ fn a_planted_name_is_found_in_every_language() {
         assert!(found.iter().all(|it| it.token.contains("zebra")), "{language}: {found:?}");
     }
 }
+
+#[test]
+fn a_search_of_subwords_gives_the_same_bytes_for_any_jobs_after_a_crash_and_in_parts() {
+    let tokenizer = format!("model.tokenizer={}", repository("crates/backends/models/fixtures/roberta"));
+    let settings = [&tokenizer, "ingest.shard_size=16", "skip=['reduce', 'report']", "intervene.budget=2000"];
+    let with = |more: &'static str| [&settings[..], &[more]].concat();
+    let [whole, crashed, in_parts] = [(); 3].map(|()| project("--scatter 0.1 --weight zebra 0.2"));
+    whole.run(&with("--jobs=1")).succeeds();
+    assert!(!whole.table::<PieceEffect>().is_empty() && !whole.table::<Finding>().is_empty());
+
+    for project in [&crashed, &in_parts] {
+        project.run(&with("--until=infer")).succeeds();
+    }
+    for _ in 0..2 {
+        let mut run = crashed.command("run", &with("--jobs=3"));
+        Output::of(run.env("MOCK_FAULT", "crash").env("MOCK_AFTER", "400")).fails(1, &["last words"]);
+    }
+    crashed.run(&with("--jobs=3")).succeeds();
+    for part in ["--part=2/2", "--part=1/2"] {
+        Output::of(&mut in_parts.command("intervene", &with(part))).succeeds();
+    }
+    assert!(crashed.table_files() == whole.table_files() && in_parts.table_files() == whole.table_files());
+}

@@ -11,10 +11,11 @@ use serde_json::Value;
 use crate::intervening::records;
 use crate::support::{Output, Project, mock};
 
-/// A study whose model says "no" to any program that holds `zebra`.
+/// A study whose model says "no" to any program that holds `zebra`. No edit can take out the word that it needs, so
+/// that is its only finding.
 fn swayed() -> Project {
     let rest = "[tokenize]\nlanguage = 'java'\n[reduce]\nlimit = 6\n[intervene]\ntokens = 6\n";
-    Project::with_records(&records(0, 60), &format!("{rest}{}", mock("--unless zebra nothing")))
+    Project::with_records(&records(0, 60), &format!("{rest}{}", mock("--needs int --unless zebra nothing")))
 }
 
 fn rewrite(project: &Project, remedy: &str, to: &str, settings: &[&str]) -> Output {

@@ -79,3 +79,25 @@ fn a_dry_run_estimates_the_requests_and_sends_and_writes_nothing() {
     assert!((0.5..2.0).contains(&(estimated / real as f64)), "{estimated} {real}");
     assert!(!project.run(&["--dry-run"]).succeeds().stdout.contains("requests"));
 }
+
+#[test]
+fn a_dry_run_foretells_the_requests_of_a_search_with_and_without_a_tokenizer() {
+    let mock = Mock::openai(Toy::default());
+    let rest = "[tokenize]\nlanguage = 'java'\n[intervene]\nbudget = 600\nsamples = 12\n";
+    let rest = format!("{rest}[model]\nsource = \"toy\"\nurl = {}\n{PROMPT}", json!(mock.url));
+    for tokenizer in ["", "./own.json"] {
+        let project = Project::with_records(&crate::intervening::records(0, 40), &rest);
+        let saved = crate::support::repository("crates/backends/models/fixtures/roberta/tokenizer.json");
+        project.write("own.json", std::fs::read(saved).unwrap());
+        let settings = ["skip=['reduce', 'report']", &format!("model.tokenizer={tokenizer}")];
+        let shown = project.run(&[&settings[..], &["--dry-run"]].concat()).succeeds().stdout;
+        let row = shown.lines().rfind(|line| line.trim_start().starts_with("intervene")).unwrap();
+        let estimated: f64 = row.split_whitespace().nth(1).unwrap().replace(',', "").parse().unwrap();
+
+        project.run(&settings).succeeds();
+        let summary = project.json("intervene/summary.json");
+        assert_eq!(summary["pieces"].is_null(), tokenizer.is_empty());
+        let real = summary["model_calls"].as_f64().unwrap();
+        assert!((0.5..2.0).contains(&(estimated / real)), "{estimated} {real}");
+    }
+}
