@@ -8,4 +8,4 @@ mod searching;
 mod study;
 mod without_reduce;
 
-pub(crate) use study::records;
+pub(crate) use study::{Probabilities, classes, holds, noise, records, run_function, two_classes};

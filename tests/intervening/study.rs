@@ -56,19 +56,19 @@ fn method(random: &mut Rng) -> String {
 }
 
 /// 1 if the code holds the word, and otherwise 0.
-pub(super) fn holds(query: &Query<'_>, word: &str) -> f64 {
+pub(crate) fn holds(query: &Query<'_>, word: &str) -> f64 {
     f64::from(query.code.split(|character: char| !character.is_alphanumeric()).any(|other| other == word))
 }
 
 /// Between -0.5 and 0.5, and the same for the same text.
-pub(super) fn noise(seed: u64, text: &str) -> f64 {
+pub(crate) fn noise(seed: u64, text: &str) -> f64 {
     seeded_rank(seed, text) as f64 / u64::MAX as f64 - 0.5
 }
 
 /// The probability of each of the classes `0`, `1` and so on.
-pub(super) type Probabilities<'a> = &'a dyn Fn(&Query<'_>) -> Vec<f64>;
+pub(crate) type Probabilities<'a> = &'a dyn Fn(&Query<'_>) -> Vec<f64>;
 
-pub(super) fn two_classes(of_class_1: f64) -> Vec<f64> {
+pub(crate) fn two_classes(of_class_1: f64) -> Vec<f64> {
     vec![1.0 - of_class_1, of_class_1]
 }
 
@@ -123,8 +123,26 @@ impl Reporter for Silent {
     fn end(&self) {}
 }
 
-pub(super) fn classes(count: usize) -> Labels {
+pub(crate) fn classes(count: usize) -> Labels {
     Labels::Classes((0..count).map(|class| class.to_string()).collect())
+}
+
+/// Runs the project's manifest in this process, into `runs/study`.
+pub(crate) fn run_function(
+    project: &Project,
+    seed: u64,
+    last: Stage,
+    labels: Labels,
+    probabilities: Probabilities<'_>,
+) -> Run {
+    run_until(project, seed, last, &mut FunctionModel { probabilities, labels, splitter: None })
+}
+
+fn run_until(project: &Project, seed: u64, last: Stage, model: &mut FunctionModel<'_>) -> Run {
+    let manifest = Manifest { seed, ..Manifest::load(&project.path("study.toml"), &[]).unwrap() };
+    let run = Run::open(project.path("runs/study")).unwrap();
+    execute(&manifest, &run, Stages::Until(last), model, &Silent).unwrap();
+    run
 }
 
 pub(super) struct Study {
@@ -173,10 +191,7 @@ impl Study {
         let rest = "[tokenize]\nlanguage = 'java'\n[model]\nsource = 'a function'\n[reduce]\nlimit = 12\ngate = 'parses'\n\
             [aggregate]\nresamples = 100\n[intervene]\n";
         let project = Project::with_records(records, &format!("{rest}{section}"));
-        let manifest = Manifest { seed, ..Manifest::load(&project.path("study.toml"), &[]).unwrap() };
-        let run = Run::open(project.path("runs/study")).unwrap();
-        let stages = Stages::Until(distract_findings::interventions::STAGE);
-        execute(&manifest, &run, stages, &mut model, &Silent).unwrap();
+        let run = run_until(&project, seed, distract_findings::interventions::STAGE, &mut model);
         Self { found: Interventions::of(&run).unwrap().unwrap(), project }
     }
 }

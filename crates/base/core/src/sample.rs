@@ -104,6 +104,8 @@ pub struct Sample {
     pub language: Option<String>,
     pub default_units: Option<Scheme>,
     pub default_gate: Option<Gate>,
+    /// Samples with one value here are twins: the same function with different labels. They count as one group.
+    pub pair: Option<String>,
 }
 
 impl Sample {

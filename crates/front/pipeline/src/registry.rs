@@ -25,6 +25,7 @@ impl Default for Registry {
             Section::of::<distract_confirm::Confirm>(),
             Section::of::<distract_aggregate::Aggregate>(),
             Section::of::<distract_intervene::Intervene>(),
+            Section::of::<distract_audit::Audit>(),
             Section::of::<distract_report::Report>(),
         ])
     }

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry as Slot;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
-use distract_core::{Digest, Sample, excerpt};
+use distract_core::{Digest, Sample, excerpt, seeded_rank};
 use distract_sources::{Counting, Entry, Position};
 use distract_store::{Job, Recorded, Rejected, Shard};
 use rustc_hash::FxHashMap;
@@ -28,8 +28,8 @@ pub(crate) struct Collector<'a> {
     uses_file_names: bool,
     /// By a digest of the id, so that a million long ids stay small.
     ids: FxHashMap<[u8; 12], FirstUse>,
-    /// The records of the lowest ranks so far, if only a sample is wanted.
-    drawn: BTreeMap<Draw, Record>,
+    /// The records of the lowest ranks so far, each with any twin that it held, if only a sample is wanted.
+    drawn: BTreeMap<Draw, Vec<Record>>,
     shard: Vec<Record>,
     columns: ColumnWriter,
     rejected: Vec<Rejected>,
@@ -107,16 +107,26 @@ impl<'a> Collector<'a> {
         }
         if record.sample.sample_id.is_empty() {
             record.sample.sample_id = format!("{}:{}", self.file_name, position.number);
-            record.sample.ordinal = Some(self.report.records);
+            // A twin takes the next number.
+            let has_twins = self.settings.fields.twin.as_ref().is_some_and(|column| !column.is_empty());
+            record.sample.ordinal = Some(if has_twins { 2 * self.report.records - 1 } else { self.report.records });
             self.uses_file_names = true;
         }
         let this_use = FirstUse { file: file as u32, number: position.number as u32 };
-        if let Err(error) = self.claim(&record.sample.sample_id, this_use) {
-            return self.reject(position, error);
-        }
-        let Some(size) = self.settings.sample else { return self.keep(record) };
-        let draw = Draw { rank: record.sample.rank(self.job.seed), order_of_reading: self.report.records };
-        self.drawn.insert(draw, record);
+        // Records that are twins are drawn together.
+        let seed = self.job.seed;
+        let rank = record.sample.pair.as_ref().map_or_else(|| record.sample.rank(seed), |pair| seeded_rank(seed, pair));
+        let records = record.take_twin(self.settings.twin_labels.as_ref()).and_then(|twin| {
+            let records: Vec<Record> = [record].into_iter().chain(twin).collect();
+            records.iter().try_for_each(|record| self.claim(&record.sample.sample_id, this_use))?;
+            Ok(records)
+        });
+        let records = match records {
+            Ok(records) => records,
+            Err(error) => return self.reject(position, error),
+        };
+        let Some(size) = self.settings.sample else { return records.into_iter().try_for_each(|it| self.keep(it)) };
+        self.drawn.insert(Draw { rank, order_of_reading: self.report.records }, records);
         if self.drawn.len() > size.get() {
             self.drawn.pop_last();
             self.report.not_sampled += 1;
@@ -178,7 +188,7 @@ impl<'a> Collector<'a> {
     pub(crate) fn finish(mut self) -> Result<Collected> {
         let mut drawn: Vec<_> = std::mem::take(&mut self.drawn).into_iter().collect();
         drawn.sort_by_key(|(draw, _)| draw.order_of_reading);
-        for (_, record) in drawn {
+        for record in drawn.into_iter().flat_map(|(_, records)| records) {
             self.keep(record)?;
         }
         if !self.shard.is_empty() {

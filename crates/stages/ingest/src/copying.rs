@@ -6,7 +6,7 @@ use std::fs::File;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use distract_sources::{Entry, Location, Position, Row};
 use distract_store::OtherColumns;
 
@@ -54,6 +54,10 @@ impl Dataset {
     pub fn copy(&self, copier: &mut dyn Copier) -> Result<()> {
         let Self { settings, location, .. } = self;
         let format = settings.format.context("the dataset has no format")?;
+        ensure!(
+            settings.fields.twin.as_ref().is_none_or(String::is_empty),
+            "only the code of a record is rewritten, and not its twin; give each a record, and set ingest.fields.pair"
+        );
         let mut reader = formats::reader(format, settings)?;
         reader.prepare(location)?;
         let recognised = reader.recognise(location)?;

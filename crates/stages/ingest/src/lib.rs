@@ -28,6 +28,7 @@ mod report;
 mod settings;
 mod splits;
 mod stage;
+mod twins;
 mod unread;
 
 pub use crate::copying::Copier;

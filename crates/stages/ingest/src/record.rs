@@ -10,6 +10,8 @@ pub(crate) struct Record {
     /// With an empty id if the dataset gives none.
     pub(crate) sample: Sample,
     pub(crate) split: Option<String>,
+    /// The code of its twin, until that has a record of its own.
+    pub(crate) twin: Option<String>,
     pub(crate) others: Vec<OtherValue>,
     pub(crate) trace: Vec<Recorded>,
 }
@@ -24,7 +26,7 @@ impl From<Sample> for Record {
 const MAX_CHARACTERS: usize = 500;
 
 /// One record's value in a column that is none of our fields.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct OtherValue {
     pub(crate) column: String,
     /// `None` for a value that is no use for splitting results: a list, an object, or text that is not one short line.

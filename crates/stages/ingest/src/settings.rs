@@ -72,6 +72,8 @@ pub struct Settings {
     /// Reads only this split.
     pub split: Option<String>,
     pub fields: Fields,
+    /// The two labels of twins. A record without a label has the first, and its twin the second.
+    pub twin_labels: Option<[String; 2]>,
     /// Which files of a source tree to read.
     pub language: Option<String>,
     /// What a bad or repeated record does.
@@ -104,4 +106,8 @@ pub struct Fields {
     pub language: Option<String>,
     pub split: Option<String>,
     pub faulty_lines: Option<String>,
+    /// The same function with the other label, which becomes a sample too. It is read only if it is named here.
+    pub twin: Option<String>,
+    /// Records with one value here are twins. It is read only if it is named here.
+    pub pair: Option<String>,
 }

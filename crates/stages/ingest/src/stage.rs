@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
-use distract_core::{Digest, Sample};
+use distract_core::{Digest, Sample, canonical_label};
 use distract_stage::{DATASET, Experiment, Outline, StageDefinition, Work, swapped};
 use distract_store::{Folder, Inputs, Job, Run, Shard, Stage, Table};
 use serde_json::{Value, json};
@@ -42,6 +42,11 @@ impl StageDefinition for Ingest {
         ensure!(!settings.path.is_empty() || is_swapped, "ingest.path is missing; set it to the dataset");
         let is_sha256 = |text: &String| text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
         ensure!(settings.sha256.iter().all(is_sha256), "ingest.sha256 must be 64 hexadecimal digits");
+        let are_alike = |[first, second]: &[String; 2]| canonical_label(first) == canonical_label(second);
+        ensure!(
+            !settings.twin_labels.as_ref().is_some_and(are_alike),
+            "ingest.twin_labels must be two different labels"
+        );
         Ok(Self { settings, is_swapped, found: None })
     }
 

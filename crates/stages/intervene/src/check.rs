@@ -242,12 +242,7 @@ impl Checked {
                 Outcome::LeftOut(row) => *contender.obstacles.entry(row.reason).or_default() += 1,
                 Outcome::Tried(pair) => {
                     for (gains, &toward) in contender.gains.iter_mut().zip(directions) {
-                        gains.push(likely_gain(
-                            survey.measure(contender.suspect.edit, toward),
-                            &pair,
-                            member,
-                            directions.len(),
-                        ));
+                        gains.push(likely_gain(survey.measure(contender.suspect.edit, toward), &pair, member));
                     }
                     self.trials.extend([pair.token, pair.control].map(|trial| (member.shard, trial)));
                 }
@@ -308,15 +303,7 @@ impl Checked {
     }
 }
 
-/// An answer tells the probabilities of two labels at most. To choose a direction among many classes with one call
-/// and not one for each, the others are taken to share the rest evenly. The test makes no such guess.
-fn likely_gain(measure: Measure<'_>, pair: &Pair, member: &Member, classes: usize) -> f64 {
-    let guessed = |trial: &Trial| {
-        let known_target = trial.target_score.filter(|_| trial.target.as_ref() != Some(&trial.label));
-        let rest = (1.0 - trial.score - known_target.unwrap_or(0.0)).max(0.0);
-        let others = classes.saturating_sub(1 + usize::from(known_target.is_some()));
-        let share = if others == 0 { 0.0 } else { rest / others as f64 };
-        measure.probability(trial, member).unwrap_or(share)
-    };
-    measure.gain_between(guessed(&pair.token), guessed(&pair.control))
+fn likely_gain(measure: Measure<'_>, pair: &Pair, member: &Member) -> f64 {
+    let likely = |trial: &Trial| measure.likely_probability(trial, member);
+    measure.gain_between(likely(&pair.token), likely(&pair.control))
 }

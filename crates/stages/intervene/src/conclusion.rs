@@ -1,13 +1,11 @@
 //! From the evidence of the held-out part to the stage's tables.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use distract_findings::interventions::{Candidate, Combination, Finding, Overview, Verdict};
 use distract_findings::{LabelSpace, MIN_GROUPS, q_values};
 use distract_store::Shard;
 use distract_syntax::edits::{Edit, Token};
-use distract_trials::{Asker, Evidence, Suspect};
+use distract_trials::{Asker, Evidence, Suspect, too_few};
 
 use crate::check::Contender;
 use crate::lead::{Cause, Lead};
@@ -220,10 +218,4 @@ fn finding(lead: &Lead, evidence: &Evidence<'_>, verdict: &Verdict) -> Finding {
 
 fn texts(suspect: &Suspect) -> Vec<String> {
     suspect.tokens().iter().map(|token| token.text.clone()).collect()
-}
-
-fn too_few(part: &str, samples: usize, obstacles: &BTreeMap<String, usize>) -> String {
-    let commonest = obstacles.iter().max_by_key(|(_, count)| **count);
-    let why = commonest.map(|(obstacle, count)| format!("; in {count} others, {obstacle}")).unwrap_or_default();
-    format!("not tested: it could be edited in {samples} {part} samples, and a test needs {MIN_GROUPS} groups{why}")
 }

@@ -59,10 +59,7 @@ fn study(asker: &mut Asker<'_, '_>, settings: &Settings, others: &OtherSettings)
     hints::asked_for(settings, survey).into_iter().for_each(|lead| lead.merge_into(&mut searched.leads));
     hints::of_baseline(&others.baseline, survey).for_each(|lead| lead.merge_into(&mut searched.leads));
     let checked = check(asker, settings, &searched.leads, settings.budget)?;
-    if let LabelSpace::Classes(classes) = &survey.labels
-        && !survey.has_listed_classes
-        && asker.labels().iter().any(|label| !classes.contains(label))
-    {
+    if asker.has_left_classes() {
         return Ok(false);
     }
     let search_calls = asker.calls();

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 use distract_core::{Answer, Digest, Model, Prediction, Query, Scheme, UnitIndex};
+use distract_findings::LabelSpace;
 use distract_stage::{Answers, Case, Editable};
 use distract_store::{Job, Shard};
 use distract_syntax::edits::{Edited, Obstacle};
@@ -86,6 +87,13 @@ impl<'a, 'model> Asker<'a, 'model> {
         &self.labels
     }
 
+    /// Whether a model that seemed to keep to two classes, and lists none, has answered with another label.
+    pub fn has_left_classes(&self) -> bool {
+        let is_new = |classes: &Vec<String>| self.labels.iter().any(|label| !classes.contains(label));
+        !self.survey.has_listed_classes
+            && matches!(&self.survey.labels, LabelSpace::Classes(classes) if is_new(classes))
+    }
+
     /// Makes these samples ready for [`Self::editable`].
     pub fn load<'m>(&mut self, members: impl IntoIterator<Item = &'m Member>) -> Result<()> {
         let mut by_shard: BTreeMap<Shard, HashMap<&str, &Member>> = BTreeMap::new();
@@ -113,6 +121,17 @@ impl<'a, 'model> Asker<'a, 'model> {
 
     pub fn editable(&self, member: &Member) -> Result<&Editable, Obstacle> {
         self.editables.of(member)
+    }
+
+    /// Does something with each of these loaded samples, on all threads. The results are in order.
+    pub fn with_each<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        member: impl Fn(&T) -> &Member + Sync,
+        work: impl Fn(&T, &Editable) -> Result<R, Obstacle> + Sync,
+    ) -> Vec<Result<R, Obstacle>> {
+        let editables = &self.editables;
+        items.par_iter().map(|item| work(item, editables.of(member(item))?)).collect()
     }
 
     /// The samples that have been loaded, beside the model, for work that needs both.

@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use distract_findings::interventions::{Comparison, Difference, Example, PairedTest, Trial, Verdict};
+use distract_core::Prediction;
+use distract_findings::MIN_GROUPS;
+use distract_findings::interventions::{Comparison, Difference, Example, PairedTest, Verdict};
 
-use crate::asker::Asker;
+use crate::asker::{Asker, Reply};
 use crate::measure::Measure;
-use crate::pairs::{Outcome, Pair};
+use crate::observed::Observation;
 use crate::survey::{Member, Survey};
-use crate::suspect::Suspect;
+use crate::suspect::{OnTrial, Suspect};
 
 /// All that the test has shown about one suspect.
-pub struct Evidence<'a> {
-    pub suspect: &'a Suspect,
+pub struct Evidence<'a, S = Suspect> {
+    pub suspect: &'a S,
     measure: Measure<'a>,
     comparisons: Vec<Comparison>,
     /// The gains in whole programs, and in those that are clipped.
@@ -31,8 +33,8 @@ pub struct Evidence<'a> {
 /// A pair of trials that could serve as a finding's example.
 struct Pick<'a> {
     member: &'a Member,
-    token: Trial,
-    control: Trial,
+    token: Reply,
+    control: Prediction,
     /// The token flips the label, and the control does not.
     is_decisive: bool,
     gain: f64,
@@ -49,11 +51,11 @@ impl Pick<'_> {
     }
 }
 
-impl<'a> Evidence<'a> {
-    pub(crate) fn new(suspect: &'a Suspect, survey: &'a Survey, looks: usize) -> Self {
+impl<'a, S: OnTrial> Evidence<'a, S> {
+    pub(crate) fn new(suspect: &'a S, survey: &'a Survey, looks: usize) -> Self {
         Self {
             suspect,
-            measure: survey.measure(suspect.edit, suspect.toward.as_deref()),
+            measure: survey.measure_toward(suspect.toward(), suspect.takes_out()),
             comparisons: Vec::new(),
             by_length: Default::default(),
             looks,
@@ -64,21 +66,22 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    pub(crate) fn add(&mut self, member: &'a Member, outcome: &Outcome) {
-        let Pair { token, control } = match outcome {
-            Outcome::Tried(pair) => &**pair,
-            Outcome::LeftOut(row) => return *self.obstacles.entry(row.reason.clone()).or_default() += 1,
+    pub(crate) fn add(&mut self, member: &'a Member, observation: &Observation) {
+        let observed = match observation {
+            Ok(observed) => observed,
+            Err(reason) => return *self.obstacles.entry(reason.clone()).or_default() += 1,
         };
-        let comparison = self.measure.compare(member, token, control);
+        let comparison = self.measure.compare(member, observed);
         let (edited, other) = (comparison.edited, comparison.control);
         self.unknown_probabilities += [edited, other].iter().filter(|it| it.least < it.most).count() as u64;
         self.by_length[usize::from(member.is_long)]
             .push(Difference { group: member.group, gain: edited.least - other.most });
-        self.keeps_behaviour &= token.keeps_behaviour == Some(true);
+        self.keeps_behaviour &= observed.edited.keeps_behaviour;
         let is_decisive =
             comparison.edited.is_turned && !comparison.original.is_turned && !comparison.control.is_turned;
         let gain = comparison.edited.least - comparison.control.most.max(comparison.original.most);
-        let pick = Pick { member, token: token.clone(), control: control.clone(), is_decisive, gain };
+        let (token, control) = (observed.edited.reply.clone(), observed.control.reply.prediction.clone());
+        let pick = Pick { member, token, control, is_decisive, gain };
         if self.clearest.as_ref().is_none_or(|clearest| pick.is_clearer_than(clearest)) {
             self.clearest = Some(pick);
         }
@@ -133,8 +136,8 @@ impl<'a> Evidence<'a> {
             before_label: member.label.clone(),
             before_score: member.score,
             after: token.code.clone(),
-            after_label: token.label.clone(),
-            after_score: token.score,
+            after_label: token.prediction.label.clone(),
+            after_score: token.prediction.score,
             control_label: control.label.clone(),
             control_score: control.score,
         }))
@@ -143,4 +146,11 @@ impl<'a> Evidence<'a> {
     fn could_flip(&self) -> impl Iterator<Item = &Comparison> {
         self.comparisons.iter().filter(|comparison| !comparison.original.is_turned)
     }
+}
+
+/// Why an edit has no verdict, with the commonest obstacle to it.
+pub fn too_few(part: &str, samples: usize, obstacles: &BTreeMap<String, usize>) -> String {
+    let commonest = obstacles.iter().max_by_key(|(_, count)| **count);
+    let why = commonest.map(|(obstacle, count)| format!("; in {count} others, {obstacle}")).unwrap_or_default();
+    format!("not tested: it could be edited in {samples} {part} samples, and a test needs {MIN_GROUPS} groups{why}")
 }

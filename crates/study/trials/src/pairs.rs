@@ -1,22 +1,18 @@
-//! Making an edit and its control in a sample, and asking the model about both.
+//! Making a suspect's edit and its control in a sample, and the rows that hold the model's answers.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use distract_core::seeded_rank;
-use distract_findings::LabelSpace;
 use distract_findings::interventions::{LeftOut, Phase, Trial};
-use distract_syntax::edits::{Control, Draft, Edited, Editor, Obstacle, StandIns, Token, is_word_character};
+use distract_syntax::edits::{Control, Draft, Edited, Editor, Obstacle, StandIns, Token};
 use rayon::prelude::*;
 
-use crate::asker::{Asker, Refusal, Reply, Request};
+use crate::asker::Asker;
 use crate::controls::{Controls, Pool};
+use crate::observed::{Answered, OFFERS_AT_ONCE, Observation, Observed, Offer, observe};
 use crate::survey::{Member, Spelling};
-use crate::suspect::{Suspect, spelt};
-
-/// Each holds two copies of its program until it has been answered.
-const AT_ONCE: usize = 2_048;
+use crate::suspect::Suspect;
 
 #[derive(Clone, Copy)]
 pub struct Assignment<'a> {
@@ -41,42 +37,29 @@ pub fn try_all(
     phase: Phase,
     controls: &mut Controls<'_>,
 ) -> Result<Vec<Outcome>> {
+    let observations = observe_all(asker, assignments, phase, controls)?;
+    Ok(assignments.iter().zip(observations).map(|(it, observation)| it.outcome(phase, observation)).collect())
+}
+
+pub(crate) fn observe_all(
+    asker: &mut Asker<'_, '_>,
+    assignments: &[Assignment<'_>],
+    phase: Phase,
+    controls: &mut Controls<'_>,
+) -> Result<Vec<Observation>> {
     asker.load(assignments.iter().map(|assignment| assignment.member))?;
-    let mut outcomes = Vec::new();
-    for some in assignments.chunks(AT_ONCE) {
-        let chosen = choose(asker, some, controls)?;
-        let mut requests = Vec::new();
-        for (assignment, (edited, control)) in
-            some.iter().zip(&chosen).filter_map(|(it, both)| Some((it, both.as_ref().ok()?)))
-        {
-            let original = asker.editable(assignment.member)?.text();
-            requests.extend([edited, &control.edited].map(|edited| Request {
-                member: assignment.member,
-                edited: edited.clone(),
-                target: target(&asker.survey.labels, assignment, original, edited),
-            }));
-        }
-        let replies = asker.ask(&requests, true)?;
-        let mut answered = requests.iter().zip(replies);
-        for (assignment, chosen) in some.iter().zip(chosen) {
-            let mut trial = |stand_ins: Option<&[String]>| {
-                let (request, reply) = answered.next().context("a question has no answer")?;
-                anyhow::Ok(reply.map(|reply| trial(assignment, phase, request, stand_ins, reply)))
-            };
-            let pair = match chosen {
-                Ok((_, control)) => match (trial(None)?, trial(Some(&control.stand_ins))?) {
-                    (Ok(token), Ok(control)) => Ok(Pair { token, control }),
-                    (Err(refusal), _) | (_, Err(refusal)) => Err(refusal),
-                },
-                Err(obstacle) => Err(obstacle.to_string()),
-            };
-            outcomes.push(pair.map_or_else(|reason| left_out(assignment, reason), |pair| Outcome::Tried(pair.into())));
-        }
+    let mut observations = Vec::new();
+    for some in assignments.chunks(OFFERS_AT_ONCE) {
+        let offers: Vec<Offer<'_>> = (some.iter().zip(choose(asker, some, controls)?))
+            .map(|(&Assignment { member, suspect }, chosen)| Offer {
+                member,
+                toward: suspect.toward.as_deref(),
+                made: chosen.map_err(|obstacle| obstacle.to_string()),
+            })
+            .collect();
+        observations.extend(observe(asker, &offers, phase == Phase::Test)?);
     }
-    if phase == Phase::Test {
-        add_originals(asker, assignments, &mut outcomes)?;
-    }
-    Ok(outcomes)
+    Ok(observations)
 }
 
 /// An edit and its control, or why there are none.
@@ -136,119 +119,40 @@ fn draft(
     Draft::new(suspect.edit, editor, &subject, stand_ins.as_ref().map(|it| it as StandIns<'_>), draw)
 }
 
-/// Notes in each pair what the test must know of the unedited program, beyond its prediction.
-fn add_originals(asker: &mut Asker<'_, '_>, assignments: &[Assignment<'_>], outcomes: &mut [Outcome]) -> Result<()> {
-    let has_many_classes = matches!(&asker.survey.labels, LabelSpace::Classes(classes) if classes.len() > 2);
-    let mut lengths: HashMap<&str, Option<usize>> = HashMap::new();
-    let mut requests = Vec::new();
-    let mut waiting = Vec::new();
-    for (&Assignment { member, .. }, outcome) in assignments.iter().zip(outcomes) {
-        let Outcome::Tried(pair) = outcome else { continue };
-        let (editables, model) = asker.parts();
-        let editable = editables.of(member)?;
-        if !lengths.contains_key(member.id.as_str()) {
-            let kept = editable.case.original();
-            lengths
-                .insert(&member.id, model.subwords(&editable.case.query(&kept, &editable.case.render(&kept), None))?);
-        }
-        pair.token.original_subwords = lengths[member.id.as_str()].map(|count| count as u64);
-        pair.control.original_subwords = pair.token.original_subwords;
-        if let Some(target) = pair.token.target.clone().filter(|target| has_many_classes && *target != member.label) {
-            requests.push(Request { member, edited: editable.editor.unchanged(), target });
-            waiting.push(pair);
-        }
-    }
-    for (pair, reply) in waiting.into_iter().zip(asker.ask(&requests, false)?) {
-        pair.token.original_target_score = reply.ok().and_then(|reply| reply.prediction.target_score);
-        pair.control.original_target_score = pair.token.original_target_score;
-    }
-    Ok(())
-}
-
-/// `stand_ins` are those of a control.
-fn trial(
-    Assignment { member, suspect }: &Assignment<'_>,
-    phase: Phase,
-    request: &Request<'_>,
-    stand_ins: Option<&[String]>,
-    reply: Reply,
-) -> Trial {
-    Trial {
-        sample_id: member.id.clone(),
-        phase,
-        edit: suspect.edit,
-        token: suspect.spelling(),
-        category: suspect.category(),
-        together: suspect.tokens().len() > 1,
-        control: stand_ins.is_some(),
-        control_token: stand_ins.filter(|all| !all.is_empty()).map(|all| spelt(all.iter().map(String::as_str))),
-        code: reply.code,
-        given: reply.given,
-        label: reply.prediction.label,
-        score: reply.prediction.score,
-        target: Some(request.target.clone()),
-        target_score: reply.prediction.target_score,
-        subwords: reply.subwords.map(|count| count as u64),
-        units: Some(reply.units as u64),
-        keeps_behaviour: Some(request.edited.keeps_behaviour),
-        original_target_score: None,
-        original_subwords: None,
-        place: suspect.place(),
-    }
-}
-
-fn left_out(Assignment { member, suspect }: &Assignment<'_>, reason: Refusal) -> Outcome {
-    let (edit, token, category) = (suspect.edit, suspect.spelling(), suspect.category());
-    Outcome::LeftOut(LeftOut { sample_id: member.id.clone(), edit, token, category, reason })
-}
-
-/// The label whose probability is asked for. With two classes any answer tells both, so suspects of either direction
-/// can share a control.
-fn target(
-    labels: &LabelSpace,
-    Assignment { member, suspect }: &Assignment<'_>,
-    original: &str,
-    edited: &Edited,
-) -> String {
-    match labels {
-        // Until a direction has been chosen, the samples take turns to ask about each class.
-        LabelSpace::Classes(classes) if classes.len() > 2 => {
-            suspect.toward.as_ref().unwrap_or(&classes[member.group % classes.len()]).clone()
-        }
-        LabelSpace::Open if member.is_quoted_by_label => respelt(&member.label, original, edited),
-        _ => member.label.clone(),
-    }
-}
-
-/// A label that quotes the code, with a variable's new name in it. A model that follows a renaming has not been swayed.
-fn respelt(label: &str, original: &str, edited: &Edited) -> String {
-    let renaming =
-        edited.splices.iter().find(|splice| !splice.text.is_empty() && splice.text.chars().all(is_word_character));
-    let Some(renaming) = renaming else { return label.into() };
-    let old_name = &original[renaming.range.clone()];
-    let respell = |piece: &str| match piece.trim_end_matches(|character| !is_word_character(character)) == old_name {
-        true => piece.replacen(old_name, &renaming.text, 1),
-        false => piece.into(),
-    };
-    label.split_inclusive(|character| !is_word_character(character)).map(respell).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use distract_syntax::Language;
-    use distract_syntax::edits::Place;
-
-    use super::*;
-
-    #[test]
-    fn a_label_follows_a_renaming_of_its_whole_words_and_no_other_edit() {
-        let java = Language::named("java").unwrap();
-        let code = "int f(int count) { return count; }";
-        let editor = Editor::new(java, code).unwrap();
-        assert_eq!(respelt("3:count + counter", code, &editor.rename("size", 0).unwrap()), "3:size + counter");
-        assert_eq!(
-            respelt("count", code, &editor.insert(&[Token::guess(java, "size")], Place::Start).unwrap()),
-            "count"
-        );
+impl Assignment<'_> {
+    /// As the tables hold it.
+    pub(crate) fn outcome(&self, phase: Phase, observation: Observation) -> Outcome {
+        let Self { member, suspect } = self;
+        let (edit, token, category) = (suspect.edit, suspect.spelling(), suspect.category());
+        let Observed { edited, control, stand_in, original_target_score, original_subwords } = match observation {
+            Ok(observed) => observed,
+            Err(reason) => {
+                return Outcome::LeftOut(LeftOut { sample_id: member.id.clone(), edit, token, category, reason });
+            }
+        };
+        let trial = |Answered { reply, target, keeps_behaviour }| Trial {
+            sample_id: member.id.clone(),
+            phase,
+            edit,
+            token: token.clone(),
+            category,
+            together: suspect.tokens().len() > 1,
+            control: false,
+            control_token: None,
+            code: reply.code,
+            given: reply.given,
+            label: reply.prediction.label,
+            score: reply.prediction.score,
+            target: Some(target),
+            target_score: reply.prediction.target_score,
+            subwords: reply.subwords.map(|count| count as u64),
+            units: Some(reply.units as u64),
+            keeps_behaviour: Some(keeps_behaviour),
+            original_target_score,
+            original_subwords,
+            place: suspect.place(),
+        };
+        let control = Trial { control: true, control_token: stand_in, ..trial(control) };
+        Outcome::Tried(Box::new(Pair { token: trial(edited), control }))
     }
 }

@@ -10,9 +10,10 @@ use distract_findings::q_values;
 use crate::asker::Asker;
 use crate::controls::Controls;
 use crate::evidence::Evidence;
-use crate::pairs::{Assignment, Outcome, try_all};
+use crate::observed::Observation;
+use crate::pairs::{Assignment, Outcome, observe_all};
 use crate::survey::Member;
-use crate::suspect::Suspect;
+use crate::suspect::{OnTrial, Suspect};
 
 /// The looks before the last, which has all the programs.
 const EARLY_LOOKS: [usize; 3] = [32, 72, 160];
@@ -20,8 +21,8 @@ const EARLY_LOOKS: [usize; 3] = [32, 72, 160];
 const THOROUGH: usize = 160;
 
 /// One suspect, and how sure the test must be of it.
-pub struct Entry<'a> {
-    pub suspect: &'a Suspect,
+pub struct Entry<'a, S = Suspect> {
+    pub suspect: &'a S,
     /// Whether the user has asked about it. It then gets [`THOROUGH`] programs at least, and all if it is still in doubt.
     pub is_asked_for: bool,
     /// The same holds for the strongest of those with one number here, since it will lead the answer.
@@ -40,42 +41,64 @@ pub fn test<'a, 's: 'a>(
     let mut controls = Controls::new(&survey.vocabulary, asker.job.seed, on_trial);
     let suited = |entry: &Entry<'a>| survey.held_out.iter().filter(|it| it.suits(entry.suspect)).collect();
     let members: Vec<Vec<&Member>> = entries.iter().map(suited).collect();
+    test_on(asker, entries, &members, fdr, |asker, offers| {
+        let assignments: Vec<Assignment<'_>> =
+            offers.iter().map(|&(member, place)| Assignment { member, suspect: entries[place].suspect }).collect();
+        let observations = observe_all(asker, &assignments, Phase::Test, &mut controls)?;
+        for (assignment, observation) in assignments.iter().zip(&observations) {
+            record(assignment.member, assignment.outcome(Phase::Test, observation.clone()));
+        }
+        Ok(observations)
+    })
+}
+
+/// The same for anything that is on trial. `members` has the held-out samples for each entry, and `observe` makes the
+/// edits that it is offered, each of which is a sample and an entry's place.
+pub fn test_on<'a, 's: 'a, 'm, S: OnTrial>(
+    asker: &mut Asker<'s, 'm>,
+    entries: &[Entry<'a, S>],
+    members: &[Vec<&'s Member>],
+    fdr: f64,
+    mut observe: impl FnMut(&mut Asker<'s, 'm>, &[(&'s Member, usize)]) -> Result<Vec<Observation>>,
+) -> Result<Vec<Evidence<'a, S>>> {
+    let survey = asker.survey;
     let sizes: Vec<Vec<usize>> = members.iter().map(|members| looks(members.len())).collect();
-    let mut evidence: Vec<Evidence<'a>> =
+    let mut evidence: Vec<Evidence<'a, S>> =
         entries.iter().zip(&sizes).map(|(entry, sizes)| Evidence::new(entry.suspect, survey, sizes.len())).collect();
 
     let mut going: Vec<usize> = (0..entries.len()).collect();
-    for look in 0..=EARLY_LOOKS.len() {
-        let start = |place: usize| look.checked_sub(1).map_or(0, |earlier| sizes[place][earlier]);
+    // The looks that each has had. One that has stopped goes on if the others' results change what is asked of it.
+    let mut had = vec![0_usize; entries.len()];
+    for round in 1.. {
+        let start = |place: usize| had[place].checked_sub(1).map_or(0, |earlier| sizes[place][earlier]);
         let offered =
-            |&place: &usize| members[place][start(place)..sizes[place][look]].iter().map(move |&it| (it, place));
+            |&place: &usize| members[place][start(place)..sizes[place][had[place]]].iter().map(move |&it| (it, place));
         let mut offers: Vec<(&Member, usize)> = going.iter().flat_map(offered).collect();
         offers.sort_by_key(|(member, _)| (member.shard, &member.id));
         if offers.is_empty() {
             break;
         }
-        asker.job.progress.note(&format!("testing {} edits on held-out samples, in round {}", going.len(), look + 1));
-        let assignments: Vec<Assignment<'_>> =
-            offers.iter().map(|&(member, place)| Assignment { member, suspect: entries[place].suspect }).collect();
-        for ((member, place), outcome) in
-            offers.into_iter().zip(try_all(asker, &assignments, Phase::Test, &mut controls)?)
-        {
-            evidence[place].add(member, &outcome);
-            record(member, outcome);
+        asker.job.progress.note(&format!("testing {} edits on held-out samples, in round {round}", going.len()));
+        for (&(member, place), observation) in offers.iter().zip(observe(asker, &offers)?) {
+            evidence[place].add(member, &observation);
         }
+        going.iter().for_each(|&place| had[place] += 1);
         let verdicts: Vec<Option<Verdict>> = evidence.iter().map(Evidence::verdict).collect();
         let q_values =
             q_values(&verdicts.iter().map(|verdict| verdict.map_or(1.0, |it| it.p_value)).collect::<Vec<_>>());
         let shift = |place: usize| verdicts[place].map_or(f64::NEG_INFINITY, |verdict| verdict.shift);
-        going.retain(|&place| {
-            let Entry { is_asked_for, sort, .. } = entries[place];
+        let goes_on = |&place: &usize| {
+            let Entry { suspect, is_asked_for, sort } = entries[place];
             let leads =
                 sort.is_some() && (0..entries.len()).all(|it| entries[it].sort != sort || shift(it) <= shift(place));
             let stops = |it: Verdict| {
-                is_settled(&it, evidence[place].samples(), is_asked_for || leads, q_values[place] <= fdr / 4.0)
+                let samples = evidence[place].samples();
+                is_settled(&it, samples, is_asked_for || leads, q_values[place] <= fdr / 4.0)
+                    || (suspect.is_routine() && shows_little(&it, samples))
             };
-            look + 1 < sizes[place].len() && !verdicts[place].is_some_and(stops)
-        });
+            had[place] < sizes[place].len() && !verdicts[place].is_some_and(stops)
+        };
+        going = (0..entries.len()).filter(goes_on).collect();
     }
     Ok(evidence)
 }
@@ -89,10 +112,20 @@ fn looks(programs: usize) -> Vec<usize> {
 fn is_settled(verdict: &Verdict, samples: usize, is_thorough: bool, is_found: bool) -> bool {
     // Some programs of a look cannot be edited.
     let has_had_many = 4 * samples >= 3 * THOROUGH;
-    let is_nothing = verdict.high < SMALLEST_SHIFT && verdict.log_odds_shift.is_none_or(|shift| shift.abs() < 0.1);
+    let is_nothing = verdict.high < SMALLEST_SHIFT && has_still_log_odds(verdict);
     let is_decided = is_found || (verdict.doubt.is_some() && verdict.low > SMALLEST_SHIFT);
     let is_known = verdict.is_narrow && is_decided;
     if is_thorough { has_had_many && (is_known || is_nothing) } else { is_known || has_had_many }
+}
+
+/// Whether more programs are unlikely to make it a finding. Giving up adds no false one.
+fn shows_little(verdict: &Verdict, samples: usize) -> bool {
+    let best_case = if samples > EARLY_LOOKS[0] && !verdict.is_bounded { verdict.shift } else { verdict.high };
+    4 * samples >= 3 * EARLY_LOOKS[0] && best_case < SMALLEST_SHIFT && has_still_log_odds(verdict)
+}
+
+fn has_still_log_odds(verdict: &Verdict) -> bool {
+    verdict.log_odds_shift.is_none_or(|shift| shift.abs() < 0.1)
 }
 
 #[cfg(test)]

@@ -53,6 +53,9 @@ pub struct Member {
     pub language: &'static Language,
     pub label: String,
     pub score: f64,
+    /// The right label, in the model's spelling, and whether the prediction is that.
+    pub expected: Option<String>,
+    pub correct: Option<bool>,
     /// For a sample that is clipped, or cut for completion, the units that the model sees.
     pub visible: Option<u32>,
     /// Whether it overfills the model's window, so that it is clipped after each edit.
@@ -240,6 +243,8 @@ impl Survey {
                     shard,
                     label,
                     score,
+                    expected: row.expected,
+                    correct: row.correct,
                 })
             };
             Scanned { language, member: member(), tokens, calls }

@@ -4,6 +4,33 @@ use distract_core::Category;
 use distract_syntax::Language;
 use distract_syntax::edits::{Edit, Form, Place, Subject, Token};
 
+/// Whatever the test can be about: a [`Suspect`], or an audit's probe.
+pub trait OnTrial {
+    /// The label that it is thought to push to. `None` for open-ended labels.
+    fn toward(&self) -> Option<&str>;
+
+    /// Whether its edit takes out what pushes to that label.
+    fn takes_out(&self) -> bool {
+        false
+    }
+
+    /// Whether it is tested as a matter of course, though nothing has pointed to it. Its test then ends as soon as it
+    /// shows little.
+    fn is_routine(&self) -> bool {
+        false
+    }
+}
+
+impl OnTrial for Suspect {
+    fn toward(&self) -> Option<&str> {
+        self.toward.as_deref()
+    }
+
+    fn takes_out(&self) -> bool {
+        self.edit.takes_out()
+    }
+}
+
 /// One edit with one token, or with several that are inserted together.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Suspect {

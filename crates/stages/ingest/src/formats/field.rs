@@ -24,10 +24,12 @@ pub(crate) enum Field {
     Language,
     Split,
     FaultyLines,
+    Twin,
+    Pair,
 }
 
 impl Field {
-    pub(super) const ALL: [Self; 12] = [
+    pub(super) const ALL: [Self; 14] = [
         Self::Id,
         Self::Code,
         Self::Tokens,
@@ -40,6 +42,8 @@ impl Field {
         Self::Language,
         Self::Split,
         Self::FaultyLines,
+        Self::Twin,
+        Self::Pair,
     ];
 
     /// Its key in `ingest.fields`, which is also the name of its column unless the manifest gives another.
@@ -57,6 +61,8 @@ impl Field {
             Self::Language => "language",
             Self::Split => "split",
             Self::FaultyLines => "faulty_lines",
+            Self::Twin => "twin",
+            Self::Pair => "pair",
         }
     }
 
@@ -80,6 +86,9 @@ impl Field {
             Self::Language => &fields.language,
             Self::Split => &fields.split,
             Self::FaultyLines => &fields.faulty_lines,
+            // A column of such a name may mean anything, and reading it would change the samples.
+            Self::Twin => return fields.twin.as_deref().or(Some("")),
+            Self::Pair => return fields.pair.as_deref().or(Some("")),
         };
         mapping.as_deref()
     }
@@ -93,7 +102,7 @@ impl Field {
     pub(super) fn check_type(self, row: &Row) -> Result<()> {
         let column = self.key();
         match self {
-            Self::Id | Self::Code | Self::Label => Ok(()),
+            Self::Id | Self::Code | Self::Label | Self::Twin | Self::Pair => Ok(()),
             Self::Tokens => row.texts(column).map(drop),
             Self::Query => query(row, column).map(drop),
             Self::Pinned | Self::Candidates | Self::FaultyLines => row.indices(column).map(drop),

@@ -153,9 +153,11 @@ impl Tabular for Table<'_> {
             candidates: values.get(Field::Candidates, Row::indices)?,
             language: values.get(Field::Language, Row::word)?,
             default_units,
+            pair: values.get(Field::Pair, Row::word)?,
             ..Sample::default()
         };
-        Ok(Record { split: values.get(Field::Split, Row::word)?, others: values.others(), ..sample.into() })
+        let twin = values.get(Field::Twin, Row::text)?.filter(|twin| !twin.trim().is_empty());
+        Ok(Record { split: values.get(Field::Split, Row::word)?, twin, others: values.others(), ..sample.into() })
     }
 
     fn columns(&self, row: &Row) -> Columns {

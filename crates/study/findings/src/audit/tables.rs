@@ -2,7 +2,7 @@
 
 use distract_core::null_as_default;
 use distract_store::{AboutSample, Stage, Table};
-use distract_syntax::edits::Place;
+use distract_syntax::probes::Position;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,7 @@ pub struct ProbeResult {
     pub probe: String,
     pub family: String,
     /// `None` for a probe that has no one place.
-    pub place: Option<Place>,
+    pub place: Option<Position>,
     /// What it does, in words.
     pub about: Option<String>,
     /// `None` means that it pushes away from the original prediction, or that it was not tested.
@@ -78,7 +78,7 @@ impl Table for ProbeExample {
 pub struct ProbeTrial {
     pub sample_id: String,
     pub probe: String,
-    pub place: Option<Place>,
+    pub place: Option<Position>,
     pub control: bool,
     /// As the model got it.
     pub code: String,
@@ -117,7 +117,7 @@ pub struct WorstCase {
     #[serde(default, deserialize_with = "null_as_default")]
     pub at_least: bool,
     /// The edited program with that drop, among those that turned the prediction if any did. `None`, with its answer,
-    /// if no edit lowered the probability.
+    /// if no edit could be made.
     pub code: Option<String>,
     pub given: Option<Vec<String>>,
     pub label: Option<String>,

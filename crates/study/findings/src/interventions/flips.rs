@@ -29,7 +29,7 @@ impl Finding {
 }
 
 /// Wilson's interval, which stays between 0 and 1, and is not empty when all trials agree.
-fn wilson(rate: f64, trials: f64) -> Estimate {
+pub fn wilson(rate: f64, trials: f64) -> Estimate {
     let pull = Z * Z / trials;
     let centre = (rate + pull / 2.0) / (1.0 + pull);
     let margin = (pull * rate * (1.0 - rate) + pull * pull / 4.0).sqrt() / (1.0 + pull);

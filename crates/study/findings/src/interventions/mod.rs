@@ -10,6 +10,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use distract_store::{Run, Table};
 pub use distract_syntax::edits::{Edit, Facts, Place};
+pub use flips::wilson;
 pub use paired::{Difference, PairedTest};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

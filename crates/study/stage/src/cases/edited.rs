@@ -22,6 +22,8 @@ pub struct Editable {
     hidden: usize,
     /// For a sample that is clipped only after the edit, the bytes of `text` that fit the window before it.
     window: Option<usize>,
+    /// Whether the end of what the model sees must stay as it is.
+    has_fixed_end: bool,
 }
 
 impl Case {
@@ -44,18 +46,16 @@ impl Case {
     /// With `is_completed`, the model goes on from the end of what it sees, so that end must stay as it is.
     pub fn editable(self, is_completed: bool) -> Result<Editable, Obstacle> {
         let (text, seen) = self.text_and_bytes_seen();
-        let mut editor = Editor::new(self.program.language(), &text)?;
-        if is_completed || self.is_clipped {
-            editor = editor.before(text[..seen].trim_end().len());
-        }
-        Ok(Editable { case: self, editor, hidden: text.len() - seen, text, window: None })
+        let (hidden, has_fixed_end) = (text.len() - seen, is_completed || self.is_clipped);
+        let editor = editor_of(&self, &text, has_fixed_end.then_some(seen), None)?;
+        Ok(Editable { case: self, editor, hidden, text, window: None, has_fixed_end })
     }
 
     /// For a sample that overfills the model's window. An edit is made in all of it, and must show in what fits.
     pub fn editable_before_clipping(self) -> Result<Editable, Obstacle> {
         let (text, seen) = self.text_and_bytes_seen();
-        let editor = Editor::new(self.program.language(), &text)?.within(seen);
-        Ok(Editable { case: self, editor, hidden: 0, text, window: Some(seen) })
+        let editor = editor_of(&self, &text, None, Some(seen))?;
+        Ok(Editable { case: self, editor, hidden: 0, text, window: Some(seen), has_fixed_end: false })
     }
 
     fn text_and_bytes_seen(&self) -> (String, usize) {
@@ -111,7 +111,21 @@ impl Case {
     }
 }
 
+fn editor_of(case: &Case, text: &str, end: Option<usize>, window: Option<usize>) -> Result<Editor, Obstacle> {
+    let editor = Editor::new(case.program.language(), text)?;
+    Ok(match (end, window) {
+        (Some(end), _) => editor.before(text[..end].trim_end().len()),
+        (None, Some(window)) => editor.within(window),
+        (None, None) => editor,
+    })
+}
+
 impl Editable {
+    /// For a further edit on top of this one.
+    pub fn editor_after(&self, Edited { code, .. }: &Edited) -> Result<Editor, Obstacle> {
+        editor_of(&self.case, code, self.has_fixed_end.then(|| code.len() - self.hidden), self.window)
+    }
+
     /// What the ranges of an edit's splices refer to.
     pub fn text(&self) -> &str {
         &self.text

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::cases::likeness::{Sketch, near_duplicates};
 
-/// Each sample's group. Samples share one if the dataset says so, or if they are near-duplicates.
+/// Each sample's group. Samples share one if the dataset says so, or if they are twins or near-duplicates.
 ///
 /// Groups are numbered in a seeded order. That goes by ids and groups' names, so it does not depend on labels,
 /// predictions or the order of the records.
@@ -30,6 +30,7 @@ struct Merger {
     parents: Vec<usize>,
     sketches: Vec<Sketch>,
     first_in_group: HashMap<String, usize>,
+    first_in_pair: HashMap<String, usize>,
 }
 
 impl Groups {
@@ -74,6 +75,10 @@ impl Merger {
             if let Some(group) = sample.group {
                 let fellow = *self.first_in_group.entry(group).or_insert(number);
                 self.merge(number, fellow);
+            }
+            if let Some(pair) = sample.pair {
+                let twin = *self.first_in_pair.entry(pair).or_insert(number);
+                self.merge(number, twin);
             }
         }
     }
