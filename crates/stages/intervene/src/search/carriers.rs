@@ -10,7 +10,7 @@ use distract_trials::Member;
 use super::probes::{Probe, Prober};
 
 /// The carriers are chosen among so many of the shortest programs that can be edited.
-const SHORTEST: usize = 48;
+const SHORTEST: usize = 24;
 const CARRIERS: usize = 8;
 /// So many are read to find those.
 const MOST_READ: usize = 400;
@@ -45,13 +45,17 @@ impl<'a> Carriers<'a> {
         let Some((edit, editable)) = found else { return Ok(None) };
         prober.edit = edit;
 
-        let mut shortest: Vec<&Member> = editable.iter().copied().take(SHORTEST).collect();
+        // The very shortest have no middle.
+        let has_all_places = |member: &&Member| Place::ALL.iter().all(|&place| takes(prober, edit, place, member));
+        let mut shortest: Vec<&Member> = editable.iter().copied().filter(has_all_places).take(SHORTEST).collect();
+        if shortest.len() < CARRIERS {
+            shortest = editable.iter().copied().take(SHORTEST).collect();
+        }
         let is_sure = |member: &&Member| member.score == 1.0;
         let turns = if shortest.iter().all(is_sure) { turns(prober, &shortest)? } else { BTreeMap::new() };
         shortest.sort_by_cached_key(|member| {
-            let lacks_places = Place::ALL.iter().any(|&place| !takes(prober, edit, place, member));
             // Whole steps of log-odds, so that among programs that are about as unsure the shorter wins.
-            (std::cmp::Reverse(turns.get(&member.id)), lacks_places, prober.standing(member).abs() as u64)
+            (std::cmp::Reverse(turns.get(&member.id)), prober.standing(member).abs() as u64)
         });
         let mut seen: BTreeMap<&str, usize> = BTreeMap::new();
         let mut by_turn: Vec<(usize, &Member)> = Vec::new();

@@ -14,8 +14,11 @@ use crate::lead::Cause;
 
 /// What is left of a name must keep this share of its effect.
 const KEPT: f64 = 0.6;
-/// A piece is the cause if the name loses this share of its effect without it, and needs no other piece as much.
-const LOST: f64 = 0.3;
+/// A piece is the cause if it does more than any other, and has this share of the name's effect: by what the name loses
+/// without it, or by what it does alone. The first is too little in a model that is near its limit.
+const CARRIED: f64 = 0.35;
+/// A name that loses this share without either of two pieces needs both.
+const NEEDED: f64 = 0.7;
 
 /// A name, and the programs in which its effect shows.
 pub(super) struct Shrinking<'s, 'p, 'a, 'model> {
@@ -42,7 +45,7 @@ impl Shrinking<'_, '_, '_, '_> {
         Ok(moves.into_iter().map(|moved| moved.map(|moved| self.sign * moved)).collect())
     }
 
-    /// Leaves out each piece in turn, wherever it stands.
+    /// Leaves out each piece in turn, wherever it stands, and then tries it alone.
     fn among_pieces(&mut self, splitter: &dyn Splitter) -> Result<Option<Cause>> {
         let mut pieces: BTreeMap<String, Vec<Range<usize>>> = BTreeMap::new();
         for (piece, range) in splitter.split(self.text)? {
@@ -59,28 +62,34 @@ impl Shrinking<'_, '_, '_, '_> {
             // What stood inside the name stays inside it.
             if ranges[0].start == 0 { format!("q{rest}") } else { rest }
         };
-        let texts: Vec<String> = [self.text.into(), "q".into(), "q".to_owned() + &"_q".repeat(underscores)]
-            .into_iter()
-            .chain(pieces.values().map(without))
-            .collect();
+        let alone = |ranges: &Vec<Range<usize>>| {
+            let start = if ranges[0].start == 0 { "" } else { "q_" };
+            ranges.iter().fold(start.to_owned(), |text, range| text + &self.text[range.clone()])
+        };
+        let mut texts = vec![self.text.into(), "q".into(), "q".to_owned() + &"_q".repeat(underscores)];
+        texts.extend(pieces.values().flat_map(|ranges| [without(ranges), alone(ranges)]));
         let [Some(whole), Some(none), Some(shape), ref others @ ..] = self.moves(&texts)?[..] else { return Ok(None) };
-        let loss =
-            |(piece, moved): (&String, &Option<f64>)| Some(((whole - (*moved)?) / (whole - none), piece.clone()));
-        let mut losses: Vec<(f64, String)> =
-            pieces.keys().zip(others).filter_map(loss).filter(|_| whole > none).collect();
-        losses.sort_by(|left, right| right.0.total_cmp(&left.0));
-        let needed = losses.iter().filter(|(loss, _)| *loss > 1.0 - LOST).flat_map(|(_, piece)| &pieces[piece]);
-        let span = needed.fold(None, |span: Option<Range<usize>>, range| {
-            Some(span.map_or(range.clone(), |span| span.start.min(range.start)..span.end.max(range.end)))
-        });
-        Ok(match &losses[..] {
-            _ if whole > none && shape - none >= KEPT * (whole - none) => Some(Cause::Shape("underscores")),
-            [_, (second, _), ..] if *second > 1.0 - LOST => {
-                span.and_then(|span| self.text.get(span)).map(|it| Cause::Text(it.into()))
-            }
-            [(loss, piece), ..] if *loss >= LOST => Some(Cause::Text(piece.clone())),
-            _ => None,
-        })
+        if whole <= none {
+            return Ok(None);
+        }
+        if shape - none >= KEPT * (whole - none) {
+            return Ok(Some(Cause::Shape("underscores")));
+        }
+        let share = |moved: Option<f64>| moved.map(|moved| (moved - none) / (whole - none));
+        let shares =
+            |&[without, alone]: &[Option<f64>; 2]| [1.0 - share(without).unwrap_or(1.0), share(alone).unwrap_or(0.0)];
+        let measured: Vec<_> = pieces.iter().zip(others.as_chunks::<2>().0.iter().map(shares)).collect();
+        let needed: Vec<_> =
+            measured.iter().filter(|(_, [lost, _])| *lost > NEEDED).map(|((_, ranges), _)| *ranges).collect();
+        if needed.len() > 1 {
+            let ends = || needed.iter().copied().flatten().flat_map(|range| [range.start, range.end]);
+            return Ok(ends().min().zip(ends().max()).map(|(start, end)| Cause::Text(self.text[start..end].into())));
+        }
+        let best =
+            measured.iter().max_by(|(_, left), (_, right)| (left[0] + left[1]).total_cmp(&(right[0] + right[1])));
+        Ok(best
+            .filter(|(_, [lost, alone])| lost.max(*alone) >= CARRIED)
+            .map(|((piece, _), _)| Cause::Text((*piece).clone())))
     }
 
     /// Blanks ever more of the name from each end. A blanked name has the length and the shape that it had.

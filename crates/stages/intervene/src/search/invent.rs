@@ -1,6 +1,6 @@
 //! Builds names that no dataset holds, from the strongest parts, by breeding them.
 //!
-//! Parts do not simply add up, so each new name is judged by real scores: first in two programs, and only if it is
+//! Parts do not simply add up, so each new name is judged by real scores: first in a few programs, and only if it is
 //! promising in more.
 
 use std::collections::BTreeMap;
@@ -20,7 +20,7 @@ pub(super) const MOST_PIECES: usize = 8;
 const MOST_WORDS: usize = 5;
 const LONGEST_NAME: usize = 48;
 /// The programs that every name is tried in, that a promising one is, and that the last few are.
-pub(super) const HEATS: [usize; 3] = [2, 6, 20];
+pub(super) const HEATS: [usize; 3] = [3, 8, 24];
 const PARENTS: usize = 5;
 const CHILDREN: usize = 28;
 const PROMOTED: usize = 5;

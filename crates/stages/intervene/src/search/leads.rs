@@ -311,11 +311,12 @@ impl<'a> Search<'_, 'a, '_> {
             if seeds.is_empty() || parts.is_empty() {
                 continue;
             }
-            // A program on the other side has the most room to move.
-            let mut carriers: Vec<&Member> = self.carriers.editable.iter().copied().take(8 * HEATS[2]).collect();
+            // A program on the other side has the most room to move. A name must work in more than the very shortest.
+            let mut carriers = self.carriers.editable.clone();
             carriers.sort_by_key(|carrier| self.prober.standing(carrier) * sign > 0.0);
-            let sites: Vec<(&Member, Place)> =
-                carriers.into_iter().take(HEATS[2]).map(|it| (it, Place::Start)).collect();
+            let other_side = carriers.iter().filter(|carrier| self.prober.standing(carrier) * sign <= 0.0).count();
+            let spread = carriers.into_iter().step_by((other_side / HEATS[2]).clamp(1, 6));
+            let sites: Vec<(&Member, Place)> = spread.take(HEATS[2]).map(|it| (it, Place::Start)).collect();
             let calls = self.prober.calls_left().saturating_sub(100) / (signs.len() - done);
             self.prober.asker.job.progress.note("inventing names from the strongest pieces");
             let (language, splitter) = (self.carriers.best[0].language, self.splitter.clone());
