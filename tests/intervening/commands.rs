@@ -144,8 +144,8 @@ fn a_named_tokenizer_has_its_subwords_searched_and_repeats_no_answer() {
     let saved =
         |fixture: &str| fs::read(repository(&format!("crates/backends/models/fixtures/{fixture}/tokenizer.json")));
     project.write("own.json", saved("roberta").unwrap());
-    let told = ["model.tokenizer=own.json", "intervene.also=['zebra']"];
-    assert_eq!(project.pending(&told[..1]), ["intervene", "report"]);
+    let told = ["model.tokenizer=own.json"];
+    assert_eq!(project.pending(&told), ["intervene", "report"]);
     project.run(&told).succeeds();
     assert!(has_inner_piece() && project.take_queries().iter().all(|query| !asked.contains(&code_of(query))));
     assert!(project.table::<Finding>().iter().any(|finding| finding.replicated && finding.token == "zebra"));

@@ -1,7 +1,8 @@
 //! What the search measures: the *items* that go into probes, and the *features* that a model reads in them.
 //!
 //! A model that tells its subwords reads those, so a token is measured through its pieces, and a thousand items may
-//! cover every token of a dataset. For any other model, each token is its own feature.
+//! cover every token of a dataset. The commonest names are also measured whole, since the model may have learnt more about
+//! them than about their pieces. For any other model, each token is its own feature.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -14,6 +15,8 @@ use rayon::prelude::*;
 
 /// For a model that does not tell its subwords: so many of the words that the dataset's names are made of.
 const MOST_WORDS: usize = 2_000;
+/// For one that does: so many names of several pieces are features themselves.
+const MOST_WHOLE: usize = 400;
 /// A piece from inside a word needs something before it, which must not fuse with it.
 const LEAD_INS: [&str; 4] = ["v", "v_", "v0", "zq"];
 
@@ -31,6 +34,8 @@ pub(super) struct Item {
 pub(super) struct Feature {
     pub(super) piece: Piece,
     pub(super) is_comment: bool,
+    /// It is what a name of several pieces does beyond their sum.
+    pub(super) is_surplus: bool,
     /// The samples that hold some token with it, counted once for each such token.
     pub(super) samples: usize,
     pub(super) uses: usize,
@@ -79,12 +84,13 @@ impl Catalogue {
             None => {}
         }
         catalogue.cover();
+        catalogue.add_surpluses();
         Ok(catalogue)
     }
 
     fn number(&mut self, piece: Piece, is_comment: bool) -> u32 {
         *self.numbers.entry((piece.clone(), is_comment)).or_insert_with(|| {
-            self.features.push(Feature { piece, is_comment, samples: 0, uses: 0 });
+            self.features.push(Feature { piece, is_comment, is_surplus: false, samples: 0, uses: 0 });
             self.features.len() as u32 - 1
         })
     }
@@ -170,6 +176,18 @@ impl Catalogue {
         for item in spare {
             item.own = item.features.iter().copied().find(|&feature| !is_covered[feature as usize]);
             item.features.iter().for_each(|&feature| is_covered[feature as usize] = true);
+        }
+    }
+
+    fn add_surpluses(&mut self) {
+        let is_compound = |item: &&mut Item| item.own.is_none() && item.form == Form::Name && item.features.len() > 1;
+        let mut names: Vec<&mut Item> = self.items.iter_mut().filter(is_compound).collect();
+        names.sort_by_key(|item| std::cmp::Reverse(item.samples));
+        for item in names.into_iter().take(MOST_WHOLE) {
+            let (piece, samples) = (whole(&item.token.text), item.samples);
+            item.own = Some(self.features.len() as u32);
+            item.features.extend(item.own);
+            self.features.push(Feature { piece, is_comment: false, is_surplus: true, samples, uses: samples });
         }
     }
 }

@@ -354,6 +354,7 @@ impl<'a> Search<'_, 'a, '_> {
                 && (self.splitter.is_some() || item.token.text.bytes().all(|it| it.is_ascii_lowercase()))
         };
         let mut features: Vec<u32> = self.catalogue.items.iter().filter(is_part).filter_map(|item| item.own).collect();
+        features.retain(|&feature| !self.catalogue.features[feature as usize].is_surplus);
         features.sort_by(|&left, &right| {
             (sign * effects.means[right as usize]).total_cmp(&(sign * effects.means[left as usize]))
         });
@@ -381,9 +382,9 @@ impl<'a> Search<'_, 'a, '_> {
 
 /// The strongest first.
 fn piece_effects(catalogue: &Catalogue, effects: &Effects<'_>, labels: &LabelSpace) -> Vec<PieceEffect> {
-    let measured =
-        catalogue.features.iter().zip(effects.coefficients()).zip(&effects.is_measured).filter(|(_, is)| **is);
+    let measured = catalogue.features.iter().zip(effects.coefficients()).zip(&effects.is_measured);
     let mut rows: Vec<PieceEffect> = measured
+        .filter(|((feature, _), is_measured)| **is_measured && !feature.is_surplus)
         .map(|((feature, coefficient), _)| {
             let (toward, effect) = match labels {
                 LabelSpace::Classes(classes) if labels.has_two_classes() => {
