@@ -163,12 +163,13 @@ impl<'a> Breeder<'_, 'a> {
         if text.starts_with(|first: char| first.is_ascii_digit()) {
             text.insert(0, 'v');
         }
-        let mut parts = match self.splitter {
-            Some(splitter) => split(splitter, &text)?.into_iter().map(|piece| piece.text).collect(),
-            None => parts,
+        // The space before a name may be a subword of its own.
+        let (length, mut parts) = match self.splitter {
+            Some(splitter) => (splitter.count(&text)?, split(splitter, &text)?.into_iter().map(|it| it.text).collect()),
+            None => (parts.len(), parts),
         };
-        if parts.len() > self.longest() {
-            parts.truncate(self.longest());
+        if length > self.longest() {
+            parts.truncate(parts.len().saturating_sub(length - self.longest()));
             // Without its end, the rest may be cut differently.
             return if parts.concat().len() < text.len() { self.spelt(parts) } else { Ok(None) };
         }
