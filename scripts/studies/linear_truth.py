@@ -33,7 +33,11 @@ def serve(path: Path) -> None:
         answers = []
         for query in json.loads(line)["queries"]:
             counts = Counter(re.findall(WORD, query["code"] if model["keeps_case"] else query["code"].lower()))
-            known = [(count * model["words"][word][0], model["words"][word][1]) for word, count in counts.items() if word in model["words"]]
+            known = [
+                (count * model["words"][word][0], model["words"][word][1])
+                for word, count in counts.items()
+                if word in model["words"]
+            ]
             norm = math.hypot(*(value for value, _ in known)) or 1.0
             risk = 1 / (1 + math.exp(-model["bias"] - sum(value * weight for value, weight in known) / norm))
             answers.append({"label": str(int(risk > 0.5)), "score": max(risk, 1 - risk)})
@@ -56,15 +60,18 @@ def main() -> None:
     data = pandas.read_json(arguments.data, lines=True)
     vectorizer = TfidfVectorizer(token_pattern=WORD, lowercase=not arguments.keep_case, min_df=arguments.min_df)
     fitted = LogisticRegression(C=arguments.c, max_iter=500).fit(vectorizer.fit_transform(data.func), data.target)
-    words = dict(zip(vectorizer.get_feature_names_out(), zip(vectorizer.idf_, fitted.coef_[0], strict=True), strict=True))
+    words = dict(
+        zip(vectorizer.get_feature_names_out(), zip(vectorizer.idf_, fitted.coef_[0], strict=True), strict=True)
+    )
     folder = arguments.folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
     model = {"words": words, "bias": fitted.intercept_[0], "keeps_case": arguments.keep_case}
     (folder / "model.json").write_text(json.dumps(model))
+    server = [sys.executable, os.path.abspath(__file__), "serve", "model.json"]
     (folder / "study.toml").write_text(
         f'skip = ["reduce"]\n[ingest]\npath = {json.dumps(str(arguments.data.resolve()))}\n'
         'fields = { id = "idx", code = "func", label = "target" }\n[tokenize]\nlanguage = "c"\n'
-        f"[model]\ncommand = {json.dumps([sys.executable, os.path.abspath(__file__), 'serve', 'model.json'])}\n[intervene]\n"
+        f"[model]\ncommand = {json.dumps(server)}\n[intervene]\n"
     )
     command = [os.environ.get("DISTRACT", "distract"), "run", "study.toml", "--out", "run", "--until", "intervene"]
     subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
@@ -73,13 +80,17 @@ def main() -> None:
     read = [set(vectorizer.build_analyzer()(token)) & words.keys() for token in findings.token]
     found = {word for seen in read if len(seen) == 1 for word in seen}
     names = [word for word in words if not word[0].isdigit() and word.lower() not in KEYWORDS]
-    for title, strength in [("weight", lambda word: words[word][1]), ("weight times idf", lambda word: math.prod(words[word]))]:
+    for title, strength in [
+        ("weight", lambda word: words[word][1]),
+        ("weight times idf", lambda word: math.prod(words[word])),
+    ]:
         strongest = sorted(names, key=lambda word: -abs(strength(word)))[:20]
         missed = [word for word in strongest if word not in found]
         print(f"by {title}: {20 - len(missed)} of the 20 strongest names are findings; missed: {missed}")
     unseen = [token for token, seen in zip(findings.token, read, strict=True) if not seen]
     print(f"{len(findings)} findings, of which the model cannot see {unseen}")
-    print(f"{json.loads((folder / 'run/intervene/summary.json').read_text())['model_calls']} model calls, and {len(data)} for infer")
+    summary = json.loads((folder / "run/intervene/summary.json").read_text())
+    print(f"{summary['model_calls']} model calls, and {len(data)} for infer")
 
 
 if __name__ == "__main__":

@@ -3,8 +3,8 @@
 
     wide_vocabulary.py DEVIGN.jsonl[.gz] FOLDER [--seed 0]
 
-The 20 are drawn from the whole vocabulary, so some may be signs that no name can hold. Each moves the log-odds by 0.5 to
-1.5, either way.
+The 20 are drawn from the whole vocabulary, so some may be signs that no name can hold. Each moves the log-odds by
+0.5 to 1.5, either way.
 """
 
 import argparse
@@ -56,7 +56,9 @@ def main() -> None:
     tokenizer.save(str(folder / "tokenizer.json"))
     draw = random.Random(arguments.seed)
     pieces = draw.sample(sorted(tokenizer.get_vocab()), 20)
-    (folder / "weights.json").write_text(json.dumps({it: draw.choice([-1, 1]) * draw.uniform(0.5, 1.5) for it in pieces}))
+    (folder / "weights.json").write_text(
+        json.dumps({it: draw.choice([-1, 1]) * draw.uniform(0.5, 1.5) for it in pieces})
+    )
     (folder / "study.toml").write_text(
         f'skip = ["reduce"]\n[ingest]\npath = {json.dumps(str(arguments.data.resolve()))}\n'
         'fields = { id = "idx", code = "func" }\n[tokenize]\nlanguage = "c"\n[model]\ntokenizer = "tokenizer.json"\n'
@@ -74,7 +76,10 @@ def main() -> None:
     print(f"{len(found)} of 20 are the cause of a finding; missed: {[it for it in pieces if it not in found]}")
     print(f"{sum(not own for own in held)} of {len(findings)} findings hold none of the 20")
     summary = json.loads((folder / "run/intervene/summary.json").read_text())
-    print({key: summary[key] for key in ["pieces", "measured_pieces", "search_calls", "model_calls"]}, f"in {seconds:.0f} s")
+    print(
+        {key: summary[key] for key in ["pieces", "measured_pieces", "search_calls", "model_calls"]},
+        f"in {seconds:.0f} s",
+    )
 
 
 if __name__ == "__main__":

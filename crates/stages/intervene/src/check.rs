@@ -288,8 +288,15 @@ impl Checked {
         order.sort_by(|left, right| {
             merit(right).total_cmp(&merit(left)).then(right.strength().total_cmp(&left.strength()))
         });
+        // A cause that is told again must not crowd out a new one, unless it leads its sort.
+        let (mut sorts, mut causes) = (BTreeSet::new(), BTreeSet::new());
+        let (news, repeats): (Vec<_>, Vec<_>) = order.into_iter().partition(|it| {
+            let lead = &leads[it.lead];
+            sorts.insert(sort(it)) | causes.insert((lead.cause.as_ref().ok_or(it.lead), lead.is_invented))
+        });
+        let (clear, unclear): (Vec<_>, Vec<_>) = news.into_iter().chain(repeats).partition(|it| it.is_clear());
         let mut taken = BTreeSet::new();
-        for contender in order {
+        for contender in clear.into_iter().chain(unclear) {
             let lead = &leads[contender.lead];
             // A saturated model's probabilities hardly move, though its log-odds do.
             let matters = contender.strength() >= SMALLEST_SHIFT / 2.0 || lead.effect.abs() >= 0.25;

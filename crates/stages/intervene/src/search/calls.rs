@@ -17,6 +17,9 @@ const MOST_FOUND: usize = 4;
 /// In log-odds.
 const SMALLEST_EFFECT: f64 = 0.05;
 
+/// A name and a literal, and what they do as a call.
+type Found<'a> = (Vec<Token>, Single<'a>);
+
 /// The calls of the search part, the commonest first. One that is never made with a literal gets a 0.
 pub(super) fn of_dataset(prober: &Prober<'_, '_, '_>) -> Vec<[Token; 2]> {
     let survey = prober.asker.survey;
@@ -41,7 +44,7 @@ pub(super) fn find<'a>(
     carriers: &Carriers<'a>,
     calls: &[[Token; 2]],
     budget: usize,
-) -> Result<(Vec<(Vec<Token>, Single<'a>)>, usize)> {
+) -> Result<(Vec<Found<'a>>, usize)> {
     let size = POOL_SIZE.min(carriers.capacity / 4).max(1);
     let carrier = carriers.best[0];
     let is_usable =

@@ -128,8 +128,8 @@ impl Shrinking<'_, '_, '_, '_> {
     }
 
     fn among_shapes(&mut self) -> Result<Option<Cause>> {
-        let shapes: [(&str, fn(char) -> bool); 3] = [
-            ("underscores", |it| it == '_'),
+        let shapes = [
+            ("underscores", (|it| it == '_') as fn(char) -> bool),
             ("capitals", |it| it.is_ascii_uppercase()),
             ("digits", |it| it.is_ascii_digit()),
         ];

@@ -116,7 +116,7 @@ impl Answer<'_> {
         };
         Some(match finding.variants.len() {
             0 => cause.words("."),
-            ..=VARIANTS_NAMED => cause.words(", as it is of ").tokens(&finding.variants).words("."),
+            1..=VARIANTS_NAMED => cause.words(", as it is of ").tokens(&finding.variants).words("."),
             count => cause
                 .words(format!(", as it is of {count} others, such as "))
                 .tokens(&finding.variants[..VARIANTS_NAMED])
