@@ -24,7 +24,7 @@ impl Answer<'_> {
             searched.push(format!("pairs of the {paired_names} commonest names"));
         }
         if *dead_calls > 0 {
-            searched.push(format!("{dead_calls} calls"));
+            searched.push(format!("{dead_calls} dead calls"));
         }
         if overview.unread_samples > 0 {
             left.push(format!("{} programs that the model could not read", overview.unread_samples));
