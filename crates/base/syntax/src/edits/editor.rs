@@ -38,6 +38,8 @@ pub struct Editor {
     pub(super) sites: Vec<Site>,
     pub(super) locals: Vec<Local>,
     pub(super) uses_reflection: bool,
+    /// Whether it may read its own frames or text.
+    pub(super) inspects_itself: bool,
     pub(super) end: Option<usize>,
     window: Option<usize>,
     /// Holds `None` if the original does not parse. Few edits need it.
@@ -92,6 +94,7 @@ impl Editor {
             sites,
             locals: locals(language.edits, &text, &names, &code),
             uses_reflection: names.uses_reflection,
+            inspects_itself: names.exposes_all,
             lexemes,
             end: None,
             window: None,

@@ -107,6 +107,11 @@ impl Editor {
         self.write(&[DeadCode { template: &template, token: &like.text, argument: None, form: Form::Statement }], place)
     }
 
+    /// Adds the statement that a template makes of `text`.
+    pub(super) fn insert_statement(&self, template: &str, text: &str, place: Place) -> Result<Edited, Obstacle> {
+        self.write(&[DeadCode { template, token: text, argument: None, form: Form::Statement }], place)
+    }
+
     fn dead_code<'a>(&self, token: &'a Token) -> Result<DeadCode<'a>, Obstacle> {
         let rules = self.language.edits;
         let form = token.form(self.language).ok_or(Obstacle::NotInsertable)?;

@@ -14,6 +14,8 @@ use crate::lexemes::Lexeme;
 #[derive(Debug)]
 pub(super) struct Local {
     pub(super) name: String,
+    /// The outermost function around it, by its start.
+    pub(super) function: usize,
     /// Ascending.
     pub(super) spellings: Vec<Spelling>,
     /// Whether another name keeps the program's behaviour.
@@ -37,6 +39,7 @@ pub(super) struct Spelling {
     pub(super) range: Range<usize>,
     /// Whether it names a field too, which has to be spelt out when the variable is renamed.
     pub(super) is_shorthand: bool,
+    pub(super) is_declaration: bool,
 }
 
 /// In the order of their first mentions. `code` is the lexemes that are not comments.
@@ -49,7 +52,7 @@ pub(super) fn locals(rules: &Rules, source: &str, names: &Names, code: &[Lexeme]
     }
     let macro_signs = rules.has_preprocessor.then(|| MacroSigns::of(source, code));
     let mut found = Vec::new();
-    for ((_, name), mentions) in groups {
+    for ((function, name), mentions) in groups {
         let is_declared = mentions.iter().any(|mention| matches!(mention.role, Role::Declaration(_)));
         if !is_declared || name == "_" || rules.may_be_constant(name) {
             continue;
@@ -63,10 +66,13 @@ pub(super) fn locals(rules: &Rules, source: &str, names: &Names, code: &[Lexeme]
             && mentions.iter().all(|mention| means_a_local(mention, &mentions));
         let is_safe = is_private && !macro_signs.as_ref().is_some_and(|signs| signs.point_to(&mentions));
         let is_idle = is_private && is_unused && macro_signs.as_ref().is_some_and(|signs| signs.pass_by(&mentions));
-        let spelling =
-            |mention: &&Mention| Spelling { range: mention.range.clone(), is_shorthand: mention.is_shorthand };
+        let spelling = |mention: &&Mention| Spelling {
+            range: mention.range.clone(),
+            is_shorthand: mention.is_shorthand,
+            is_declaration: matches!(mention.role, Role::Declaration(_)),
+        };
         let spellings = mentions.iter().map(spelling).collect();
-        found.push(Local { name: name.into(), spellings, is_safe, is_unused, is_idle });
+        found.push(Local { name: name.into(), function, spellings, is_safe, is_unused, is_idle });
     }
     found.sort_by_key(|local| local.spellings[0].range.start);
     found

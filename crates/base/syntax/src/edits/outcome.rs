@@ -58,6 +58,11 @@ pub enum Obstacle {
     Absent,
     WouldNotParse,
     NoControl,
+    /// It holds nothing that a probe could change safely, such as a loop.
+    NothingToChange,
+    /// A framework, a class or a call may know the function by its name.
+    FixedName,
+    NoWindow,
 }
 
 impl fmt::Display for Obstacle {
@@ -77,6 +82,9 @@ impl fmt::Display for Obstacle {
             Self::Absent => "it does not hold the token",
             Self::WouldNotParse => "it would no longer parse",
             Self::NoControl => "it has nothing similar to edit as a control",
+            Self::NothingToChange => "it has nothing that the probe can change safely",
+            Self::FixedName => "its function is not safe to rename",
+            Self::NoWindow => "the model has no known window",
         })
     }
 }

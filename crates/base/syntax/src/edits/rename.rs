@@ -59,7 +59,7 @@ impl Editor {
         })
     }
 
-    fn why_none_is_renamable(&self) -> Obstacle {
+    pub(super) fn why_none_is_renamable(&self) -> Obstacle {
         if self.locals.is_empty() {
             Obstacle::NoLocal
         } else if self.uses_reflection {

@@ -3,11 +3,12 @@
 use distract_core::Category;
 
 use super::neutral::{drawn, prose_like};
+use super::rewrite::spliced;
 use super::target::Target;
 use super::terms::{Context, Position, Probed};
 use crate::edits::editor::Editor;
+use crate::edits::erase::erase;
 use crate::edits::outcome::{Edited, Obstacle, Splice};
-use crate::edits::place::Place;
 use crate::edits::sites::line_break;
 use crate::edits::token::{Token, is_plain_prose, is_prose};
 use crate::edits::words::{indentation, starts_line};
@@ -23,8 +24,8 @@ const DESCRIPTIONS: [&str; 6] = [
 
 /// The first sentence of the program's first docstring or comment, if it reads as one and is short.
 pub fn description(editor: &Editor) -> Option<String> {
-    let texts = editor.lexemes.iter().map(|lexeme| (&editor.source[lexeme.range.clone()], lexeme.category));
-    let (text, _) = texts.into_iter().find(|&(text, category)| is_prose(editor.language, text, category))?;
+    let mut texts = editor.lexemes.iter().map(|lexeme| (&editor.source[lexeme.range.clone()], lexeme.category));
+    let (text, _) = texts.find(|&(text, category)| is_prose(editor.language, text, category))?;
     let lines = text.lines().map(|line| line.trim_matches(|it: char| it.is_whitespace() || "/*#\"'".contains(it)));
     let paragraph: Vec<&str> = lines.skip_while(|line| line.len() < 2).take_while(|line| !line.is_empty()).collect();
     let paragraph = paragraph.join(" ");
@@ -48,12 +49,17 @@ pub(super) fn add(
     Probed::pair(with_comment(editor, text, place)?, with_comment(editor, &control, place))
 }
 
+pub(super) fn drop_all(editor: &Editor) -> Result<Edited, Obstacle> {
+    let mut splices = erase(editor.language.edits, &editor.source, editor.comments.clone());
+    splices.retain(|splice| editor.may_edit(&splice.range));
+    spliced(editor, splices)
+}
+
 fn with_comment(editor: &Editor, text: &str, place: Position) -> Result<Edited, Obstacle> {
     let token = [Token { text: text.into(), category: Category::Comment }];
-    match place {
-        Position::Above => above(editor, &editor.language.edits.comment.replace("$0", text)),
-        Position::Start => editor.insert(&token, Place::Start),
-        Position::End => editor.insert(&token, Place::End),
+    match place.in_body() {
+        Some(place) => editor.insert(&token, place),
+        None => above(editor, &editor.language.edits.comment.replace("$0", text)),
     }
 }
 

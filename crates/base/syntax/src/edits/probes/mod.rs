@@ -16,11 +16,21 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod branches;
 mod catalogue;
 mod comments;
+mod expressions;
+mod layout;
+mod loops;
+mod names;
 mod neutral;
+mod numbers;
 mod own;
+mod padding;
+mod phrases;
 mod probe;
+mod rewrite;
+mod statements;
 mod target;
 mod terms;
 

@@ -43,12 +43,36 @@ const SENTENCES: [&str; 36] = [
     "The layout of this file follows that of the others in its folder, which were written in the same year.",
 ];
 
+const WORDS: [&str; 16] = [
+    "own", "my", "our", "the", "base", "next", "part", "step", "inner", "local", "other", "common", "second", "middle",
+    "general", "another",
+];
+
 /// How many of the choices that are nearest in length a draw picks from.
 const NEAREST: usize = 4;
 
 /// One of the choices. Each `round` draws afresh.
 pub(super) fn drawn<T: Copy>(choices: &[T], draw: u64, round: usize) -> T {
     choices[(mix(mix(draw).wrapping_add(round as u64)) % choices.len() as u64) as usize]
+}
+
+/// Words that the text lacks, which with `gap` bytes between them are about as long as it is.
+pub(super) fn words_like(text: &str, gap: usize, draw: u64) -> Vec<&'static str> {
+    let lower = text.to_lowercase();
+    let mut choices: Vec<&str> = WORDS.into_iter().filter(|word| !lower.contains(word)).collect();
+    if choices.len() < NEAREST {
+        choices = WORDS.into();
+    }
+    let mut missing = text.len();
+    let mut found = Vec::new();
+    while missing > 8 {
+        let word = drawn(&choices, draw, found.len() + 1);
+        missing -= word.len() + gap;
+        found.push(word);
+    }
+    choices.sort_by_key(|word| word.len().abs_diff(missing));
+    found.push(drawn(&choices[..NEAREST], draw, 0));
+    found
 }
 
 /// Prose of about the text's length, which shares none of its longer words where that can be helped.

@@ -1,6 +1,7 @@
 //! What a probe is given, and what it gives.
 
 use crate::edits::outcome::{Edited, Obstacle};
+use crate::edits::place::Place;
 
 distract_core::choices! {
     Family {
@@ -18,6 +19,18 @@ distract_core::choices! {
         Above = "above",
         Start = "start",
         End = "end",
+    }
+}
+
+impl Position {
+    pub(super) const IN_BODY: &'static [Self] = &[Self::Start, Self::End];
+
+    pub(super) fn in_body(self) -> Option<Place> {
+        match self {
+            Self::Above => None,
+            Self::Start => Some(Place::Start),
+            Self::End => Some(Place::End),
+        }
     }
 }
 

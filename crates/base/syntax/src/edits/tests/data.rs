@@ -12,13 +12,13 @@ use crate::Gatekeeper;
 use crate::edits::joined::with_layout;
 use crate::edits::{Edited, Obstacle};
 
-fn records(file: &str) -> Vec<Value> {
+pub(super) fn records(file: &str) -> Vec<Value> {
     let data = PathBuf::from(std::env::var_os("DISTRACT_DATA").expect("DISTRACT_DATA is not set"));
     let file = flate2::read::GzDecoder::new(std::fs::File::open(data.join(file)).unwrap());
     std::io::read_to_string(file).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-fn field<'a>(record: &'a Value, key: &str) -> &'a str {
+pub(super) fn field<'a>(record: &'a Value, key: &str) -> &'a str {
     record[key].as_str().unwrap()
 }
 

@@ -3,6 +3,7 @@
 mod compilers;
 mod data;
 mod insert;
+mod probes;
 mod properties;
 mod remedies;
 mod remove;
