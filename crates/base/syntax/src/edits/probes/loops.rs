@@ -73,8 +73,10 @@ fn counted(tree: &Tree<'_>, node: Node<'_>, parent: Node<'_>, body: Node<'_>) ->
         return None;
     }
 
-    let needs_block = !first.is_empty()
-        && (declares || !first.starts_with(char::is_alphabetic) || !(lists(BLOCKS, parent.kind()) || is_go));
+    // After a macro such as `each(item)`, which the grammar finds unfinished, the loop may be that macro's body.
+    let stands_alone =
+        (lists(BLOCKS, parent.kind()) || is_go) && !node.prev_named_sibling().is_some_and(|before| before.has_error());
+    let needs_block = !first.is_empty() && (declares || !first.starts_with(char::is_alphabetic) || !stands_alone);
     let mut text = String::from(if needs_block { "{ " } else { "" });
     if !first.is_empty() {
         text += &format!("{first}; ");
