@@ -3,12 +3,12 @@
 //! Parts do not simply add up, so each new name is judged by real scores: first in a few programs, and only if it is
 //! promising in more.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use distract_core::Splitter;
-use distract_syntax::Language;
 use distract_syntax::edits::{Form, Place};
+use distract_syntax::{Language, name_parts};
 use distract_trials::Member;
 use fastrand::Rng;
 
@@ -176,6 +176,18 @@ impl<'a> Breeder<'_, 'a> {
         let is_name = text.len() <= LONGEST_NAME && name(text.clone()).form(self.language) == Some(Form::Name);
         Ok(is_name.then_some((text, parts)))
     }
+}
+
+/// Whether two names have half of their parts in common, in whatever order.
+pub(super) fn are_alike(one: &str, other: &str, splitter: Option<&dyn Splitter>) -> Result<bool> {
+    let parts = |text: &str| -> Result<BTreeSet<String>> {
+        Ok(match splitter {
+            Some(splitter) => split(splitter, text)?.into_iter().map(|piece| piece.text).collect(),
+            None => name_parts(text).into_iter().collect(),
+        })
+    };
+    let (one, other) = (parts(one)?, parts(other)?);
+    Ok(2 * one.intersection(&other).count() >= one.union(&other).count())
 }
 
 /// The best of those among the names that have run the heat.

@@ -15,7 +15,7 @@ use fastrand::Rng;
 use super::carriers::Carriers;
 use super::causes::Shrinking;
 use super::effects::Effects;
-use super::invent::{Breeder, HEATS};
+use super::invent::{Breeder, HEATS, are_alike};
 use super::items::{Catalogue, Item, name};
 use super::probes::Prober;
 use super::scan::{Scan, in_turns, rarity};
@@ -34,6 +34,9 @@ const TOKENS_PER_INVENTED: usize = 3;
 const MOST_OF_ONE_PIECE: usize = 5;
 /// Where pieces explain the tokens, so many show all the main causes.
 const MOST_THROUGH_PIECES: usize = 48;
+/// Finding a lead's cause among its pieces takes dozens of calls, so the budget allows one lead for so many.
+const BUDGET_PER_LEAD: usize = 150;
+const FEWEST_LEADS: usize = 12;
 /// In each direction, and each for another cause.
 const MOST_BRED: usize = 2;
 /// So many tokens of each form are measured at random, as the yardstick of the others.
@@ -212,16 +215,15 @@ impl<'a> Search<'_, 'a, '_> {
         // A model is often far easier to push one way than the other, so the directions take turns.
         let effect = |place: &usize| measured[*place].1.effect();
         let weighted = |place: &usize| effect(place) / rarity(item(*place).samples, dataset);
-        let most =
-            if self.splitter.is_some() { self.settings.tokens.min(MOST_THROUGH_PIECES) } else { self.settings.tokens };
+        let (mut tokens, mut most) = (self.settings.tokens, self.settings.tokens);
+        if self.splitter.is_some() {
+            tokens = tokens.min((self.settings.budget / BUDGET_PER_LEAD).max(FEWEST_LEADS));
+            most = tokens.min(MOST_THROUGH_PIECES);
+        }
         let mut chosen = in_turns(&held, most, &[&effect, &|it| -effect(it), &weighted, &|it| -weighted(it)]);
         chosen.sort_by(|left, right| strength(right).total_cmp(&strength(left)));
         if self.settings.invent {
-            chosen.extend(in_turns(
-                &invented,
-                self.settings.tokens.div_ceil(TOKENS_PER_INVENTED),
-                &[&effect, &|it| -effect(it)],
-            ));
+            chosen.extend(in_turns(&invented, tokens.div_ceil(TOKENS_PER_INVENTED), &[&effect, &|it| -effect(it)]));
         }
         self.prober.asker.job.progress.note(&format!("looking for the causes of {} leads", chosen.len()));
         for (rank, (item, single)) in chosen.into_iter().map(|place| &measured[place]).enumerate() {
@@ -338,7 +340,14 @@ impl<'a> Search<'_, 'a, '_> {
             };
             let known = self.leads.len();
             for (rank, (text, effect)) in bred.into_iter().filter(is_new).enumerate() {
-                if self.leads.len() < known + MOST_BRED {
+                let others = &self.leads[known..];
+                let is_explained =
+                    |other: &Lead| matches!(&other.cause, Some(Cause::Text(part)) if text.contains(part));
+                let mut is_news = others.len() < MOST_BRED;
+                for other in others {
+                    is_news &= !are_alike(&text, &other.tokens[0].text, splitter.as_deref())?;
+                }
+                if is_news || others.iter().any(is_explained) {
                     let lead = Lead { effect, is_invented: true, ..Lead::new(vec![name(text)], language) };
                     self.add_by_cause(lead.from(Source::Invention, rank), &sites[..sites.len().min(HEATS[0])])?;
                 }
