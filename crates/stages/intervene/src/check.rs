@@ -113,7 +113,7 @@ pub(crate) fn check(asker: &mut Asker<'_, '_>, settings: &Settings, leads: &[Lea
         for _ in 0..PASSES {
             checked.play_pass(asker, &going, wanted, &directions, &mut controls)?;
         }
-        checked.keep_best_places();
+        checked.keep_best_places(leads, round + 1 == ROUNDS.len());
     }
     checked
         .choose_finalists(leads, if asker.model().splitter().is_some() { MOST_TESTED_WITH_PIECES } else { usize::MAX });
@@ -251,20 +251,22 @@ impl Checked {
         Ok(())
     }
 
-    /// Leaves each lead's edit in at one place: the start, unless another does twice as much. While none does
-    /// anything, all stay.
-    fn keep_best_places(&mut self) {
+    /// Leaves each lead's edit in at one place: the start, unless another does twice as much. While none is
+    /// clear, all stay, and in the end the search's own place does.
+    fn keep_best_places(&mut self, leads: &[Lead], is_last: bool) {
         let is_same =
             |left: &Contender, right: &Contender| (left.lead, left.suspect.edit) == (right.lead, right.suspect.edit);
         for rivals in self.contenders.chunk_by_mut(is_same) {
+            let is_usable = |it: &Contender| it.is_finalist && it.samples() >= MIN_GROUPS;
             let merit = |it: &Contender| {
-                let is_usable = it.is_finalist && it.samples() >= MIN_GROUPS;
-                f64::from(is_usable) * it.strength() * if it.suspect.subject.place == Place::Start { 2.0 } else { 1.0 }
+                f64::from(is_usable(it))
+                    * it.strength()
+                    * if it.suspect.subject.place == Place::Start { 2.0 } else { 1.0 }
             };
             let best =
                 (0..rivals.len()).rev().max_by(|&left, &right| merit(&rivals[left]).total_cmp(&merit(&rivals[right])));
-            let is_last = rivals.iter().any(|it| it.samples() > 2 * ROUNDS[0]);
-            if let Some(best) = best.filter(|&best| is_last || rivals[best].is_clear()) {
+            let own = rivals.iter().position(|it| is_usable(it) && it.suspect.subject.place == leads[it.lead].place);
+            if let Some(best) = best.filter(|&best| rivals[best].is_clear()).or(own.or(best).filter(|_| is_last)) {
                 rivals.iter_mut().enumerate().for_each(|(place, rival)| rival.is_finalist &= place == best);
             }
         }
