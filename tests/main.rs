@@ -4,6 +4,7 @@
 //! `scripts/requirements.txt`, Chromium, TeX, Slurm, llama.cpp or Ollama. `.ci/run` provides them all.
 
 mod adapters;
+mod auditing;
 mod browsing;
 mod builtin_models;
 mod changed_models;
