@@ -121,7 +121,7 @@ def main() -> None:
         "programs": len(ours),
         "turned by the greedy search": sum(turned),
         "turned by the audit": int(ours["swayed"].sum()),
-        "turned by the greedy search alone": int((~ours["swayed"] & turned).sum()),
+        "turned by the greedy search alone": int((~ours["swayed"])[turned].sum()),
         "the greedy search's calls for each program": sum(calls) / len(ours),
         "the audit's calls for each program": float(ours["model_calls"].mean()),
         "all other calls of intervene and audit, made once": shared,
