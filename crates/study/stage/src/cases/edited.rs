@@ -152,11 +152,15 @@ impl Editable {
         let window =
             self.window.filter(|_| self.case.program.scheme() != Scheme::Given && self.case.pinned.is_empty())?;
         let splices = edited.splices.iter().filter(|splice| splice.range.start < window);
-        let wanted =
-            window + SPARE_BYTES + splices.map(|splice| splice.text.len() + 2 * splice.range.len()).sum::<usize>();
-        let rest = edited.code.get(edited.code.ceil_char_boundary(wanted)..)?;
-        // At the end of a line, so that no token is cut in two.
-        let end = edited.code.len() - rest.len() + rest.find('\n')?;
+        let wanted = window + SPARE_BYTES + splices.map(|splice| 3 * splice.range.len()).sum::<usize>();
+        // Between two units, since a comment or a string that is cut in two would be split as if it were code.
+        let is_between = |&end: &usize| {
+            let is_spliced = || edited.splices.iter().any(|splice| splice.range.start < end && end < splice.range.end);
+            end >= wanted && self.text.get(end..).is_some_and(|rest| rest.starts_with(['\r', '\n'])) && !is_spliced()
+        };
+        let cut = self.case.program.units().iter().map(|unit| unit.range().end).find(is_between)?;
+        let before = edited.splices.iter().filter(|splice| splice.range.end <= cut);
+        let end = before.fold(cut, |end, splice| end + splice.text.len() - splice.range.len());
         Some(self.case.with_code(&edited.code[..end], None))
     }
 
@@ -277,6 +281,18 @@ mod tests {
         assert_eq!(renamed, "def|f|(|)|:|#NEWLINE#|#INDENT#|b|=|1|#NEWLINE#|return|b");
         let error = edited(&case, |editor| editor.insert(&[token("x", Category::Variable)], Place::Start)).unwrap_err();
         assert!(error.to_string().contains("pinned"), "{error}");
+    }
+
+    #[test]
+    fn the_start_of_a_long_sample_has_the_units_that_all_of_it_has() {
+        let code = format!("int f(int n) {{\n  n++;\n  /*\n{}  */\n  return n;\n}}", "  a long remark\n".repeat(30));
+        let mut case = case(Program::split(Language::named("c").unwrap(), Scheme::Token, &code).unwrap(), Vec::new());
+        case.clip(10);
+        let editable = case.editable_before_clipping().unwrap();
+        let edited = editable.editor.rename("count", 0).unwrap();
+        let [start, all] = [editable.start_of(&edited).unwrap().unwrap(), editable.apply(&edited).unwrap()];
+        let (start, all) = (start.program.texts(&start.original()), all.program.texts(&all.original()));
+        assert!(start.len() < all.len() && all.starts_with(&start), "{start:?}");
     }
 
     #[test]
