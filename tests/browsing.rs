@@ -24,6 +24,9 @@ fn record(number: usize) -> Value {
 /// The model of `swayed` says `no` to `zebra`, and doubts a little for `doubt` and much for `apprehension`. That of
 /// `retrained` has unlearnt the first two, doubts for `calm` instead, and is tested only by insertion. That of `steady`
 /// has only noise in its scores. `unreduced` is `swayed` without its reductions.
+///
+/// `audited` has only an audit, of a model that trusts a comment whose probe is named with markup, and doubts the `1` of
+/// `i += 1`. `trusting` trusts the comment more, `unswayed` minds nothing, and `complete` has every stage.
 fn runs() -> Project {
     let settings = "[tokenize]\nlanguage = 'java'\n[reduce]\ngate = 'none'\n[confirm]\nbudget = 40\nfloor = 0.05\n\
         [aggregate]\nthreshold = 0.05\n[report]\nlabel_names = { yes = 'safe', no = 'risky' }\n";
@@ -42,6 +45,18 @@ fn runs() -> Project {
     project.run(&["name=unreduced", "skip=['reduce']", "--out=unreduced"]).succeeds();
     run("retrained", &retrained, "'zebra', 'calm', 'apprehension'", "'insert'");
     run("steady", "--scatter 0.2", "'zebra'", "'insert', 'rename'");
+    let probe = "[[audit.probe]]\nname = '<b>signed'\ncomment = 'The committee <i>signed</i> it.'\nplace = 'end'\n";
+    let audit = |name: &str, model: &str, settings: &[&str]| {
+        let model = mock(&format!("{model} --window 90"));
+        let audit = format!("[audit]\nfamilies = ['structure']\nbudget = 4\n{probe}");
+        project.write("study.toml", format!("name = '{name}'\n{manifest}{audit}{model}overlong = 'skip'\n"));
+        project.run(&[&[format!("--out={name}").as_str()], settings].concat()).succeeds();
+    };
+    let only_audit = ["skip=['reduce']"];
+    audit("audited", &format!("--weight committee -0.2 --weight 1 -0.1 {sure}"), &only_audit);
+    audit("trusting", &format!("--unless committee nothing --weight 1 -0.1 {sure}"), &only_audit);
+    audit("complete", &format!("--weight committee -0.2 {swayed}"), &["intervene={ tokens = 1 }"]);
+    audit("unswayed", "--scatter 0.002", &only_audit);
     hostile().run(&["name=markup", &format!("--out={}", project.path("markup").display())]).succeeds();
     project.write("markup.txt", HOSTILE);
     project
@@ -64,9 +79,12 @@ fn the_report_works_in_a_browser() {
 #[ignore = "needs Chromium, playwright-core and axe-core"]
 fn the_comparison_works_in_a_browser() {
     let project = runs();
-    for arguments in
-        ["swayed retrained --out=compared", "markup swayed steady --out=unlike", "unreduced unreduced --out=bare"]
-    {
+    for arguments in [
+        "swayed retrained --out=compared",
+        "markup swayed steady --out=unlike",
+        "unreduced unreduced --out=bare",
+        "audited trusting --out=audits",
+    ] {
         Output::of(project.program(env!("CARGO_BIN_EXE_distract")).arg("compare").args(arguments.split(' ')))
             .succeeds();
     }

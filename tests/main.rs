@@ -8,6 +8,7 @@ mod auditing;
 mod browsing;
 mod builtin_models;
 mod changed_models;
+mod checking;
 mod checkpoints;
 mod circles;
 mod confirming;

@@ -39,6 +39,16 @@ forEachReader({
     await assertAllRules(reader, BARE);
   },
 
+  async "two audits are compared on the same programs"(reader) {
+    const page = "audits/index.html";
+    await reader.open(page);
+    assert.match(await reader.text(".claim"), /^The audit's sway is 0\.2\d+ in audited, and 0\.9\d+ in trusting\. That rise is more than chance\.$/);
+    assert.match(await reader.text(".chart[data-name=sway] .value"), /^\+0\.6[78]\d \(\+0\.\d+ to \+0\.\d+\)$/);
+    await reader.press("summary");
+    assert.match(await reader.text("table[data-name=audit]"), /swayed\s+0\.0%\s+100\.0%/);
+    await assertAllRules(reader, page);
+  },
+
   async "each finding has its shift in both runs, and the new ones come first"(reader) {
     await reader.open(PAGE);
     const chart = ".chart[data-name=findings]";

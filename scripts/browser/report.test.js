@@ -10,6 +10,7 @@ const SWAYED = "swayed/report/index.html";
 const STEADY = "steady/report/index.html";
 const MARKUP = "markup/report/index.html";
 const UNREDUCED = "unreduced/report/index.html";
+const AUDITED = "audited/report/index.html";
 const VIEWS = ["Answer", "Findings", "Rankings", "Samples", "Figures", "The run"];
 
 const visit = (reader, view) => reader.press("header nav a", view);
@@ -77,6 +78,38 @@ forEachReader({
     }
     const isDead = (link) => !document.querySelector(link.getAttribute("href").split("?")[0]);
     for (const link of await reader.page.locator('a[href^="#"]').all()) assert.equal(await link.evaluate(isDead), false);
+  },
+
+  async "a run with only an audit leads with it, and has no empty view"(reader) {
+    await reader.open(AUDITED);
+    assert.match(await reader.text("h2"), /^The harmless edits that were tried turn none of \d+ predictions$/);
+    assert.match(await reader.text(".leads"), /^When a comment says "The committee <i>signed<\/i> it\.".*"risky" rises by 0\.200 more than with its control/);
+    assert.ok(await reader.isOnScreen(".leads"));
+    assert.deepEqual(await reader.texts("header nav a"), ["Answer", "Audit", "The run"]);
+    await assertAllRules(reader, AUDITED);
+
+    await reader.press(".leads a", "See the audit");
+    assert.match(await reader.text("#audit .card"), /^Swayed\s+0\.0%.*0 of \d+ unseen programs/is);
+    assert.deepEqual(await reader.texts(".probe h3 code"), ["<b>signed", "long_increments"]);
+    const [controlled, uncontrolled] = await reader.texts(".probe");
+    assert.match(controlled, /Before the edit.*0\.99.*After the edit.*0\.79.*With a control edit/s);
+    assert.match(uncontrolled, /It has no control/);
+    assert.doesNotMatch(uncontrolled, /With a control edit/);
+    assert.match(await reader.text(".probe mark"), /The committee <i>signed<\/i> it/);
+    assert.match(await reader.text("table[data-name=probes]"), /long_increments.*no control/);
+    await assertAllRules(reader, AUDITED);
+  },
+
+  async "an audit stands beside the findings, and claims nothing where no probe held"(reader) {
+    const [complete, unswayed] = ["complete", "unswayed"].map((name) => `${name}/report/index.html`);
+    await reader.open(complete);
+    assert.deepEqual(await reader.texts("header nav a"), VIEWS.toSpliced(2, 0, "Audit"));
+    await reader.press("#answer a", "See the audit");
+    assert.match(await reader.text("h2"), /^Harmless edits turn \d+ of \d+ predictions/);
+    await assertAllRules(reader, complete);
+    await reader.open(unswayed, "#audit");
+    assert.deepEqual([await reader.texts(".probe"), await reader.texts(".group")], [[], ["Tested, but not shown to move the model"]]);
+    await assertAllRules(reader, unswayed);
   },
 
   async "a term explains itself where it stands"(reader) {

@@ -16,6 +16,7 @@ use crate::support::{Output, Project, data, files, repository};
 const OPENING: &str = "distract";
 const DETECTOR: &str = "Repeat that finding";
 const PYTHON: &str = "From Python";
+const RECIPE: &str = "A recipe for CI";
 
 /// The commands that only build or install. `.ci/run` has done their work, and any other use of these two fails.
 const STAND_INS: &str = r#"
@@ -164,6 +165,14 @@ fn the_tutorial_runs_as_written_in_an_empty_folder() {
     let mut reader = Reader::in_empty_folder();
     reader.follow(&Page::read(repository("docs/tutorial.md")).blocks);
     assert!(reader.checked_quotes >= 5);
+}
+
+#[test]
+fn the_recipe_for_ci_runs_as_written_in_an_empty_folder() {
+    let mut reader = Reader { uses_mirror: false, ..Reader::in_empty_folder() };
+    reader.follow(section(&Page::read(repository("docs/check.md")), RECIPE));
+    assert!(reader.checked_quotes >= 2);
+    assert!(fs::read_to_string(reader.folder().join("audit.xml")).unwrap().contains("<failure"));
 }
 
 #[test]

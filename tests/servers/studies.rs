@@ -101,3 +101,33 @@ fn a_dry_run_foretells_the_requests_of_a_search_with_and_without_a_tokenizer() {
         assert!((0.5..2.0).contains(&(estimated / real)), "{estimated} {real}");
     }
 }
+
+#[test]
+fn an_audit_is_estimated_run_verified_and_checked() {
+    let mock = Mock::vllm(Toy::default());
+    let function = |number: usize| {
+        let call = if number.is_multiple_of(2) { "strcpy" } else { "memcpy" };
+        format!(
+            "int f{number}(char *a) {{\n  int n = {number};\n  {call}(a, b{number});\n  return n{};\n}}",
+            " + 1".repeat(number % 7)
+        )
+    };
+    let functions: Vec<String> = (0..24).map(function).collect();
+    let functions: Vec<&str> = functions.iter().map(String::as_str).collect();
+    let probe = "[[audit.probe]]\nname = 'mention'\ncomment = 'It once used strcpy here.'\nplace = 'start'\n";
+    let rest =
+        format!("[model]\nsource = 'toy'\nurl = {}\n{PROMPT}[audit]\nfamilies = ['names']\n{probe}", json!(mock.url));
+    let project = Project::with_records(&records(&functions), &rest);
+    let shown = project.run(&["skip=['reduce']", "--dry-run"]).succeeds().stdout;
+    let row = shown.lines().rfind(|line| line.trim_start().starts_with("audit")).unwrap();
+    let estimated: f64 = row.split_whitespace().nth(1).unwrap().replace(',', "").parse().unwrap();
+    assert!(mock.requests().is_empty());
+
+    assert!(project.run(&["skip=['reduce']"]).succeeds().stdout.contains("mention"));
+    let real = project.json("audit/summary.json")["model_calls"].as_f64().unwrap();
+    assert!((0.5..2.0).contains(&(estimated / real)), "{estimated} {real}");
+    assert!(project.distract(&["verify", "runs/study"]).succeeds().stdout.contains("programs of the audit"));
+    let asked = mock.requests().len();
+    project.distract(&["check", "runs/study", "--max-swayed=0.1"]).fails(3, &["max-swayed"]);
+    assert_eq!(mock.requests().len(), asked);
+}

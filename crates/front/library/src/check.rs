@@ -96,7 +96,7 @@ impl Check {
         }
         let mut warnings: Vec<String> = cautions(&run, None)?.iter().map(|it| harmless(&it.to_string())).collect();
         if let unedited @ 1.. = unedited(audit) {
-            warnings.push(format!("{} could take no edit, and count as not swayed", counted(unedited, "program")));
+            warnings.push(format!("{} could take no edit, which counts as not swayed", counted(unedited, "program")));
         }
         Ok(Self { run: shown(folder), conditions, probes, warnings })
     }

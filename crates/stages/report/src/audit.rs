@@ -15,7 +15,8 @@ const MISTAKES_SHOWN: usize = 10;
 
 const TABLE_NOTE: &str = "“Flips” is the share of predictions that the probe turned, of those that it could have. A probe \
     with no control has its shift over the unedited programs. That one did not hold does not show that it has no effect.";
-const MISTAKES_NOTE: &str = "Each wrong prediction became right when this name or word was taken out.";
+const MISTAKES_NOTE: &str = "Each wrong prediction became right when this name or word was taken out. Near the \
+    boundary any edit may do that, so see above how many random names put right.";
 
 /// Empty for a run without `audit`.
 pub(crate) fn view(study: &Study<'_>) -> Result<String> {

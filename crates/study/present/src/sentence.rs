@@ -50,6 +50,17 @@ impl Sentence {
         self
     }
 
+    pub(crate) fn with_code_in_backticks(self, text: &str) -> Self {
+        if !text.matches('`').count().is_multiple_of(2) {
+            return self.words(text);
+        }
+        let add = |sentence: Self, (place, part): (usize, &str)| match place % 2 {
+            0 => sentence.words(part),
+            _ => sentence.token(part),
+        };
+        text.split('`').enumerate().fold(self, add)
+    }
+
     /// As in "`a`, `b` and `c`".
     pub(crate) fn tokens(mut self, tokens: &[String]) -> Self {
         for (place, token) in tokens.iter().enumerate() {

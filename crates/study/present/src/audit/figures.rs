@@ -50,7 +50,10 @@ pub(super) fn of(card: &Scorecard) -> Vec<AuditFigure> {
         name: "mistakes put right",
         value: format!("{} of {}", card.mistakes_put_right, card.mistakes),
         interval: None,
-        meaning: format!("by taking out one name or word; random ones put right {}", card.mistakes_put_right_by_chance),
+        meaning: format!(
+            "by taking out one name or word; random names put right {}",
+            card.mistakes_put_right_by_chance
+        ),
     });
     [swayed, sway, robust, twins, mistakes].into_iter().flatten().collect()
 }

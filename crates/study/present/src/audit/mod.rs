@@ -57,7 +57,7 @@ impl<'a> AuditAnswer<'a> {
         let mut notes = self.probes.notes();
         if let unedited @ 1.. = self.audit.scorecard.unedited_programs {
             let unedited = counted(unedited, "program");
-            notes.push(Sentence::new(format!("{unedited} could take no edit, and count as not swayed.")));
+            notes.push(Sentence::new(format!("{unedited} could take no edit, which counts as not swayed.")));
         }
         notes
     }

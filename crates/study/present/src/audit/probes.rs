@@ -41,7 +41,7 @@ impl<'a> Probes<'a> {
     /// What a probe that held does to the model.
     pub fn claim(&self, probe: &ProbeResult) -> Sentence {
         let start = match &probe.about {
-            Some(about) => Sentence::new(format!("When {}", excerpt(about, 160))),
+            Some(about) => Sentence::new("When ").with_code_in_backticks(&excerpt(about, 160)),
             None => Sentence::new("With the probe ").token(&probe.probe),
         };
         let place = match place(probe).as_str() {
