@@ -116,12 +116,15 @@ impl BeforeAfter<'_> {
         if measured.toward != finding.toward {
             return [format!("tested toward {}", self.toward(measured)), String::new()];
         }
-        let interval = measured.low.zip(measured.high).map(|(low, high)| format!(" ({low:.3} to {high:.3})"));
+        let interval = measured
+            .low
+            .zip(measured.high)
+            .map(|(low, high)| format!(" ({} to {})", thousandths(low), thousandths(high)));
         let flips = measured.flip_rate.zip(measured.control_flip_rate);
         let flips = flips.map(|(own, controls)| {
             format!("{} (controls {})", flips_in_brief(measured, Some(own)), whole_percent(controls))
         });
-        [format!("{:.3}{}", measured.shift, interval.unwrap_or_default()), flips.unwrap_or_default()]
+        [thousandths(measured.shift) + &interval.unwrap_or_default(), flips.unwrap_or_default()]
     }
 
     /// How to measure the findings of the first run, in `folder`, that the later one did not test. `None` if it tested

@@ -27,7 +27,8 @@ pub(super) struct MacroSigns<'a> {
     intruders: Vec<usize>,
     /// The starts of macros that are given arguments.
     calls: Vec<usize>,
-    has_macros: bool,
+    /// The starts of all that look like macros.
+    macros: Vec<usize>,
 }
 
 impl<'a> MacroSigns<'a> {
@@ -52,7 +53,7 @@ impl<'a> MacroSigns<'a> {
                 signs.arguments.insert(lexeme.range.start);
             }
             let is_unseen_macro = is_macro(text) && lexeme.category != Category::Literal;
-            signs.has_macros |= is_unseen_macro;
+            signs.macros.extend(is_unseen_macro.then_some(lexeme.range.start));
             if is_unseen_macro && signs.text(index + 1) == "(" {
                 signs.calls.push(lexeme.range.start);
                 signs
@@ -69,7 +70,9 @@ impl<'a> MacroSigns<'a> {
     /// Whether a macro may depend on the spelling of the local that has these mentions.
     pub(super) fn point_to(&self, mentions: &[&Mention]) -> bool {
         let is_argument = mentions.iter().any(|mention| self.arguments.contains(&mention.range.start));
-        is_argument || reaches(mentions, &self.intruders) || (self.has_macros && self.is_half_used(mentions))
+        // A local that is itself named in capitals is no sign of a macro.
+        let has_macros = self.macros.iter().any(|start| mentions.iter().all(|mention| mention.range.start != *start));
+        is_argument || reaches(mentions, &self.intruders) || (has_macros && self.is_half_used(mentions))
     }
 
     /// Whether no macro can need an unused local with these declarations. It has no value, so a macro would have to

@@ -55,6 +55,11 @@ fn a_constant_macro_does_not_protect_a_local_without_a_value() {
 }
 
 #[test]
+fn a_name_in_capitals_does_not_protect_itself() {
+    assert_eq!(normalised("c", "int f(int EXCP_INVAL) { return 0; }"), "int f(int v1) { return 0; }");
+}
+
+#[test]
 fn what_is_left_still_means_the_same() {
     assert_eq!(normalised("python", "def f():\n    a = 0\n    b = 1 # c\n"), "def f():\n    pass\n");
     assert_eq!(normalised("python", "def f(n): a = 0; return n"), "def f(n): return n");
