@@ -60,13 +60,17 @@ fn every_latex_table_compiles_with_no_package_whatever_its_tokens() {
     assert!(read(&project, "tables/skipped_samples.tex").contains("ÿ"));
 
     let findings = Project::with_methods(&format!(
-        "[reduce]\nlimit = 4\n[intervene]\ntokens = 2\nalso = ['a_b']\n{}",
+        "[reduce]\nlimit = 4\n[intervene]\ntokens = 2\nalso = ['a_b']\n[audit]\nsamples = 8\n{}",
         mock("--unless a_b c")
     ));
     findings.run(&[&format!("--out={}", project.path("runs/findings").display())]).succeeds();
     let compare = ["compare", "runs/findings", "runs/findings", "runs/study", "--out=runs/compared"];
     project.distract(&compare).succeeds();
-    assert!(fs::read_to_string(project.path("runs/findings/report/tables/findings.tex")).unwrap().contains("a\\_b"));
+    assert!(
+        fs::read_to_string(project.path("runs/findings/report/tables/invented_findings.tex"))
+            .unwrap()
+            .contains("a\\_b")
+    );
 
     let tables = files(&project.path("runs")).into_keys().filter(|name| name.ends_with(".tex"));
     let body: String = tables.map(|name| format!("\\input{{runs/{name}}}\n\\newpage\n")).collect();
