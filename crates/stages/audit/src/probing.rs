@@ -6,7 +6,7 @@ use distract_findings::audit::ProbeTrial;
 use distract_findings::{Inference, LabelSpace, MIN_GROUPS};
 use distract_store::Shard;
 use distract_syntax::edits::{Control, Editor, Obstacle};
-use distract_syntax::probes::{Context, Position, Probe, Probed, description};
+use distract_syntax::probes::{Context, Family, Position, Probe, Probed, description};
 use distract_trials::{
     Answered, Asker, Entry, Evidence, Heard, Member, OFFERS_AT_ONCE, Observation, Offer, OnTrial, Request, observe,
     test_on,
@@ -81,6 +81,9 @@ impl Prober {
     pub(crate) fn make(&self, placed: &Placed<'_>, member: &Member, editor: &Editor) -> Result<Probed, String> {
         if self.predicts_names && placed.probe.renames_function() {
             return Err("the function's name may be what the model predicts".into());
+        }
+        if member.has_pins && placed.probe.family == Family::Structure {
+            return Err("the edit would move its pinned units".into());
         }
         let draw = seeded_rank(self.seed, &format!("probe of {}", member.id));
         let others: Vec<&str> = self.descriptions.iter().filter(|(id, _)| *id != member.id).map(|it| &*it.1).collect();

@@ -135,6 +135,10 @@ impl Member {
 
 fn respelt(label: &str, original: &str, edited: &Edited) -> String {
     let is_word = |text: &str| !text.is_empty() && text.chars().all(is_word_character);
+    // Two operands that change places keep their names.
+    if !edited.splices.iter().all(|splice| is_word(&original[splice.range.clone()])) {
+        return label.into();
+    }
     let respell = |piece: &str| {
         let word = piece.trim_end_matches(|character| !is_word_character(character));
         let mut renamings = edited.splices.iter().filter(|splice| is_word(word) && is_word(&splice.text));
@@ -149,7 +153,8 @@ fn respelt(label: &str, original: &str, edited: &Edited) -> String {
 #[cfg(test)]
 mod tests {
     use distract_syntax::Language;
-    use distract_syntax::edits::Place;
+    use distract_syntax::edits::{Editor, Place, Token};
+    use distract_syntax::probes::{Context, catalogue};
 
     use super::*;
 
@@ -163,5 +168,16 @@ mod tests {
             respelt("count", code, &editor.insert(&[Token::guess(java, "size")], Place::Start).unwrap()),
             "count"
         );
+
+        let code = "int f(int a, int b) { return a < b ? a : b; }";
+        let after = |name: &str| {
+            let probe = catalogue().iter().find(|probe| probe.name == name).unwrap();
+            respelt(
+                "a - b",
+                code,
+                &probe.make(&Editor::new(java, code).unwrap(), None, &Context::default()).unwrap().edited,
+            )
+        };
+        assert_eq!([after("swapped_names"), after("flipped_comparisons")], ["b - a", "a - b"]);
     }
 }

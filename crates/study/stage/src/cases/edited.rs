@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::{Result, anyhow};
 use distract_core::{Category, Scheme};
 use distract_syntax::Program;
-use distract_syntax::edits::{Edited, Editor, Obstacle, Splice, Token, tokens_of};
+use distract_syntax::edits::{Edited, Editor, Obstacle, Splice, Token, is_word_character, tokens_of};
 
 use crate::cases::Case;
 
@@ -182,10 +182,22 @@ impl Editable {
                 }
             }
             let overlapping = splices.clone().take_while(|splice| splice.range.start < range.end);
+            let is_rewritten = overlapping.clone().any(|splice| !splice.text.trim().chars().all(is_word_character));
             let token = spliced(&self.text, &range, overlapping);
-            if !token.trim().is_empty() {
+            if is_rewritten {
+                tokens.extend(self.new_tokens(&token)?);
+            } else if !token.trim().is_empty() {
                 tokens.push(token);
             }
+        }
+        for splice in splices.filter(|splice| splice.range.start >= position) {
+            let mut added = self.new_tokens(&splice.text)?;
+            // The last line has no end yet, so the new line's goes there.
+            let is_line_open = tokens.last().is_some_and(|last| self.text[..position].ends_with(last));
+            if is_line_open && added.last().is_some_and(|last| last == LINE_END) {
+                added.rotate_right(1);
+            }
+            tokens.extend(added);
         }
         Ok(tokens)
     }
@@ -233,6 +245,7 @@ mod tests {
     use distract_store::Tokenized;
     use distract_syntax::Language;
     use distract_syntax::edits::Place;
+    use distract_syntax::probes::{Context, catalogue};
 
     use super::*;
 
@@ -272,6 +285,18 @@ mod tests {
         assert_eq!(renamed, "void|f|(|int|size|)|{|// old note|g|(|size|,|\"a b\"|)|;|}");
         let removed = edited(&case, |editor| editor.remove(&token("old", Category::Comment))).unwrap();
         assert!(removed.contains("note|g") && !removed.contains("old"), "{removed}");
+    }
+
+    #[test]
+    fn given_tokens_take_code_after_their_last_and_a_rewrite_as_several() {
+        let python = case(given("python", "def|f|(|)|:|#NEWLINE#|#INDENT#|g|(|)"), Vec::new());
+        let at_end = edited(&python, |editor| editor.insert(&[token("x", Category::Variable)], Place::End)).unwrap();
+        assert!(at_end.contains("g|(|)|#NEWLINE#|x|="), "{at_end}");
+
+        let java = case(given("java", "void|f|(|int|n|)|{|n|++|;|}"), Vec::new());
+        let probe = catalogue().iter().find(|probe| probe.name == "long_increments").unwrap();
+        let rewritten = edited(&java, |editor| Ok(probe.make(editor, None, &Context::default())?.edited));
+        assert_eq!(rewritten.unwrap(), "void|f|(|int|n|)|{|n|+=|1|;|}");
     }
 
     #[test]
