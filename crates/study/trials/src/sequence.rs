@@ -158,7 +158,8 @@ mod tests {
 
     #[test]
     fn intervals_hold_the_true_shift_however_early_the_test_stops() {
-        let spreads: [(&str, f64, fn(&mut Rng) -> f64); 7] = [
+        type Gain = fn(&mut Rng) -> f64;
+        let spreads: [(&str, f64, Gain); 7] = [
             ("none", 0.0, |random| 0.4 * (random.f64() - 0.5)),
             ("small", 0.03, |random| 0.03 + 0.3 * (random.f64() - 0.5)),
             ("near the stopping rule", 0.08, |random| 0.08 + 0.3 * (random.f64() - 0.5)),
