@@ -40,7 +40,7 @@ fn study_of(rule: impl Fn(&Query<'_>) -> bool) -> Study {
 }
 
 #[track_caller]
-fn finding<'a>(study: &'a Study, is_wanted: impl Fn(&Finding) -> bool) -> &'a Finding {
+fn finding(study: &Study, is_wanted: impl Fn(&Finding) -> bool) -> &Finding {
     let all = || study.found.findings.iter().map(|it| (&it.token, it.edit, it.shift, &it.cause)).collect::<Vec<_>>();
     study.found.replicated().find(|finding| is_wanted(finding)).unwrap_or_else(|| panic!("it is not among {:?}", all()))
 }
