@@ -14,3 +14,4 @@ default-resources:
 #   reduce: { gpu: 1, slurm_partition: gpu, runtime: 720 }
 #   confirm: { gpu: 1, slurm_partition: gpu }
 #   intervene: { gpu: 1, slurm_partition: gpu }
+#   audit: { gpu: 1, slurm_partition: gpu }

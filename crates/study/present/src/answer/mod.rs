@@ -14,8 +14,8 @@ use distract_findings::interventions::{Finding, Interventions, Place};
 use distract_findings::{MIN_GROUPS, NoBetter};
 use minijinja::Value;
 
-use crate::figures::{NO_CASES, label_name, percent, thousandths, whole_percent};
-use crate::{Grid, Sentence, interval, markup, q_value};
+use crate::figures::{flips_of, label_name, percent, shift_and_log_odds, shift_range, thousandths};
+use crate::{Grid, Sentence, markup, q_value};
 
 /// The strongest finding of each direction gets a sentence, for so many directions.
 const DIRECTIONS_STATED: usize = 3;
@@ -280,29 +280,15 @@ fn when_clipped(finding: &Finding) -> Option<Sentence> {
 }
 
 fn shift_interval(finding: &Finding) -> String {
-    match finding.low.zip(finding.high) {
-        // A dash beside a minus sign is hard to read.
-        Some((low, high)) if low < 0.0 => format!("{} to {}", thousandths(low), thousandths(high)),
-        _ => interval(finding.low, finding.high, |shift| format!("{shift:.3}")),
-    }
+    shift_range(finding.low, finding.high)
 }
 
 fn shift_in_brief(finding: &Finding) -> String {
-    let shift = thousandths(finding.shift);
-    match finding.log_odds_shift {
-        Some(log_odds) => format!("{shift} ({log_odds:.1} in log-odds)"),
-        None if finding.at_least == Some(true) => format!("at least {shift}"),
-        None => shift,
-    }
+    shift_and_log_odds(finding.shift, finding.log_odds_shift, finding.at_least)
 }
 
-/// A share of flips with its count, as in "41% of 212".
 pub(crate) fn flips_in_brief(finding: &Finding, rate: Option<f64>) -> String {
-    match (rate, finding.flip_samples) {
-        (Some(rate), Some(all)) => format!("{} of {all}", whole_percent(rate)),
-        (Some(rate), None) => whole_percent(rate),
-        (None, _) => NO_CASES.into(),
-    }
+    flips_of(rate, finding.flip_samples)
 }
 
 /// What is said before anything else of a model that does no better than its dataset's commonest label.
