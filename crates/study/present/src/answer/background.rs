@@ -7,7 +7,8 @@ use distract_core::excerpt;
 use distract_findings::Estimate;
 use distract_findings::interventions::{Finding, Occurrence};
 
-use super::{Answer, whole_percent};
+use super::Answer;
+use crate::whole_percent;
 use crate::{Captions, Chart, ChartRow, Measure, RowGroup, RowStyle, Sentence, share};
 
 /// A column's value is named if the token's samples have it more often than all do, by this share.

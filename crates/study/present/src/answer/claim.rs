@@ -2,8 +2,9 @@
 
 use distract_findings::interventions::{Combination, Edit, Finding, SMALLEST_SHIFT};
 
-use super::{Answer, place_in_words, whole_percent};
+use super::{Answer, place_in_words};
 use crate::Sentence;
+use crate::whole_percent;
 
 /// Flips with a larger q-value than this could be chance.
 const FLIP_LEVEL: f64 = 0.05;
