@@ -101,6 +101,17 @@ fn shape_is_named_where_it_is_the_cause() {
     assert!(found.cause_is_shape && found.cause.as_deref() == Some("capitals"), "{found:?}");
 }
 
+#[test]
+fn a_word_that_works_only_in_one_name_with_another_is_invented_into_it() {
+    let model = |query: &Query<'_>| {
+        let has = |words: &[&str]| query.units.iter().any(|unit| words.iter().all(|word| unit.contains(word)));
+        two_classes(0.2 + 0.1 * f64::from(has(&["kernel"])) + 0.5 * f64::from(has(&["kernel", "legacy"])))
+    };
+    let study = Study::of_records(0, &records(0, 100), "budget = 6000\nedits = ['insert']", classes(2), &model);
+    let best = finding(&study, |_| true);
+    assert!(best.invented && best.token.contains("legacy") && best.shift > 0.55, "{best:?}");
+}
+
 /// Cuts a word into pairs of characters, of which it knows those of small letters.
 struct Twos;
 

@@ -2,16 +2,20 @@
 //!
 //! It asks only about a few short programs of the search part, and what it finds are leads, for the test to confirm.
 
+mod breed;
 mod calls;
 mod carriers;
 mod causes;
+mod choice;
 mod effects;
+mod grow;
 mod invent;
 mod items;
-mod leads;
 mod pairs;
 mod probes;
 mod scan;
 mod singles;
+mod state;
+mod steps;
 
-pub(crate) use leads::{Searched, search};
+pub(crate) use steps::{Searched, search};
