@@ -10,7 +10,8 @@ use super::study::{Study, classes, holds, noise, two_classes};
 
 /// It also varies with the sample, with the length and at random.
 fn planted(query: &Query<'_>) -> f64 {
-    let background = 0.1 * noise(0, query.sample) + 0.0003 * query.code.len() as f64 + 0.04 * noise(1, query.code);
+    let background =
+        0.1 * noise(0, query.sample) + 0.0003 * query.code.len().min(600) as f64 + 0.04 * noise(1, query.code);
     0.42 + background + 0.15 * holds(query, "zebra") - 0.1 * holds(query, "try") + 0.08 * holds(query, "hack")
 }
 
