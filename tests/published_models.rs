@@ -185,8 +185,8 @@ fn a_reference_that_has_one_minus_our_probability_gives_the_classes_that_mend_it
 fn class_indices_are_not_merged_with_classes_that_are_named_by_other_numbers() {
     let records: Vec<Value> = (0..3).map(|label| json!({ "code": "int f() { return 1; }", "label": label })).collect();
     let project = Project::with_records(&records, &(fixture("bert") + "classes = [1, 2, 3]\n"));
-    let warned = project.run(&["--until=infer"]).succeeds().logs("none of the model's");
-    let rows = predictions(&project, &[&advised_classes(&warned.stderr)]);
+    let refused = project.run(&["--until=infer"]).fails(1, &["none of the model's"]);
+    let rows = predictions(&project, &[&advised_classes(&refused.stderr)]);
     assert_eq!(rows.iter().map(|row| row.expected.as_deref().unwrap()).collect::<Vec<_>>(), ["0", "1", "2"]);
 }
 
@@ -210,6 +210,7 @@ fn matches_pytorch(manifest: &str, model: &str, dataset: &str) -> Project {
         format!("model.tokenizer={folder}/BPE_1000.json"),
         format!("infer.reference={folder}/reference.csv"),
         "infer.tolerance=0.0001".into(),
+        "model.overlong=skip".into(),
         "--until=infer".into(),
     ];
     settings.extend(std::env::var("DISTRACT_TEST_SAMPLE").map(|count| format!("ingest.sample={count}")));

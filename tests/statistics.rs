@@ -134,7 +134,7 @@ fn ungated_and_clipped_samples_are_marked_and_counted_apart() {
 #[test]
 fn pinned_units_stay_and_sets_without_them_count_as_tests() {
     let project = Project::with_records(&[json!({"tokens": ["a", "b", "c", "return"], "pinned": [1]})], &mock(""));
-    project.run(&["reduce.gate=none"]).succeeds();
+    project.run(&["reduce.gate=none", "tokenize.language=c"]).succeeds();
     let outcome = &project.table::<Outcome>()[0];
     assert_eq!(outcome.minimal.as_deref(), Some("b return"));
     assert!(outcome.tests > outcome.model_calls);
@@ -147,7 +147,7 @@ fn pinned_units_stay_and_sets_without_them_count_as_tests() {
 #[test]
 fn code_cannot_send_escape_sequences_to_the_terminal() {
     let project = Project::with_records(&[json!({"tokens": ["sure\u{1b}[2J", "return"]})], &mock("--weight sure 0.3"));
-    let output = project.run(&["reduce.gate=none"]).succeeds();
+    let output = project.run(&["reduce.gate=none", "tokenize.language=c"]).succeeds();
     assert!(output.stdout.contains("sure\\u{1b}[2J") && !output.stdout.contains('\u{1b}'), "{}", output.stdout);
 }
 
@@ -182,5 +182,8 @@ fn a_limit_chooses_the_same_records_whatever_their_file_is_called() {
 #[test]
 fn a_sample_is_not_clipped_where_that_would_hide_a_pinned_unit() {
     let records = [1, 2].map(|pin| json!({"id": pin, "tokens": ["a", "b", "c"], "pinned": [pin]}));
-    assert_eq!(reduced(&Project::with_records(&records, &mock("--window 2")), &["model.overlong=clip"]), ["1"]);
+    assert_eq!(
+        reduced(&Project::with_records(&records, &mock("--window 2")), &["model.overlong=clip", "tokenize.language=c"]),
+        ["1"]
+    );
 }
