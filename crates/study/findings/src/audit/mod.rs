@@ -2,9 +2,9 @@
 
 mod tables;
 
+use crate::tables::optional_table;
 use anyhow::Result;
-use distract_store::{Run, Table};
-use serde::de::DeserializeOwned;
+use distract_store::Run;
 use serde::{Deserialize, Serialize};
 pub use tables::{Mistake, ProbeExample, ProbeResult, ProbeTrial, STAGE, Twins, WorstCase};
 
@@ -105,23 +105,19 @@ impl Audit {
         if !run.has_finished(STAGE) {
             return Ok(None);
         }
-        let mut probes: Vec<ProbeResult> = rows(run)?;
+        let mut probes: Vec<ProbeResult> = optional_table(run)?;
         probes.sort_by_key(|probe| probe.rank);
         Ok(Some(Self {
             scorecard: run.folder(STAGE).read_json(Scorecard::FILE)?.unwrap_or_default(),
             probes,
-            examples: rows(run)?,
-            programs: rows(run)?,
-            mistakes: rows(run)?,
-            twins: rows(run)?,
+            examples: optional_table(run)?,
+            programs: optional_table(run)?,
+            mistakes: optional_table(run)?,
+            twins: optional_table(run)?,
         }))
     }
 
     pub fn replicated(&self) -> impl Iterator<Item = &ProbeResult> {
         self.probes.iter().filter(|probe| probe.replicated)
     }
-}
-
-fn rows<T: Table + DeserializeOwned>(run: &Run) -> Result<Vec<T>> {
-    if run.has::<T>() { run.folder(STAGE).read_table(T::NAME) } else { Ok(Vec::new()) }
 }

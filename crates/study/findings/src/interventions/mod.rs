@@ -7,12 +7,12 @@ mod verdict;
 
 use std::path::Path;
 
+use crate::tables::optional_table;
 use anyhow::{Result, ensure};
-use distract_store::{Run, Table};
+use distract_store::Run;
 pub use distract_syntax::edits::{Edit, Facts, Place};
 pub use flips::wilson;
 pub use paired::{Difference, PairedTest};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use tables::{Candidate, Combination, Example, Finding, LeftOut, Occurrence, Phase, PieceEffect, STAGE, Trial};
 pub use verdict::{Comparison, Doubt, Growth, Reading, SMALLEST_SHIFT, Verdict};
@@ -86,15 +86,15 @@ impl Interventions {
         if !run.has::<Finding>() {
             return Ok(None);
         }
-        let mut findings: Vec<Finding> = rows(run)?;
+        let mut findings: Vec<Finding> = optional_table(run)?;
         findings.sort_by_key(|finding| finding.rank);
         Ok(Some(Self {
             overview: run.folder(STAGE).read_json(Overview::FILE)?,
             findings,
-            candidates: rows(run)?,
-            combinations: rows(run)?,
-            occurrences: rows(run)?,
-            examples: rows(run)?,
+            candidates: optional_table(run)?,
+            combinations: optional_table(run)?,
+            occurrences: optional_table(run)?,
+            examples: optional_table(run)?,
         }))
     }
 
@@ -109,8 +109,4 @@ impl Interventions {
     pub fn replicated(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.replicated)
     }
-}
-
-fn rows<T: Table + DeserializeOwned>(run: &Run) -> Result<Vec<T>> {
-    if run.has::<T>() { run.folder(STAGE).read_table(T::NAME) } else { Ok(Vec::new()) }
 }
