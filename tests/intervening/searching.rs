@@ -92,6 +92,25 @@ fn a_call_that_does_more_than_its_name_is_found_as_a_dead_call() {
 }
 
 #[test]
+fn a_call_of_ones_own_is_tested_as_a_dead_call() {
+    let model = |query: &Query<'_>| two_classes(0.3 + 0.3 * f64::from(query.code.contains("sleep(0)")));
+    let study = Study::run(0, 60, "tokens = 0\nalso = ['sleep(0)']", classes(2), &model);
+    let found = finding(&study, |it| it.edit == Edit::CALL);
+    assert!(found.tokens == ["sleep", "0"] && found.invented && found.shift > 0.25, "{found:?}");
+}
+
+#[test]
+fn a_small_budget_reaches_the_strongest_lead_and_counts_those_that_it_does_not() {
+    let model = |query: &Query<'_>| {
+        let weight = |unit: &&str| if *unit == "kernel" { 1.0 } else { 0.05 * noise(0, unit) };
+        two_classes(1.0 / (1.0 + (-query.units.iter().map(weight).sum::<f64>()).exp()))
+    };
+    let study = Study::run(0, 100, "budget = 300", classes(2), &model);
+    finding(&study, |it| it.token == "kernel");
+    assert!(study.found.overview.as_ref().unwrap().unchecked_leads > 0);
+}
+
+#[test]
 fn shape_is_named_where_it_is_the_cause() {
     let by_capitals = |query: &Query<'_>| {
         two_classes(0.2 + 0.6 * (1.0 - 0.8_f64.powi(query.code.matches(char::is_uppercase).count() as i32)))

@@ -3,13 +3,14 @@
 mod conditions;
 mod junit;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use distract_core::{excerpt, listed};
 use distract_findings::audit::{self, Audit};
-use distract_findings::cautions;
+use distract_findings::{MIN_GROUPS, cautions};
 use distract_pipeline::ManifestError;
 use distract_present::counted;
 use distract_store::Run;
@@ -138,6 +139,11 @@ fn whole_audit(run: &Run) -> Result<Audited> {
     let audited = Audited::of(run)?.context(NO_AUDIT)?;
     let programs = audited.audit.programs.len() as u64;
     ensure!(programs > 0, "its audit has no program; it needs held-out samples that the model can read");
+    let groups = audited.audit.programs.iter().map(|it| it.group).collect::<HashSet<_>>().len();
+    ensure!(
+        groups >= MIN_GROUPS,
+        "its audit has fewer than {MIN_GROUPS} unrelated programs, which is too few to test a probe; audit more of them"
+    );
     let unedited = unedited(&audited.audit);
     ensure!(
         2 * unedited <= programs,

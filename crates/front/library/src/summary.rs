@@ -34,7 +34,10 @@ pub(crate) fn findings(manifest: &Manifest, run: &Run, last: Stage, warn: &dyn F
         None => found.iter().flat_map(|found| &found.overview).map(|overview| overview.near_duplicates).sum(),
     };
     if joined > 0 {
-        facts += &format!(" groups   {joined} near-duplicates were joined to the samples that they resemble\n");
+        facts += &match joined {
+            1 => " groups   1 near-duplicate was joined to the sample that it resembles\n".into(),
+            _ => format!(" groups   {joined} near-duplicates were joined to the samples that they resemble\n"),
+        };
     }
     if has_run(Stage::INFER) {
         facts += &model_lines(manifest, run)?;

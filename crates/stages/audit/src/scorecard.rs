@@ -12,7 +12,8 @@ pub(crate) fn of(programs: &[WorstCase], twins: &[Twins]) -> Scorecard {
         |is: fn(&WorstCase) -> Option<bool>| share(programs.iter().filter_map(|it| Some((it.group, is(it)?))));
     let count = |is: fn(&&WorstCase) -> bool| programs.iter().filter(is).count() as u64;
     let [swayed, swayed_low, swayed_high] = of_programs(|it| Some(it.swayed));
-    let [sway, sway_low, sway_high] = mean(programs.iter().map(|it| (it.group, it.fall)), false);
+    let [sway, sway_low, _] = mean(programs.iter().map(|it| (it.group, it.fall)), false);
+    let [.., sway_high] = mean(programs.iter().map(|it| (it.group, it.largest_fall())), false);
     let [accuracy, accuracy_low, accuracy_high] = of_programs(|it| it.correct);
     let [robust_accuracy, robust_accuracy_low, robust_accuracy_high] = of_programs(|it| it.robust);
     let [twin_accuracy, twin_accuracy_low, twin_accuracy_high] =

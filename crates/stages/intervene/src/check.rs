@@ -59,6 +59,11 @@ impl Contender {
         self.gains[0].len()
     }
 
+    /// Whether the budget was spent before its turn.
+    pub(crate) fn is_unchecked(&self) -> bool {
+        self.offered == 0
+    }
+
     /// Its mean gain, shrunk as if there had been one more sample without any.
     pub(crate) fn strength(&self) -> f64 {
         self.gains[self.direction()].iter().sum::<f64>() / (self.samples() + 1) as f64
@@ -101,9 +106,14 @@ pub(crate) fn check(asker: &mut Asker<'_, '_>, settings: &Settings, leads: &[Lea
         let is_open = |it: &Contender| round == 0 || is_asked_for(it) || directions.len() > 2 || !it.is_clear();
         let mut going: Vec<usize> =
             (0..all.len()).filter(|&place| all[place].is_finalist && is_open(&all[place])).collect();
+        // A small budget goes first to one edit of each of the strongest leads.
+        let opens_a_lead = |place: usize| {
+            round == 0 && all[place].lead < FEWEST_TESTED && (place == 0 || all[place - 1].lead != all[place].lead)
+        };
         going.sort_by(|&left, &right| {
             let by_user = is_asked_for(&all[right]).cmp(&is_asked_for(&all[left]));
-            by_user.then(all[right].strength().total_cmp(&all[left].strength()))
+            let by_breadth = opens_a_lead(right).cmp(&opens_a_lead(left));
+            by_user.then(by_breadth).then(all[right].strength().total_cmp(&all[left].strength()))
         });
         // Each program is asked about with the edit, and at worst with a control of its own.
         let affordable = limit.saturating_sub(asker.calls()) / (2 * wanted);

@@ -51,6 +51,7 @@ impl<'c> Conclusion<'c> {
         job.out.write(Shard(0), &findings)?;
 
         let detectable: Option<Vec<f64>> = findings.iter().map(|finding| finding.detectable_shift).collect();
+        let by_lead = self.contenders.chunk_by(|left, right| left.lead == right.lead);
         let overview = Overview {
             classes: if let LabelSpace::Classes(classes) = &survey.labels { classes.clone() } else { Vec::new() },
             search_samples: survey.search.len() as u64,
@@ -59,6 +60,7 @@ impl<'c> Conclusion<'c> {
             unread_samples: survey.unread_samples,
             near_duplicates: survey.split.groups.joined() as u64,
             screened_tokens: candidates.len() as u64,
+            unchecked_leads: by_lead.filter(|all| all.iter().all(Contender::is_unchecked)).count() as u64,
             coverage: self.searched.coverage.clone(),
             fdr: self.fdr,
             detectable_shift: detectable.and_then(|all| all.into_iter().reduce(f64::max)),

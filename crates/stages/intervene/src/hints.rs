@@ -8,7 +8,7 @@ use distract_findings::interventions::Finding;
 use distract_findings::{TokenEffect, Trace};
 use distract_store::{Cause, Job, Outcome, Stage, Status, Table};
 use distract_syntax::Language;
-use distract_syntax::edits::{Token, tokens_of};
+use distract_syntax::edits::{Edit, Form, Token, tokens_of};
 use distract_trials::{Spelling, Survey};
 
 use crate::lead::{Lead, Repeat, Source};
@@ -23,6 +23,14 @@ pub(crate) fn asked_for(settings: &Settings, survey: &Survey) -> Vec<Lead> {
     let language = language_of(survey);
     let mut leads = Vec::new();
     for (rank, texts) in settings.also.iter().map(|suspect| suspect.texts()).enumerate() {
+        if let [text] = texts
+            && let Some(tokens) = call_of(language, text)
+        {
+            let is_invented = !survey.vocabulary.contains_key(&Spelling::of(&tokens[0]));
+            let lead = Lead { edit: Some(Edit::CALL), is_invented, ..Lead::new(tokens, language) };
+            lead.from(Source::Also, rank).merge_into(&mut leads);
+            continue;
+        }
         let guesses: Vec<Token> = texts.iter().map(|text| Token::guess(language, text)).collect();
         let known = |guess: &Token| survey.vocabulary.get(&Spelling::of(guess));
         let tokens = guesses.iter().map(|guess| known(guess).map_or(guess, |word| &word.token).clone()).collect();
@@ -38,6 +46,14 @@ pub(crate) fn asked_for(settings: &Settings, survey: &Survey) -> Vec<Lead> {
         }
     }
     leads
+}
+
+/// The name and the literal of a call such as `sleep(0)`.
+fn call_of(language: &'static Language, text: &str) -> Option<Vec<Token>> {
+    let (name, literal) = text.trim().trim_end_matches(';').strip_suffix(')')?.split_once('(')?;
+    let [name, literal] = [name, literal].map(|text| Token::guess(language, text));
+    let is_call = name.form(language) == Some(Form::Name) && literal.form(language) == Some(Form::Literal);
+    is_call.then(|| vec![Token { category: Category::Method, ..name }, literal])
 }
 
 pub(crate) fn of_baseline<'a>(findings: &'a [Finding], survey: &'a Survey) -> impl Iterator<Item = Lead> + 'a {

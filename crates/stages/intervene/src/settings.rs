@@ -80,7 +80,7 @@ impl Settings {
             "intervene.also holds an empty token; remove it"
         );
         ensure!(
-            self.tokens > 0 || !self.also.is_empty(),
+            self.tokens > 0 || !self.also.is_empty() || self.baseline.is_some(),
             "intervene.tokens is 0, so name your suspects in intervene.also"
         );
         ensure!(

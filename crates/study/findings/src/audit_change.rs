@@ -17,6 +17,8 @@ pub struct AuditChange {
     pub sway: PairedMean,
     /// Whether some falls were only bounded, so that `sway` is the least that it can be.
     pub is_bounded: bool,
+    /// Whether `sway` has risen beyond chance if every such bound is read at its worst.
+    pub may_have_risen: bool,
     /// `None` without labels, and without twins.
     pub robust_accuracy: Option<PairedMean>,
     pub twin_accuracy: Option<PairedMean>,
@@ -40,10 +42,21 @@ impl AuditChange {
         let mean = |value: fn(&WorstCase) -> Option<f64>| {
             PairedMean::of(pairs.iter().filter_map(|[old, new]| Some(Values::new(old.group, value(old)?, value(new)?))))
         };
+        let extreme = |[of_old, of_new]: [fn(&WorstCase) -> f64; 2]| {
+            PairedMean::of(pairs.iter().map(|[old, new]| Values::new(old.group, of_old(old), of_new(new))))
+        };
+        let least = extreme([WorstCase::largest_fall, |it| it.fall])?;
+        let most = extreme([|it| it.fall, WorstCase::largest_fall])?;
+        let mut sway = mean(|program| Some(program.fall))?;
+        // The interval allows for every value that the bounded falls can have.
+        if let (Some(test), Some(least), Some(most)) = (&mut sway.test, least.test, most.test) {
+            (test.low, test.high) = (least.low, most.high);
+        }
         Some(Self {
             unpaired: (before.programs.len() + after.programs.len()).saturating_sub(2 * pairs.len()),
             swayed: mean(|program| Some(program.swayed.into()))?,
-            sway: mean(|program| Some(program.fall))?,
+            sway,
+            may_have_risen: most.has_risen(),
             is_bounded: pairs.iter().flatten().any(|program| program.at_least),
             robust_accuracy: mean(|program| program.robust.map(f64::from)),
             twin_accuracy: twin_accuracy(&before.twins, &after.twins),
@@ -121,6 +134,19 @@ mod tests {
         assert!(sway(0.01, 1).has_risen() && sway(-0.01, 1).has_fallen());
         assert!(!sway(1e-6, 1).has_risen());
         assert!(sway(0.01, 2).test.is_none());
+    }
+
+    #[test]
+    fn a_fall_that_is_only_bounded_shows_no_rise_and_no_drop_that_its_bounds_could_undo() {
+        let exact = audit(&[0.4; 6], 1);
+        let mut bounded = audit(&[0.3; 6], 1);
+        bounded.programs.iter_mut().for_each(|it| (it.at_least, it.original_score) = (true, 0.6));
+        for (before, after) in [(&exact, &bounded), (&bounded, &exact)] {
+            let change = AuditChange::between(before, after).unwrap();
+            assert!(!change.sway.has_risen() && !change.sway.has_fallen() && change.may_have_risen);
+        }
+        assert!(AuditChange::between(&audit(&[0.1; 6], 1), &bounded).unwrap().sway.has_risen());
+        assert!(!AuditChange::between(&audit(&[0.7; 6], 1), &bounded).unwrap().may_have_risen);
     }
 
     #[test]

@@ -124,7 +124,8 @@ impl BeforeAfter<'_> {
         let flips = flips.map(|(own, controls)| {
             format!("{} (controls {})", flips_in_brief(measured, Some(own)), whole_percent(controls))
         });
-        [thousandths(measured.shift) + &interval.unwrap_or_default(), flips.unwrap_or_default()]
+        let at_least = if measured.at_least == Some(true) { "at least " } else { "" };
+        [at_least.to_owned() + &thousandths(measured.shift) + &interval.unwrap_or_default(), flips.unwrap_or_default()]
     }
 
     /// How to measure the findings of the first run, in `folder`, that the later one did not test. `None` if it tested

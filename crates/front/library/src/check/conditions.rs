@@ -36,8 +36,7 @@ impl Condition {
 
     pub(super) fn max_sway(audit: &Audit, limit: f64) -> Result<Self> {
         let least = mean(audit, |program| program.fall);
-        // A probability that the model did not tell may have fallen to nothing.
-        let most = mean(audit, |program| if program.at_least { program.original_score } else { program.fall });
+        let most = mean(audit, WorstCase::largest_fall);
         ensure!(
             is_within(least, limit) == is_within(most, limit),
             "the model did not tell every probability, so sway lies between {least:.3} and {most:.3}, on either side of \
@@ -58,7 +57,7 @@ impl Condition {
     pub(super) fn baseline(earlier: &Audit, audit: &Audit, name: &str) -> Result<Self> {
         let change = AuditChange::between(earlier, audit);
         let shared = change.map_or(0, |change| change.sway.count);
-        let AuditChange { sway, is_bounded, .. } = change.filter(|it| it.unpaired == 0).with_context(|| {
+        let AuditChange { sway, is_bounded, may_have_risen, .. } = change.filter(|it| it.unpaired == 0).with_context(|| {
             format!(
                 "the baseline {name} audited other programs: it has {}, this run has {}, and {shared} have the same id \
                  and code in both; run both on the same data, with the same seed, and with models that can read the \
@@ -72,6 +71,11 @@ impl Condition {
                 "a rise cannot be told from chance in fewer than {MIN_GROUPS} unrelated programs; audit more of them"
             )
         })?;
+        ensure!(
+            may_have_risen == sway.has_risen(),
+            "the models did not tell every probability, so sway may or may not be higher than in {name}; have both give \
+             the probability of every label, or use --max-swayed"
+        );
         let verdict = match sway.has_risen() {
             true => "higher by more than chance",
             false if sway.has_fallen() => "lower by more than chance",

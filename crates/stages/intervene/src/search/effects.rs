@@ -16,6 +16,8 @@ const NOISE: f64 = 0.1;
 const ALL_BUT_FREE: f64 = 1e-4;
 /// No sort's variance is taken to be a smaller share of the mean, since a few strong features may have cancelled.
 const SMALLEST_SHARE: f64 = 0.05;
+/// A feature gets an interval only once the probes have taken the rest of its variance away.
+const MOST_DOUBT_LEFT: f64 = 0.25;
 const FEWEST_PROBES_FOR_A_SORT: usize = 12;
 
 /// Features that are alike before any is measured: in the form that they are put in, and in the logarithm of their uses.
@@ -112,7 +114,14 @@ impl<'c> Effects<'c> {
 
     /// Each feature's effect, with its interval where it was in enough probes for one.
     pub(super) fn coefficients(&self) -> Vec<Coefficient> {
-        self.regression(|row| row).fit(&self.penalties())
+        let mut coefficients = self.regression(|row| row).fit(&self.penalties());
+        for ((coefficient, doubt), prior) in coefficients.iter_mut().zip(self.doubts()).zip(&self.priors) {
+            // The estimate is drawn toward 0 by the share of its variance that the probes have left.
+            let left = doubt * doubt / (prior * self.scale);
+            let bias = coefficient.value.abs() * left / (1.0 - left);
+            coefficient.margin = coefficient.margin.filter(|_| left < MOST_DOUBT_LEFT).map(|margin| margin + bias);
+        }
+        coefficients
     }
 
     /// Roughly each feature's standard error: a probe tells the more about it, the better its other features are known.

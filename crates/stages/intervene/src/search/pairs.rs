@@ -103,6 +103,6 @@ fn shrink<'a>(
         }
     }
     let (beyond, alone) = joint(hands)?;
-    let is_pair = beyond > surprise.abs() / 2.0 && beyond > alone;
+    let is_pair = beyond > surprise.abs() / 2.0 && beyond > 2.0 * alone;
     Ok(is_pair.then(|| Found { names: hands.map(|hand| hand[0].clone()), effect: beyond * surprise.signum() }))
 }

@@ -139,6 +139,13 @@ pub struct WorstCase {
     pub calls_to_turn: Option<u64>,
 }
 
+impl WorstCase {
+    /// The most that `fall` can be. A probability that the model did not tell may have fallen to nothing.
+    pub fn largest_fall(&self) -> f64 {
+        if self.at_least { self.original_score } else { self.fall }
+    }
+}
+
 impl Table for WorstCase {
     const STAGE: Stage = STAGE;
     const NAME: &'static str = "programs";

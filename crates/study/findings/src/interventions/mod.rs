@@ -35,6 +35,8 @@ pub struct Overview {
     pub near_duplicates: u64,
     /// The rows of `candidates`.
     pub screened_tokens: u64,
+    /// The leads that the budget left no calls for.
+    pub unchecked_leads: u64,
     #[serde(flatten)]
     pub coverage: Coverage,
     pub fdr: f64,

@@ -4,7 +4,7 @@ use distract_core::listed;
 use distract_findings::interventions::Coverage;
 
 use super::Answer;
-use crate::Sentence;
+use crate::{Sentence, counted};
 
 impl Answer<'_> {
     /// Empty for a run that made no search.
@@ -25,6 +25,12 @@ impl Answer<'_> {
         }
         if *dead_calls > 0 {
             searched.push(format!("{dead_calls} dead calls"));
+        }
+        if overview.unchecked_leads > 0 {
+            left.push(format!(
+                "{} that intervene.budget left no calls to check",
+                counted(overview.unchecked_leads, "lead")
+            ));
         }
         if overview.unread_samples > 0 {
             left.push(format!("{} programs that the model could not read", overview.unread_samples));

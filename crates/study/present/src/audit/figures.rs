@@ -51,7 +51,7 @@ pub(super) fn of(card: &Scorecard) -> Vec<AuditFigure> {
         value: format!("{} of {}", card.mistakes_put_right, card.mistakes),
         interval: None,
         meaning: format!(
-            "by taking out one name or word; random names put right {}",
+            "of those with a name or word to take out; random names put right {}",
             card.mistakes_put_right_by_chance
         ),
     });

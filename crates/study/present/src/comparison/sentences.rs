@@ -96,6 +96,7 @@ impl ComparisonPage<'_> {
             None => "The programs are too few to tell that from chance.",
             Some(_) if sway.has_risen() => "That rise is more than chance.",
             Some(_) if sway.has_fallen() => "That drop is more than chance.",
+            Some(_) if *is_bounded => "The difference could be chance, or lie in probabilities that were not told.",
             Some(_) => "The difference could be chance.",
         };
         let at_least = if *is_bounded { "at least " } else { "" };
