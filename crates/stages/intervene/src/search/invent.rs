@@ -29,6 +29,8 @@ impl Search<'_, '_, '_> {
             }
             // A program on the other side has the most room to move. A name must work in more than the very shortest.
             let mut carriers = self.carriers.editable.clone();
+            // The strongest seed is the yardstick, so it must be measured in the same programs.
+            carriers.retain(|carrier| self.prober.takes(carrier, &name(seeds[0].clone())));
             carriers.sort_by_key(|carrier| self.prober.standing(carrier) * sign > 0.0);
             let other_side = carriers.iter().filter(|carrier| self.prober.standing(carrier) * sign <= 0.0).count();
             let spread = carriers.into_iter().step_by((other_side / HEATS[2]).clamp(1, 6));
