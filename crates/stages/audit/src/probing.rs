@@ -106,15 +106,10 @@ impl Prober {
             let places = probe.places.iter().copied().map(Some).chain(probe.places.is_empty().then_some(None));
             placed.extend(places.map(|place| Placed { probe, place, is_own, toward: None, own_shifts: Vec::new() }));
         }
-        let directions: Vec<Option<&str>> = match &survey.labels {
-            LabelSpace::Classes(classes) => classes.iter().map(|class| Some(class.as_str())).collect(),
-            LabelSpace::Open => vec![None],
-        };
+        let directions = survey.labels.directions();
         // Among many classes, the samples take turns to ask about each.
         let wanted = (survey.held_out.len() / 2).clamp(MIN_GROUPS, SEARCHED) * directions.len().div_ceil(2).min(3);
-        // A whole program costs less than one that fills the window.
-        let of_length = |is_long| survey.search.iter().filter(move |member| member.is_long == is_long);
-        let mut members = of_length(false).chain(of_length(true));
+        let mut members = survey.cheapest_first();
         let none = vec![0.0; directions.len()];
         let mut gains = vec![Gains { samples: 0, over_controls: none.clone(), over_originals: none }; placed.len()];
         asker.job.progress.note(&format!("trying {} probes on the search part", placed.len()));

@@ -35,7 +35,9 @@ pub(crate) fn of(asker: &Asker<'_, '_>, evidence: &[Evidence<'_, Placed<'_>>], f
 
     let mut results = Results { probes: Vec::new(), examples: Vec::new() };
     for (rank, (row, evidence)) in (1..).zip(rows) {
-        if let Some(example) = evidence.example(asker, rank)?.filter(|_| row.replicated) {
+        if row.replicated
+            && let Some(example) = evidence.example(asker, rank)?
+        {
             let has_control = evidence.suspect.probe.has_control();
             results.examples.push(ProbeExample {
                 rank,

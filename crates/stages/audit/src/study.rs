@@ -78,7 +78,7 @@ fn audit(asker: &mut Asker<'_, '_>, plan: &Plan<'_>) -> Result<bool> {
             mistakes: mistakes.tried,
             mistakes_put_right: mistakes.put_right.len() as u64,
             mistakes_put_right_by_chance: mistakes.put_right_by_chance,
-            classes: if let LabelSpace::Classes(classes) = &survey.labels { classes.clone() } else { Vec::new() },
+            classes: survey.labels.classes().into(),
             fdr: plan.fdr,
             search_calls,
             model_calls: asker.calls() as u64,

@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use distract_findings::MIN_GROUPS;
 use distract_findings::interventions::{Phase, SMALLEST_SHIFT, Trial};
-use distract_findings::{LabelSpace, MIN_GROUPS};
 use distract_store::Shard;
 use distract_syntax::edits::{Edit, Place, Token};
 use distract_trials::{Asker, Assignment, Controls, Measure, Member, Outcome, Pair, Survey, Suspect, try_all};
@@ -92,10 +92,7 @@ impl Contender {
 /// It ends when the asker has made `limit` calls, except for the user's own suspects.
 pub(crate) fn check(asker: &mut Asker<'_, '_>, settings: &Settings, leads: &[Lead], limit: usize) -> Result<Checked> {
     let survey = asker.survey;
-    let directions: Vec<Option<&str>> = match &survey.labels {
-        LabelSpace::Classes(classes) => classes.iter().map(|class| Some(class.as_str())).collect(),
-        LabelSpace::Open => vec![None],
-    };
+    let directions = survey.labels.directions();
     let mut checked = Checked { contenders: contenders(survey, settings, leads, directions.len()), trials: Vec::new() };
     let mut controls = Controls::new(&survey.vocabulary, asker.job.seed, std::iter::empty());
     let is_asked_for = |contender: &Contender| contender.is_required && leads[contender.lead].is_from(Source::Also);
@@ -229,12 +226,10 @@ impl Checked {
         controls: &mut Controls<'_>,
     ) -> Result<()> {
         let survey = asker.survey;
-        // A whole program costs less than one that fills the window.
-        let of_length = |is_long| survey.search.iter().filter(move |member| member.is_long == is_long);
         let mut offers: Vec<(&Member, usize)> = Vec::new();
         for &place in going {
             let contender = &self.contenders[place];
-            let suited = of_length(false).chain(of_length(true)).filter(|member| member.suits(&contender.suspect));
+            let suited = survey.cheapest_first().filter(|member| member.suits(&contender.suspect));
             offers.extend(
                 suited.skip(contender.offered).take(contender.offers_needed(wanted)).map(|member| (member, place)),
             );

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use distract_findings::interventions::{Candidate, Combination, Finding, Overview, Verdict};
-use distract_findings::{LabelSpace, MIN_GROUPS, q_values};
+use distract_findings::{MIN_GROUPS, q_values};
 use distract_store::Shard;
 use distract_syntax::edits::{Edit, Token};
 use distract_trials::{Asker, Evidence, Suspect, too_few};
@@ -53,7 +53,7 @@ impl<'c> Conclusion<'c> {
         let detectable: Option<Vec<f64>> = findings.iter().map(|finding| finding.detectable_shift).collect();
         let by_lead = self.contenders.chunk_by(|left, right| left.lead == right.lead);
         let overview = Overview {
-            classes: if let LabelSpace::Classes(classes) = &survey.labels { classes.clone() } else { Vec::new() },
+            classes: survey.labels.classes().into(),
             search_samples: survey.search.len() as u64,
             held_out_samples: survey.held_out.len() as u64,
             clipped_samples: survey.clipped_samples,
@@ -137,9 +137,7 @@ impl<'c> Conclusion<'c> {
             (Some(best), ..) if best.finding.replicated => "replicated".into(),
             (Some(_), ..) => "not replicated".into(),
             (None, Some(evidence), _) => too_few("held-out", evidence.samples(), &evidence.obstacles),
-            (None, None, Some(it)) if it.samples() == 0 && it.obstacles.is_empty() => {
-                "not tested: intervene.budget was spent".into()
-            }
+            (None, None, Some(it)) if it.is_unchecked() => "not tested: intervene.budget was spent".into(),
             (None, None, Some(it)) if it.samples() < MIN_GROUPS => too_few("search", it.samples(), &it.obstacles),
             (None, None, Some(it)) => format!("screened out: others were stronger, after {} samples", it.samples()),
             (None, None, None) => "not tested: none of intervene.edits can be made with such a token".into(),

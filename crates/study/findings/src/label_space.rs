@@ -19,6 +19,19 @@ pub enum LabelSpace {
 }
 
 impl LabelSpace {
+    /// Empty where labels are open-ended.
+    pub fn classes(&self) -> &[String] {
+        if let Self::Classes(classes) = self { classes } else { &[] }
+    }
+
+    /// What an edit can push toward. `None` is away from the original prediction.
+    pub fn directions(&self) -> Vec<Option<&str>> {
+        match self {
+            Self::Classes(classes) => classes.iter().map(|class| Some(class.as_str())).collect(),
+            Self::Open => vec![None],
+        }
+    }
+
     /// That of a run whose `infer` stage has finished. A model that lists no labels, but gives exactly two to three
     /// or more samples, has those two classes.
     pub fn of(run: &Run) -> Result<Self> {

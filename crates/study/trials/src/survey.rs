@@ -129,6 +129,12 @@ struct Scanned {
 }
 
 impl Survey {
+    /// The search part, with the whole programs first, since they cost less than those that fill the window.
+    pub fn cheapest_first(&self) -> impl Iterator<Item = &Member> {
+        let of_length = |is_long| self.search.iter().filter(move |member| member.is_long == is_long);
+        of_length(false).chain(of_length(true))
+    }
+
     pub fn take(job: Job<'_>, design: Design) -> Result<Self> {
         let stated = Inference::of(job.run)?.labels;
         let split = Split::of(job.run, job.seed, design.holdout)?;
